@@ -1,0 +1,1 @@
+"""The rule language: its syntax tree, parser, checks and printer."""

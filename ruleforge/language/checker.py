@@ -1,0 +1,193 @@
+"""Turns source text into a Program, or reports every fault of name and type at once."""
+
+from ruleforge.language import tree
+from ruleforge.language import vocabulary as words
+from ruleforge.language.diagnostics import RulesError, Source
+from ruleforge.language.findings import Findings
+from ruleforge.language.inference import Inference, Slot, is_list, quotes_hint
+from ruleforge.language.parser import parse
+from ruleforge.language.program import Definition, Program, dependency_order
+from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
+from ruleforge.language.structure import check_structure
+from ruleforge.language.vocabulary import Type
+
+
+def load_program(source: Source) -> Program:
+    return _Checker(source, parse(source)).check()
+
+
+class _Checker:
+    def __init__(self, source: Source, file: tree.File) -> None:
+        self.source, self.file = source, file
+        self.findings = Findings(source)
+        self.definitions: dict[str, Definition] = {}
+        for node in file.definitions():
+            self.definitions.setdefault(node.name, node)
+        self.has_inputs = any(isinstance(node, tree.Inputs) for node in file.declarations)
+        self.inferred: list[tree.Input] = []
+        self.reads = {node.name: self._resolve(node) for node in file.definitions()}
+        self.types = Inference(self.definitions, self.findings)
+        self.extras: dict[tuple[str, str], Slot] = {}
+
+    def check(self) -> Program:
+        check_structure(self.file, self.findings)
+        # In this order a mismatch shows where a name is used, not where it is defined.
+        order = dependency_order(self.reads, self.definitions, self._report_cycle)
+        for name in order:
+            self._type(self.definitions[name])
+        self.types.finish()
+        self._check_inferred()
+        for test in self.file.declarations:
+            if isinstance(test, tree.Test):
+                self._check_test(test)
+        if self.findings.found:
+            raise RulesError(dict.fromkeys(self.findings.found))
+        # A decision without rules has no type, and any will do.
+        types = {name: slot.type or Type.NUMBER for name, slot in self.types.slots.items()}
+        extras = {key: slot.type or Type.NUMBER for key, slot in self.extras.items()}
+        return Program(self.source, self.file, self.definitions, types, extras, self.reads)
+
+    def _resolve(self, node: Definition) -> tuple[str, ...]:
+        """The names that a definition reads, which are reported or inferred if unknown."""
+        if isinstance(node, tree.Input):
+            return ()
+        exprs = [node.expr] if isinstance(node, tree.Let) else node.expressions()
+        uses = [use for expr in exprs for use in tree.names_in(expr)]
+        for use in uses:
+            if use.name not in self.definitions:
+                self._undeclared(use)
+        return tuple(dict.fromkeys(use.name for use in uses if use.name in self.definitions))
+
+    def _undeclared(self, use: tree.Name) -> None:
+        name = use.name
+        heads = (name[:at] for at, character in enumerate(name[:200]) if character == ".")
+        owner = next((h for h in heads if isinstance(self.definitions.get(h), tree.Decision)), None)
+        if owner is not None:
+            hint = f"only the value of the decision {spell_name(owner)} can be read"
+        elif self.has_inputs:
+            hint = self._unknown_hint(name)
+        else:
+            self.inferred.append(tree.Input(name, None, span=use.span, name_span=use.span))
+            self.definitions[name] = self.inferred[-1]
+            return
+        self.findings.add(use.span, "unknown-name", f"unknown name {_show(name)}", hint)
+
+    def _unknown_hint(self, name: str) -> str:
+        listed = (d.values for d in self.definitions.values() if not isinstance(d, tree.Let))
+        if any(literal.value == name for values in listed for literal in values):
+            return quotes_hint(name)
+        if name.lower() in ("null", "none", "nan", "na"):
+            return "test for a missing value with `is missing`"
+        near = self.findings.near_name(name, self.definitions)
+        return near or f"declare it under `inputs`, or {quotes_hint(name)}"
+
+    def _report_cycle(self, members: list[str]) -> None:
+        names = listing([_show(member) for member in members], most=50)
+        verb = "depend on each other" if len(members) > 1 else "depends on itself"
+        self.findings.add(self.definitions[members[0]].name_span, "cycle", f"{names} {verb}")
+
+    def _type(self, node: Definition) -> None:
+        slot, name = self.types.slots[node.name], _show(node.name)
+        if isinstance(node, tree.Let):
+            of = self.types.of if is_list(node) else self.types.of_value
+            self.types.require(node.expr, of(node.expr), slot, f"{name} is used as")
+            return
+        for literal in node.values:
+            self.types.require(literal, self.types.of(literal), slot, "the first value is")
+        if isinstance(node, tree.Decision):
+            self._type_decision(node, slot)
+        elif node.type and node.type.text in list(Type):
+            slot.root().known = Type(node.type.text)
+
+    def _type_decision(self, decision: tree.Decision, slot: Slot) -> None:
+        types, strategy = self.types, decision.strategy.text
+        if strategy in words.NUMBER_STRATEGIES:
+            culprit = decision.values[0] if decision.values else tree.Expr(span=decision.name_span)
+            types.require(culprit, slot, Type.NUMBER, f"`{strategy}` needs")
+        values = dict.fromkeys(literal.value for literal in decision.values)
+        for group, branch in decision.branches():
+            if isinstance(branch, tree.Rule):
+                condition = types.of_value(branch.condition)
+                types.require(branch.condition, condition, Type.BOOL, "`if` needs")
+            where = f"each result of {_show(decision.name)} is"
+            types.require(branch.result, types.of_value(branch.result), slot, where)
+            self._check_result(decision, group, branch.result, values)
+            for extra in branch.extras:
+                kind = self.extras.setdefault((decision.name, extra.name), Slot())
+                where = f"elsewhere {_show(extra.name)} is"
+                types.require(extra.expr, types.of_value(extra.expr), kind, where)
+
+    def _check_result(
+        self,
+        decision: tree.Decision,
+        group: tree.Group | None,
+        result: tree.Expr,
+        values: dict[tree.Value, None],
+    ) -> None:
+        if isinstance(result, tree.Literal):
+            if values and result.value not in values:
+                value = shorten(spell_value(result.value))
+                message = f"{value} is not one of the values of {_show(decision.name)}"
+                hint = self.findings.near_value(result.value, values) or "add it to them"
+                self.findings.add(result.span, "bad-result", message, hint)
+            return
+        hint = ""
+        if isinstance(result, tree.Name):
+            if result.name not in self.definitions:
+                return  # Reported as an unknown name.
+            hint = quotes_hint(result.name)
+        strategies = [block.strategy.text for block in (decision, group) if block]
+        reasons = [f"under `{s}`" for s in strategies if s in words.LITERAL_STRATEGIES]
+        if values or reasons:
+            reason = "with declared values" if values else reasons[0]
+            self.findings.add(result.span, "bad-result", f"{reason}, a result is a literal", hint)
+
+    def _check_inferred(self) -> None:
+        for node in self.inferred:
+            if self.types.slots[node.name].type is None:
+                message = f"nothing tells the type of {_show(node.name)}"
+                hint = f"declare it in an `inputs` block, or {quotes_hint(node.name)}"
+                self.findings.add(node.span, "unknown-type", message, hint)
+
+    def _check_test(self, test: tree.Test) -> None:
+        for given in test.givens:
+            if self._find(given, tree.Input):
+                self._check_example(given.name, given.value)
+        for expected in test.expectations:
+            decision = self._find(expected, tree.Decision)
+            if isinstance(decision, tree.Decision):
+                self._check_expectation(expected, decision)
+
+    def _find(self, use: tree.Named, kind: type[Definition]) -> Definition | None:
+        found = self.definitions.get(use.name)
+        if isinstance(found, kind):
+            return found
+        options = (name for name, node in self.definitions.items() if isinstance(node, kind))
+        message = f"there is no {kind.__name__.lower()} named {_show(use.name)}"
+        hint = self.findings.near_name(use.name, options)
+        self.findings.add(use.name_span, "unknown-name", message, hint)
+        return None
+
+    def _check_example(self, name: str, literal: tree.Expr) -> None:
+        # A fresh slot, so that a test never settles a type.
+        wanted = Slot(self.types.slots[name].type)
+        self.types.require(literal, self.types.of(literal), wanted, f"{_show(name)} is")
+
+    def _check_expectation(self, expected: tree.Expectation, decision: tree.Decision) -> None:
+        value, name = expected.value, _show(decision.name)
+        listed = isinstance(value, tree.ListOf)
+        if listed != is_list(decision) and value != tree.Literal(None):
+            gives = "one value" if listed else "a list, written in [ ]"
+            self.findings.add(value.span, "type", f"{name} gives {gives}")
+        for item in value.items if isinstance(value, tree.ListOf) else [value]:
+            self._check_example(decision.name, item)
+        if expected.rule:
+            rules = [tree.full_name(*pair) for pair in decision.branches()]
+            if expected.rule.name not in rules:
+                message = f"{name} has no rule named {_show(expected.rule.name)}"
+                hint = self.findings.near_name(expected.rule.name, rules)
+                self.findings.add(expected.rule.span, "unknown-name", message, hint)
+
+
+def _show(name: str) -> str:
+    return shorten(spell_name(name))

@@ -1,0 +1,112 @@
+"""Faults in a ruleset as data, and the error that carries them."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from ruleforge.language.spelling import visible
+from ruleforge.language.tree import Span
+
+Severity = Literal["error", "warning"]
+
+# How much of a long line to show on each side of the fault's start.
+_CONTEXT = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    """One fault. Lines and columns count from 1, and the end is exclusive."""
+
+    code: str
+    message: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    hint: str = ""
+    severity: Severity = "error"
+    file: str = ""
+    _excerpt: str = field(default="", repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, object]:
+        return {key: value for key, value in asdict(self).items() if not key.startswith("_")}
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}:{self.column}"
+        lines = [f"{place}: {self.severity}: {self.message} [{self.code}]", self._excerpt]
+        if self.hint:
+            lines.append(f"  hint: {self.hint}")
+        return "\n".join(filter(None, lines))
+
+
+class RuleforgeError(Exception):
+    """The base of every error that ruleforge raises on purpose."""
+
+
+class RulesError(RuleforgeError):
+    """A ruleset does not load. `diagnostics` holds every fault found, in file order."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = sorted(diagnostics, key=lambda found: (found.line, found.column))
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+@dataclass(frozen=True)
+class Source:
+    """A ruleset's text, with `\\n` line ends, and the name to show for it."""
+
+    text: str
+    name: str = "<rules>"
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text) + 1]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def diagnose(
+        self, span: Span, code: str, message: str, hint: str = "", severity: Severity = "error"
+    ) -> Diagnostic:
+        line, column = self.position(span.start)
+        end_line, end_column = self.position(span.end)
+        return Diagnostic(
+            code=code,
+            message=message,
+            line=line,
+            column=column,
+            end_line=end_line,
+            end_column=end_column,
+            hint=hint,
+            severity=severity,
+            file=self.name,
+            _excerpt=self._underline(span, line),
+        )
+
+    def error(self, span: Span, code: str, message: str, hint: str = "") -> RulesError:
+        return RulesError([self.diagnose(span, code, message, hint)])
+
+    def _underline(self, span: Span, line: int) -> str:
+        start = max(self._line_starts[line - 1], span.start - _CONTEXT)
+        end = min(self._line_starts[line] - 1, span.start + _CONTEXT)
+        if start == end:
+            return ""
+        cuts = [(start, span.start), (span.start, min(span.end, end)), (span.end, end)]
+        before, fault, after = (visible(self.text[a:b].replace("\t", "  ")) for a, b in cuts)
+        gutter = f"  {line} "
+        marks = " " * width(before) + "^" * max(1, width(fault))
+        return f"{gutter}| {before}{fault}{after}\n{' ' * len(gutter)}| {marks}"
+
+
+def width(text: str) -> int:
+    """The terminal cells that the text takes."""
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)

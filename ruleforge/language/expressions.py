@@ -1,0 +1,111 @@
+"""Prints an expression, as pieces between which a line may break."""
+
+from typing import NamedTuple
+
+from ruleforge.language import tree
+from ruleforge.language.spelling import spell_name, spell_value
+from ruleforge.language.tree import Expr
+
+
+class Piece(NamedTuple):
+    text: str
+    # Where it began in the source, which decides the comments that go before it.
+    start: int
+
+
+_OR, _AND, _NOT, _TEST, _SUM, _PRODUCT, _UNARY, _ATOM = range(8)
+
+
+def print_expression(expr: Expr) -> str:
+    return " ".join(piece.text for piece in pieces_of(expr))
+
+
+def pieces_of(expr: Expr) -> list[Piece]:
+    return _bracket(expr, tree.fold(expr, _visit), _OR)
+
+
+def clauses_of(expr: Expr) -> list[list[Piece]]:
+    """A condition, split before each outermost `and` or `or`."""
+    if expr.parenthesized or not isinstance(expr, tree.And | tree.Or):
+        return [pieces_of(expr)]
+    word = f"{type(expr).__name__.lower()} "
+    parts = [_bracket(e, tree.fold(e, _visit), _binding(expr) + 1) for e in expr.operands]
+    return [parts[0], *(wrap(word, part) for part in parts[1:])]
+
+
+def wrap(before: str, pieces: list[Piece], after: str = "") -> list[Piece]:
+    """Glue text to the first and the last piece."""
+    pieces = list(pieces)
+    pieces[0] = Piece(before + pieces[0].text, pieces[0].start)
+    pieces[-1] = Piece(pieces[-1].text + after, pieces[-1].start)
+    return pieces
+
+
+def with_commas(parts: list[list[Piece]]) -> list[Piece]:
+    return [piece for part in parts[:-1] for piece in wrap("", part, ",")] + parts[-1]
+
+
+def _binding(node: Expr) -> int:
+    match node:
+        case tree.Or():
+            return _OR
+        case tree.And():
+            return _AND
+        case tree.Not():
+            return _NOT
+        case tree.Compare() | tree.Member() | tree.IsMissing():
+            return _TEST
+        case tree.Arithmetic():
+            return _SUM if node.operators[0] in "+-" else _PRODUCT
+        case tree.Negate():
+            return _UNARY
+    return _ATOM
+
+
+def _bracket(node: Expr, pieces: list[Piece], least: int) -> list[Piece]:
+    return wrap("(", pieces, ")") if node.parenthesized or _binding(node) < least else pieces
+
+
+def _enclose(node: Expr, before: str, parts: list[list[Piece]], after: str) -> list[Piece]:
+    return wrap(before, with_commas(parts or [[Piece("", node.span.start)]]), after)
+
+
+def _glue(parts: list[list[Piece]], operators: tuple[str, ...]) -> list[Piece]:
+    """Join operands with no break around the operators."""
+    pieces = parts[0]
+    for operator, part in zip(operators, parts[1:], strict=True):
+        pieces = wrap("", pieces, f" {operator} {part[0].text}") + part[1:]
+    return pieces
+
+
+def _visit(node: Expr, parts: list[list[Piece]]) -> list[Piece]:
+    match node:
+        case tree.Literal():
+            return [Piece(spell_value(node.value), node.span.start)]
+        case tree.Name():
+            return [Piece(spell_name(node.name), node.span.start)]
+        case tree.ListOf():
+            return _enclose(node, "[", [pieces_of(item) for item in node.items], "]")
+    assert isinstance(node, tree.Operation)
+    repeats = isinstance(node, tree.Not | tree.Negate)
+    least = _OR if isinstance(node, tree.Call) else _binding(node) + (not repeats)
+    parts = [_bracket(e, part, least) for e, part in zip(node.operands, parts, strict=True)]
+    match node:
+        case tree.Call():
+            return _enclose(node, f"{node.function}(", parts, ")")
+        case tree.Not():
+            return wrap("not ", parts[0])
+        case tree.Negate():
+            return wrap("-", parts[0])
+        case tree.IsMissing():
+            return wrap("", parts[0], " is not missing" if node.negated else " is missing")
+        case tree.Member():
+            return _glue(parts, ("not in" if node.negated else "in",))
+        case tree.Compare():
+            return _glue(parts, node.operators)
+        case tree.Arithmetic():
+            operators = node.operators
+        case _:
+            operators = (type(node).__name__.lower(),) * (len(parts) - 1)
+    rest = zip(operators, parts[1:], strict=True)
+    return parts[0] + [piece for operator, part in rest for piece in wrap(f"{operator} ", part)]

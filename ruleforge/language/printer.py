@@ -1,0 +1,216 @@
+"""From the syntax tree to text, in the one standard layout, with every comment kept."""
+
+from bisect import bisect_left
+from collections import deque
+from dataclasses import dataclass
+
+from ruleforge.language import tree
+from ruleforge.language.diagnostics import Source
+from ruleforge.language.expressions import Piece, clauses_of, pieces_of, with_commas, wrap
+from ruleforge.language.parser import parse
+from ruleforge.language.spelling import spell_name, spell_value
+
+_WIDTH = 100
+# A condition with more tests or characters than these takes a line per test.
+_SHORT_TESTS = 3
+_SHORT_WIDTH = 72
+
+
+def print_file(file: tree.File) -> str:
+    printer = _Printer(file.comments)
+    before = None
+    for node in file.declarations:
+        # Lets stay together, unless a comment introduces one.
+        lets = isinstance(before, tree.Let) and isinstance(node, tree.Let)
+        printer.gap = not (before and lets and not printer.introduced(before, node))
+        printer.declaration(node)
+        before = node
+    return _render(printer.lines, file.comments)
+
+
+def format_source(source: Source, file: tree.File) -> str:
+    """Print a parsed file, and prove that its rules and comments are unchanged."""
+    text = print_file(file)
+    if text != source.text and parse(Source(text, source.name)) != file:
+        raise AssertionError(f"formatting would change {source.name}; this is a bug in ruleforge")
+    return text
+
+
+@dataclass(frozen=True)
+class _Line:
+    depth: int
+    text: str
+    start: int
+    gap: bool
+
+
+class _Printer:
+    def __init__(self, comments: tuple[tree.Comment, ...]) -> None:
+        self.comments = comments
+        self.comment_starts = [comment.span.start for comment in comments]
+        self.lines: list[_Line] = []
+        # Whether a blank line goes before the next line.
+        self.gap = False
+
+    def comments_in(self, start: int, end: int) -> tuple[tree.Comment, ...]:
+        starts = self.comment_starts
+        return self.comments[bisect_left(starts, start) : bisect_left(starts, end)]
+
+    def introduced(self, before: tree.Node, node: tree.Node) -> bool:
+        """Whether a comment on a line of its own leads into the node."""
+        return any(not c.trailing for c in self.comments_in(before.span.end, node.span.start))
+
+    def line(self, depth: int, text: str, start: int) -> None:
+        self.lines.append(_Line(depth, text, start, self.gap))
+        self.gap = False
+
+    def flow(self, depth: int, head: str, start: int, pieces: list[Piece]) -> None:
+        """Fill lines, breaking where they are full or a comment stood."""
+        text, previous, indent = head + pieces[0].text, pieces[0].start, depth
+        for piece in pieces[1:]:
+            full = 2 * indent + len(text) + 1 + len(piece.text) > _WIDTH
+            if full or self.comments_in(previous, piece.start):
+                self.line(indent, text, start)
+                text, start, indent = piece.text, piece.start, depth + 1
+            else:
+                text += " " + piece.text
+            previous = piece.start
+        self.line(indent, text, start)
+
+    def close(self, depth: int, node: tree.Node) -> None:
+        self.gap = False
+        self.line(depth, "}", node.span.end - 1)
+
+    def declaration(self, node: tree.Declaration) -> None:
+        start = node.span.start
+        match node:
+            case tree.Version():
+                self.line(0, f"ruleforge {node.number}", start)
+            case tree.Inputs():
+                self.line(0, "inputs {", start)
+                for field in node.inputs:
+                    kind = [Piece(field.type.text, 0)] if field.type else _choices(field.values)
+                    self.flow(1, f"{_title(field)}: ", field.span.start, kind)
+                self.close(0, node)
+            case tree.Let():
+                self.flow(0, f"let {_title(node)} = ", start, pieces_of(node.expr))
+            case tree.Decision():
+                head = f"decide {_title(node)}{': ' if node.values else ''}"
+                values = _choices(node.values) or [Piece("", start)]
+                self.flow(0, head, start, wrap("", values, f" by {node.strategy.text} {{"))
+                self.body(0, node)
+            case tree.Test():
+                self.test(node)
+
+    def body(self, depth: int, block: tree.Block) -> None:
+        before: tree.Node | None = None
+        was_long = False
+        for node in filter(None, (*block.members, block.otherwise)):
+            short = self.one_line(depth + 1, node) if isinstance(node, tree.Branch) else None
+            long = short is None
+            self.gap = before is not None and (long or was_long or self.introduced(before, node))
+            if short is not None:
+                self.line(depth + 1, short, node.span.start)
+            elif isinstance(node, tree.Branch):
+                self.branch(depth + 1, node)
+            else:
+                head = f"group {_title(node)} by {node.strategy.text} {{"
+                self.line(depth + 1, head, node.span.start)
+                self.body(depth + 1, node)
+            before, was_long = node, long
+        self.close(depth, block)
+
+    def one_line(self, depth: int, branch: tree.Branch) -> str | None:
+        """The branch as one line, if it is plain and short."""
+        pieces = pieces_of(branch.result) + _extras(branch)
+        head = f"{_title(branch)}: "
+        if isinstance(branch, tree.Rule):
+            clauses = self.clauses(branch)
+            if branch.attributes or len(clauses) > 1:
+                return None
+            pieces = wrap("if ", clauses[0]) + wrap("then ", pieces)
+            head = f"rule {head}"
+        text = head + " ".join(piece.text for piece in pieces)
+        fits = 2 * depth + len(text) <= _WIDTH
+        return text if fits and not self.comments_in(branch.span.start, pieces[-1].start) else None
+
+    def clauses(self, rule: tree.Rule) -> list[list[Piece]]:
+        """The lines of a condition."""
+        clauses = clauses_of(rule.condition)
+        whole = [piece for clause in clauses for piece in clause]
+        long = len(clauses) > _SHORT_TESTS or sum(len(p.text) + 1 for p in whole) > _SHORT_WIDTH
+        return clauses if long or self.comments_in(whole[0].start, whole[-1].start) else [whole]
+
+    def branch(self, depth: int, branch: tree.Branch) -> None:
+        result, extras = pieces_of(branch.result), _extras(branch)
+        if extras:  # The extras stay together, on the result's line or after it.
+            together = [Piece(" ".join(piece.text for piece in extras), extras[0].start)]
+            fits = 2 * (depth + 2) + len(together[0].text) <= _WIDTH
+            if fits and not self.comments_in(extras[0].start, extras[-1].start):
+                extras = together
+        if not isinstance(branch, tree.Rule):
+            self.flow(depth, f"{_title(branch)}: ", branch.span.start, result + extras)
+            return
+        self.line(depth, f"rule {_title(branch)}:", branch.span.start)
+        first, *rest = self.clauses(branch)
+        self.flow(depth + 1, "if ", first[0].start, first)
+        for clause in rest:
+            self.flow(depth + 2, "", clause[0].start, clause)
+        self.flow(depth + 1, "then ", result[0].start, result + extras)
+
+    def test(self, test: tree.Test) -> None:
+        self.line(0, f"test {spell_value(test.title)} {{", test.span.start)
+        if test.givens:
+            givens = [_assignment(given, given.value) for given in test.givens]
+            self.flow(1, "given ", test.givens[0].span.start, with_commas(givens))
+        expected = [
+            wrap("", _assignment(e, e.value), f" by {spell_name(e.rule.name)}" if e.rule else "")
+            for e in test.expectations
+        ]
+        self.flow(1, "expect ", test.expectations[0].span.start, with_commas(expected))
+        self.close(0, test)
+
+
+def _title(node: tree.Named) -> str:
+    """A name with its attributes."""
+    attributes = ", ".join(
+        written.name if written.value is None else f"{written.name} {spell_value(written.value)}"
+        for written in node.attributes
+    )
+    return spell_name(node.name) + (f" ({attributes})" if attributes else "")
+
+
+def _choices(values: tuple[tree.Literal, ...]) -> list[Piece]:
+    return [wrap("| " if i else "", pieces_of(value))[0] for i, value in enumerate(values)]
+
+
+def _assignment(node: tree.Named, value: tree.Expr) -> list[Piece]:
+    first, *rest = pieces_of(value)
+    return [Piece(f"{spell_name(node.name)} = {first.text}", node.span.start), *rest]
+
+
+def _extras(branch: tree.Branch) -> list[Piece]:
+    extras = [_assignment(extra, extra.expr) for extra in branch.extras]
+    return wrap("with ", with_commas(extras)) if extras else []
+
+
+def _render(lines: list[_Line], comments: tuple[tree.Comment, ...]) -> str:
+    """Put each comment before the first line that began after it, or at the end of the last."""
+    out: list[str] = []
+    waiting = deque(comments)
+    for line in [*lines, None]:
+        due = []
+        while waiting and (line is None or waiting[0].span.start < line.start):
+            due.append(waiting.popleft())
+        if due and due[0].trailing and out:
+            out[-1] += "  " + due.pop(0).text
+        if out and (line.gap if line else due):
+            out.append("")
+        depth = line.depth + (line.text == "}") if line else 0
+        for comment in due:
+            out.append("  " * depth + comment.text)
+            if comment.blank_after:
+                out.append("")
+        if line:
+            out.append("  " * line.depth + line.text)
+    return "\n".join(out).rstrip("\n") + "\n"

@@ -1,0 +1,117 @@
+"""A ruleset that has passed every check: what the engine and the tools work on."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from ruleforge.language import tree
+from ruleforge.language.diagnostics import Source
+from ruleforge.language.tree import Decision, Expr, Input, Let
+from ruleforge.language.vocabulary import Type
+
+Definition = Input | Let | Decision
+
+
+@dataclass(frozen=True)
+class Program:
+    source: Source
+    file: tree.File
+    # In file order, then the inputs that were inferred from their use.
+    definitions: Mapping[str, Definition]
+    # A list has the type of its items.
+    types: Mapping[str, Type]
+    # By decision and extra.
+    extra_types: Mapping[tuple[str, str], Type]
+    # The names that each definition reads directly.
+    reads: Mapping[str, tuple[str, ...]]
+
+    @cached_property
+    def decisions(self) -> dict[str, Decision]:
+        return {name: d for name, d in self.definitions.items() if isinstance(d, Decision)}
+
+    @property
+    def tests(self) -> list[tree.Test]:
+        return [node for node in self.file.declarations if isinstance(node, tree.Test)]
+
+    def inputs(self, targets: Iterable[str]) -> list[Input]:
+        """The inputs that the targets depend on, in file order."""
+        needed = set(dependency_order(self.reads, targets))
+        return [d for d in self.definitions.values() if isinstance(d, Input) and d.name in needed]
+
+    def steps(self, targets: Iterable[str]) -> list[Let | Decision]:
+        """The targets and the lets and decisions behind them, each after all that it reads."""
+        ordered = (self.definitions[name] for name in dependency_order(self.reads, targets))
+        return [step for step in ordered if not isinstance(step, Input)]
+
+    def may_be_missing(self, target: str) -> list[str]:
+        """The inputs and lets that a decision depends on, sorted."""
+        return sorted(set(dependency_order(self.reads, [target])) - self.decisions.keys())
+
+    def count_tests(self, condition: Expr) -> int:
+        """Every single test. A range is two, and a let counts as its expression."""
+        return _count(condition, self._let_sizes, sum)[0]
+
+    def specificity(self, condition: Expr) -> int:
+        """The fewest tests that can make the condition true."""
+        return _count(condition, self._let_specificities, min)[0]
+
+    @cached_property
+    def _let_sizes(self) -> dict[str, tuple[int, int]]:
+        return self._count_lets(sum)
+
+    @cached_property
+    def _let_specificities(self) -> dict[str, tuple[int, int]]:
+        return self._count_lets(min)
+
+    def _count_lets(self, either: Callable[[Iterable[int]], int]) -> dict[str, tuple[int, int]]:
+        counts: dict[str, tuple[int, int]] = {}
+        for step in self.steps(self.definitions):
+            if isinstance(step, Let):
+                counts[step.name] = _count(step.expr, counts, either)
+        return counts
+
+
+def _count(
+    expr: Expr, lets: Mapping[str, tuple[int, int]], either: Callable[[Iterable[int]], int]
+) -> tuple[int, int]:
+    """The tests in a condition, and those in its negation."""
+
+    def visit(node: Expr, parts: list[tuple[int, int]]) -> tuple[int, int]:
+        match node:
+            case tree.And():
+                return sum(plain for plain, _ in parts), either(negated for _, negated in parts)
+            case tree.Or():
+                return either(plain for plain, _ in parts), sum(negated for _, negated in parts)
+            case tree.Not():
+                return parts[0][::-1]
+            case tree.Compare():
+                return len(node.operators), len(node.operators)
+            case tree.Literal():
+                return 0, 0
+            case tree.Name() if node.name in lets:
+                return lets[node.name]
+        return 1, 1
+
+    return tree.fold(expr, visit)
+
+
+def dependency_order(
+    reads: Mapping[str, tuple[str, ...]],
+    targets: Iterable[str],
+    on_cycle: Callable[[list[str]], None] | None = None,
+) -> list[str]:
+    """A depth-first search with its own stack, since a chain of lets may be of any length."""
+    done: dict[str, None] = {}
+    for target in targets:
+        path = {} if target in done else {target: iter(reads.get(target, ()))}
+        while path:
+            name = next(reversed(path))
+            needed = next(path[name], None)
+            if needed is None:
+                done[path.popitem()[0]] = None
+            elif needed in path:
+                if on_cycle:
+                    on_cycle(list(path)[list(path).index(needed) :])
+            elif needed not in done:
+                path[needed] = iter(reads.get(needed, ()))
+    return list(done)

@@ -1,0 +1,90 @@
+"""How names and values are written, in rules and in messages."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from ruleforge.language.tree import Value
+from ruleforge.language.vocabulary import RESERVED
+
+# Below this, a 64-bit float holds every whole number.
+EXACT_INTEGERS = 2**53
+
+
+def spell_value(value: Value) -> str:
+    """The literal that reads back as exactly this value."""
+    if value is None:
+        return "missing"
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str):
+        return _quote(value, '"')
+    if isinstance(value, date):
+        return f'date("{value.isoformat()}")'
+    if abs(value) < EXACT_INTEGERS and value == int(value):
+        return str(int(value))
+    return re.sub(r"e\+?(-?)0*", r"e\1", repr(float(value))).removesuffix(".0")
+
+
+def spell_name(name: str) -> str:
+    if all(part.isidentifier() for part in name.split(".")) and name.lower() not in RESERVED:
+        return name
+    return _quote(name, "`")
+
+
+def _quote(text: str, mark: str) -> str:
+    return mark + visible(text.replace("\\", "\\\\").replace(mark, "\\" + mark)) + mark
+
+
+def visible(text: str) -> str:
+    """Escape whatever an editor would hide or a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def unquote(token: str) -> str:
+    """Undo `_quote`. Raises ValueError on a bad escape."""
+    body = token[1:-1]
+    if token[0] == "`":
+        swaps = {"\\`": "`", '"': '\\"'}
+        body = re.sub(r'\\.|"', lambda match: swaps.get(match[0], match[0]), body)
+    text: str = json.loads(f'"{body}"', strict=False)
+    text.encode()  # Half a surrogate pair could never be saved.
+    return text
+
+
+def shorten(text: str, width: int = 60) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def listing(words: Sequence[str], last: str = "and", most: int = 12) -> str:
+    """`a, b and c`."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def nearest(word: str, options: Iterable[str]) -> str | None:
+    """The option that `word` is most likely a misspelling of."""
+    # Comparing takes time in the square of the length.
+    folded = {option[:80].casefold(): option for option in options}
+    matches = difflib.get_close_matches(word[:80].casefold(), folded, n=1)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(word: str, options: Sequence[str]) -> str:
+    """A hint for a name that is none of the options."""
+    match = nearest(word, options)
+    if match is not None:
+        return f"did you mean {spell_name(match)}?"
+    if not options:
+        return ""
+    return "choose from " + listing([shorten(spell_name(option)) for option in options], "or")

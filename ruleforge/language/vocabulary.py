@@ -1,0 +1,74 @@
+"""The fixed words and limits of the language."""
+
+from dataclasses import dataclass
+from datetime import date
+from enum import StrEnum
+
+from ruleforge.language.tree import Value
+
+VERSION = 1
+MAX_BYTES = 20 * 1024 * 1024
+MAX_DEPTH = 100
+
+RESERVED = frozenset(
+    {"if", "then", "else", "and", "or", "not", "in", "is", "missing", "true", "false"}
+)
+
+
+class Type(StrEnum):
+    NUMBER = "number"
+    TEXT = "text"
+    BOOL = "bool"
+    DATE = "date"
+
+    @property
+    def noun(self) -> str:
+        return "text" if self is Type.TEXT else f"a {self}"
+
+
+def type_of(value: Value) -> Type:
+    if isinstance(value, bool):
+        return Type.BOOL
+    if isinstance(value, str):
+        return Type.TEXT
+    return Type.DATE if isinstance(value, date) else Type.NUMBER
+
+
+STRATEGIES = ("first", "specific", "best", "vote", "unique", "any", "collect", "sum", "min", "max")
+GROUP_STRATEGIES = ("first", "best", "vote")
+WEIGHTED_STRATEGIES = ("best", "vote")
+# These compare results with each other, so the results must be literals.
+LITERAL_STRATEGIES = ("vote", "any")
+NUMBER_STRATEGIES = ("sum", "min", "max")
+# Every candidate is behind the value, so each extra is a list.
+LISTING_STRATEGIES = ("collect", "sum")
+
+
+@dataclass(frozen=True)
+class Signature:
+    """All arguments of a function have one type. None stands for any, and the same."""
+
+    takes: Type | None
+    gives: Type | None
+    fewest: int = 1
+    most: int | None = 1
+
+
+FUNCTIONS = {
+    "abs": Signature(Type.NUMBER, Type.NUMBER),
+    "floor": Signature(Type.NUMBER, Type.NUMBER),
+    "ceil": Signature(Type.NUMBER, Type.NUMBER),
+    "round": Signature(Type.NUMBER, Type.NUMBER, 1, 2),
+    "min": Signature(Type.NUMBER, Type.NUMBER, 2, None),
+    "max": Signature(Type.NUMBER, Type.NUMBER, 2, None),
+    "coalesce": Signature(None, None, 1, None),
+    "lower": Signature(Type.TEXT, Type.TEXT),
+    "length": Signature(Type.TEXT, Type.NUMBER),
+    "contains": Signature(Type.TEXT, Type.BOOL, 2, 2),
+    "starts_with": Signature(Type.TEXT, Type.BOOL, 2, 2),
+    "ends_with": Signature(Type.TEXT, Type.BOOL, 2, 2),
+    "year": Signature(Type.DATE, Type.NUMBER),
+    "month": Signature(Type.DATE, Type.NUMBER),
+    "day": Signature(Type.DATE, Type.NUMBER),
+    "weekday": Signature(Type.DATE, Type.NUMBER),
+}

@@ -13,7 +13,11 @@ from ruleforge.language.vocabulary import Type
 
 
 def load_program(source: Source) -> Program:
-    return _Checker(source, parse(source)).check()
+    return check_file(source, parse(source))
+
+
+def check_file(source: Source, file: tree.File) -> Program:
+    return _Checker(source, file).check()
 
 
 class _Checker:

@@ -1,4 +1,4 @@
-"""The types of expressions, by unification, so that an undeclared input takes the type of its use."""
+"""The types of expressions, by unification, so an undeclared input takes the type of its use."""
 
 from __future__ import annotations
 

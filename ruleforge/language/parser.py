@@ -35,7 +35,7 @@ def parse(source: Source) -> File:
     depth = _Depth()
     end = 0
     try:
-        for token in parser.lexer_thread.lex(parser.parser_state):
+        for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
             _check_token(token, recent)
             parser.feed_token(token)
             depth.follow(token)

@@ -51,9 +51,11 @@ class Program:
         """Every single test. A range is two, and a let counts as its expression."""
         return _count(condition, self._let_sizes, sum)[0]
 
-    def specificity(self, condition: Expr) -> int:
-        """The fewest tests that can make the condition true."""
-        return _count(condition, self._let_specificities, min)[0]
+    def specificity(self, member: tree.Rule | tree.Group) -> int:
+        """The fewest tests that can make a rule fire. A group counts none."""
+        if isinstance(member, tree.Group):
+            return 0
+        return _count(member.condition, self._let_specificities, min)[0]
 
     @cached_property
     def _let_sizes(self) -> dict[str, tuple[int, int]]:

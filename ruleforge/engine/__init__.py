@@ -1,0 +1,1 @@
+"""Runs a checked ruleset: on one record, with reasons, or on a table."""

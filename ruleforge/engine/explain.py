@@ -1,0 +1,210 @@
+"""Explains a record's outcomes from the reference interpreter's own trace."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ruleforge.engine import reference
+from ruleforge.engine.outcome import Outcome
+from ruleforge.engine.reasons import Reasons, show
+from ruleforge.engine.records import Record
+from ruleforge.engine.reference import Resolution, Trace
+from ruleforge.engine.strategies import TOLERANCE, Candidate, top_priority, totals
+from ruleforge.language import tree
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import counted, listing, spell_name, visible
+
+Status = Literal["won", "counted", "lost", "undecided", "failed"]
+
+_HEADINGS: dict[Status, str] = {
+    "won": "Decided by",
+    "counted": "Also counted",
+    "lost": "Fired, but lost",
+    "undecided": "Left undecided by a missing value",
+    "failed": "Did not fire",
+}
+# For the strategies under which no candidate of the top priority loses.
+_NO_CONTEST = {
+    "unique": "it is the only rule that fired",
+    "any": "every rule that fired gives this value",
+    "collect": "the value lists the result of each rule that fired",
+    "sum": "the value is the sum of the results",
+}
+
+
+@dataclass(frozen=True)
+class _RuleStory:
+    name: str
+    status: Status
+    # How it fared against the others that fired.
+    verdict: str
+    tests: list[str]
+
+
+@dataclass(frozen=True)
+class _DecisionStory:
+    outcome: Outcome
+    strategy: str
+    why: str
+    rules: list[_RuleStory]
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why a record got its outcomes. Print it, or take `to_dict()`."""
+
+    _decisions: dict[str, _DecisionStory]
+
+    def to_dict(self) -> dict[str, Any]:
+        """By decision: the outcome's fields, `strategy`, `why`, and each rule in `details`."""
+        return {
+            name: {
+                **story.outcome.to_dict(),
+                "strategy": story.strategy,
+                "why": story.why,
+                "details": [
+                    {"rule": r.name, "status": r.status, "why": r.verdict, "tests": list(r.tests)}
+                    for r in story.rules
+                ],
+            }
+            for name, story in self._decisions.items()
+        }
+
+    def __repr__(self) -> str:
+        stories = self._decisions.items()
+        return "\n\n".join("\n".join(map(visible, _lines(*story))) for story in stories)
+
+
+def _lines(name: str, story: _DecisionStory) -> Iterator[str]:
+    outcome = story.outcome
+    sure = "" if outcome.confidence is None else f" (confidence {outcome.confidence:.3g})"
+    yield f"{spell_name(name)} = {show(outcome.value)}{sure}"
+    for extra, value in outcome.extras.items():
+        yield f"  {spell_name(extra)} = {show(value)}"
+    yield f"  Why: {story.why}."
+    for status, heading in _HEADINGS.items():
+        rules = [rule for rule in story.rules if rule.status == status]
+        if rules:
+            yield f"  {heading}:"
+        for rule in rules:
+            first, *rest = [text for text in (rule.verdict, *rule.tests) if text]
+            yield f"    {rule.name}: {first}"
+            yield from (f"    {' ' * len(rule.name)}  {text}" for text in rest)
+    if outcome.missing:
+        yield f"  Missing: {', '.join(map(spell_name, outcome.missing))}"
+
+
+def explain(program: Program, record: Record, targets: Sequence[str]) -> Explanation:
+    """Tell of the targets, and of the decisions that they read."""
+    trace = reference.run(program, record, targets)
+    stories = {}
+    for name, resolution in trace.resolutions.items():
+        decision = program.decisions[name]
+        contest = _Contest(decision, decision, resolution)
+        rules = [_story(trace, contest, *pair) for pair in decision.branches()]
+        stories[name] = _DecisionStory(
+            trace.outcome(name), decision.strategy.text, contest.why(), list(filter(None, rules))
+        )
+    return Explanation(stories)
+
+
+def _story(
+    trace: Trace, contest: "_Contest", group: tree.Group | None, branch: tree.Branch
+) -> _RuleStory | None:
+    """None for an `otherwise` that was not needed."""
+    name, tests = tree.full_name(group, branch), []
+    own = contest.groups[group.name] if group else contest
+    if isinstance(branch, tree.Rule):
+        reasons = Reasons(trace, branch.condition)
+        tests = reasons.tests()
+        if not reasons.truth:
+            return _RuleStory(name, "undecided" if reasons.truth is None else "failed", "", tests)
+    elif own.fired:
+        return None
+    status, verdict = own.standing(branch.name)
+    if group and status == "won":
+        status, verdict = contest.standing(group.name)
+    elif group:
+        status, verdict = "lost", f"{verdict}, within {group.name}"
+    return _RuleStory(name, status, verdict, tests)
+
+
+class _Contest:
+    """How the candidates of one decision or group fared."""
+
+    def __init__(self, decision: tree.Decision, block: tree.Block, resolution: Resolution) -> None:
+        self.strategy = block.strategy.text
+        self.verdict, self.fired = resolution.verdict, resolution.fired
+        self.contenders = top_priority(list(self.fired.values())) if self.fired else []
+        self.totals = totals(self.contenders) if self.strategy == "vote" else {}
+        self.tie_rule = "declared" if decision.values else "voted for"
+        self.groups = {
+            member.name: _Contest(decision, member, resolution.groups[member.name])
+            for member in block.members
+            if isinstance(member, tree.Group)
+        }
+
+    def why(self) -> str:
+        winner, count = self.verdict.deciding, len(self.fired)
+        if winner is None:
+            return "no rule fired, and there is no `otherwise`"
+        if not count:
+            return "no rule fired, so `otherwise` applies"
+        if count == 1:
+            return f"only {winner.name} fired"
+        ranked = ""
+        if len(self.contenders) < count:
+            ranked = f"priority {show(winner.priority)} is the highest of the {count} that fired"
+            if len(self.contenders) == 1:
+                return f"{winner.name}'s {ranked}"
+            ranked += "; at that priority, "
+        return ranked + self._why_among_equals(winner)
+
+    def _why_among_equals(self, winner: Candidate) -> str:
+        if self.strategy == "vote":
+            tally = listing([f"{show(v)} {total:.4g}" for v, total in self.totals.items()])
+            return f"{show(winner.value)} wins the vote, with totals of {tally}"
+        merit = {
+            "first": "comes first",
+            "specific": f"has the most tests ({winner.tests})",
+            "best": f"has the highest score ({winner.score:.4g})",
+            "min": "gives the smallest result",
+            "max": "gives the largest result",
+        }.get(self.strategy)
+        if merit is None:
+            return _NO_CONTEST[self.strategy]
+        if winner.value is None and self.strategy in ("min", "max"):
+            merit = "gives a missing result"
+        return f"of the {len(self.contenders)} that fired, {winner.name} {merit}"
+
+    def standing(self, member: str) -> tuple[Status, str]:
+        winner = self.verdict.deciding
+        assert winner is not None
+        mine = self.fired.get(member, winner)
+        gives = f"gives {show(mine.value)}"
+        if self.strategy == "vote" and self.fired:
+            gives += f" with a score of {mine.score:.4g}"
+        if mine is winner:
+            return "won", gives
+        if mine.priority < winner.priority:
+            return "lost", f"{gives}, but {winner.name} has a higher priority"
+        agrees = self.strategy == "vote" and mine.value == winner.value
+        if agrees or self.strategy in _NO_CONTEST:
+            return "counted", gives
+        return "lost", f"{gives}, but {self._defeat(mine, winner)}"
+
+    def _defeat(self, mine: Candidate, winner: Candidate) -> str:
+        match self.strategy:
+            case "vote":
+                if self.totals[mine.value] < self.totals[winner.value] - TOLERANCE:
+                    return f"{show(winner.value)} has a higher total"
+                return f"the vote is tied, and {show(winner.value)} was {self.tie_rule} first"
+            case "specific" if mine.tests < winner.tests:
+                return f"has {counted(mine.tests, 'test')} to {winner.name}'s {winner.tests}"
+            case "best" if mine.score < winner.score - TOLERANCE:
+                return f"scores {mine.score:.4g} to {winner.name}'s {winner.score:.4g}"
+            case "min" | "max" if mine.value != winner.value:
+                return f"{winner.name} gives {show(winner.value)}"
+            case "first":
+                return f"{winner.name} comes first"
+        return f"it ties with {winner.name}, which comes first"

@@ -1,0 +1,57 @@
+"""The answer to one decision, as a program receives it."""
+
+from dataclasses import asdict, dataclass
+from datetime import date
+from math import isinf
+from typing import Any
+
+from ruleforge.engine.strategies import Verdict
+from ruleforge.language.spelling import EXACT_INTEGERS
+from ruleforge.language.tree import Decision
+from ruleforge.language.vocabulary import LISTING_STRATEGIES
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a decision gave for one record, and which rules gave it."""
+
+    value: Any
+    rule: str | None
+    rules: list[str]
+    confidence: float | None
+    extras: dict[str, Any]
+    missing: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields, ready for `json.dumps`."""
+        return {name: jsonable(value) for name, value in asdict(self).items()}
+
+
+def to_outcome(decision: Decision, verdict: Verdict, missing: list[str]) -> Outcome:
+    value, deciding, behind, confidence = verdict
+    extras: dict[str, Any] = {}
+    if decision.strategy.text in LISTING_STRATEGIES:
+        for name in decision.extra_names:
+            extras[name] = [plain(c.extras.get(name)) for c in behind]
+    elif deciding and deciding.extras:
+        extras = {name: plain(extra) for name, extra in deciding.extras.items()}
+    rule = deciding.name if deciding else None
+    return Outcome(plain(value), rule, [c.name for c in behind], confidence, extras, missing)
+
+
+def plain(value: Any) -> Any:
+    """A value of the engine's as callers get it: whole numbers as int, and lists as list."""
+    if type(value) is float:
+        return int(value) if value.is_integer() and abs(value) < EXACT_INTEGERS else value
+    return [plain(item) for item in value] if type(value) is tuple else value
+
+
+def jsonable(value: Any) -> Any:
+    """Dates and infinities become text, since JSON has neither."""
+    if isinstance(value, dict):
+        return {key: jsonable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float) and isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return value.isoformat() if isinstance(value, date) else value

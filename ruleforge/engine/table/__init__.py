@@ -1,0 +1,5 @@
+"""The table path: decides all the rows of a frame with array operations.
+
+Every value is a 64-bit float and NaN is missing: a bool is 0 or 1, a date a count of days, and
+text a code. So one comparison, one `in` and one way of choosing a result serve every type.
+"""

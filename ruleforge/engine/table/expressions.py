@@ -1,0 +1,154 @@
+"""Evaluates expressions on a chunk of rows. A literal stays a scalar, which NumPy broadcasts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ruleforge.engine import operations
+from ruleforge.engine.operations import COMPARISONS, ROUNDING_HALF
+from ruleforge.engine.table.codes import Codebook, Floats, Mask, to_days
+from ruleforge.language import tree
+
+
+@dataclass(frozen=True)
+class Lists:
+    """A list in each row: those `items` (a row of the matrix each) that are `present`."""
+
+    items: Floats
+    present: Mask
+    missing: Mask
+
+
+def _round(x: Any, digits: Any = 0.0) -> Any:
+    scale = 10.0 ** float(digits)
+    return np.copysign(np.floor(np.abs(x) * scale + ROUNDING_HALF) / scale, x)
+
+
+def _calendar(part: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda days: np.where(np.isnan(days), np.nan, part(to_days(days)).astype(np.int64))
+
+
+def _coalesce(*operands: Any) -> Any:
+    return reduce(lambda a, b: np.where(np.isnan(a), b, a), operands)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": np.abs,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "round": _round,
+    "min": lambda *operands: reduce(np.minimum, operands),
+    "max": lambda *operands: reduce(np.maximum, operands),
+    "coalesce": _coalesce,
+    "year": _calendar(lambda days: days.astype("M8[Y]").astype(np.int64) + 1970),
+    "month": _calendar(lambda days: days.astype("M8[M]").astype(np.int64) % 12 + 1),
+    "day": _calendar(lambda days: days - days.astype("M8[M]") + 1),
+    "weekday": lambda days: (days + 3) % 7 + 1,  # Day 0 was a Thursday.
+}
+# These run once for each distinct text, or pair of texts.
+TEXT_FUNCTIONS = ("lower", "length", "contains", "starts_with", "ends_with")
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": lambda a, b: np.where(b == 0, np.nan, np.divide(a, b)),
+}
+
+
+@dataclass(frozen=True)
+class Chunk:
+    size: int
+    codebook: Codebook
+    # The inputs, and the lets and decisions that have been evaluated.
+    values: dict[str, Any]
+
+    def evaluate(self, expr: tree.Expr) -> Any:
+        return tree.fold(expr, self._visit)
+
+    def holds(self, condition: tree.Expr) -> Mask:
+        """Where the condition is true. Plain comparisons skip telling false from missing."""
+        mask = np.ones(self.size, bool)
+        for test in condition.operands if isinstance(condition, tree.And) else [condition]:
+            if isinstance(test, tree.Compare) and "!=" not in test.operators:
+                operands = [self.evaluate(operand) for operand in test.operands]
+                for operator, a, b in zip(test.operators, operands, operands[1:], strict=False):
+                    mask &= COMPARISONS[operator](a, b)
+            else:
+                mask &= self.evaluate(test) == 1
+        return mask
+
+    def _visit(self, node: tree.Expr, operands: list[Any]) -> Any:
+        match node:
+            case tree.Literal():
+                return np.float64(self.codebook.encode(node.value))
+            case tree.Name():
+                return self.values[node.name]
+            case tree.ListOf():
+                return node
+            case tree.And():
+                return reduce(_both, operands)
+            case tree.Or():
+                return 1 - reduce(_both, (1 - operand for operand in operands))
+            case tree.Not():
+                return 1 - operands[0]
+            case tree.IsMissing():
+                return (np.isnan(operands[0]) != node.negated).astype(np.float64)
+            case tree.Compare():
+                pairs = zip(node.operators, operands, operands[1:], strict=False)
+                tests = (
+                    _unless(np.isnan(a) | np.isnan(b), COMPARISONS[o](a, b)) for o, a, b in pairs
+                )
+                return reduce(_both, tests)
+            case tree.Member():
+                inside = self._member(*operands)
+                return 1 - inside if node.negated else inside
+            case tree.Negate():
+                return -operands[0]
+            case tree.Arithmetic():
+                result = operands[0]
+                for operator, operand in zip(node.operators, operands[1:], strict=True):
+                    result = _ARITHMETIC[operator](result, operand)
+                return result
+        assert isinstance(node, tree.Call)
+        return self._call(node.function, operands)
+
+    def _member(self, value: Any, among: tree.ListOf | Lists) -> Any:
+        if isinstance(among, tree.ListOf):
+            return _unless(np.isnan(value), np.isin(value, self.codebook.encode_all(among.values)))
+        inside = (among.present & (among.items == value)).any(axis=0)
+        return _unless(np.isnan(value) | among.missing, inside)
+
+    def _call(self, function: str, operands: list[Any]) -> Any:
+        match operands[0]:
+            case tree.ListOf(values=values):
+                return np.float64(len(values))
+            case Lists(present=present, missing=missing):
+                return _unless(missing, present.sum(axis=0))
+        if function in TEXT_FUNCTIONS:
+            return self._on_texts(operations.FUNCTIONS[function], operands)
+        return FUNCTIONS[function](*operands)
+
+    def _on_texts(self, function: Callable[..., Any], operands: list[Any]) -> Floats:
+        texts = self.codebook.texts
+        codes = np.stack([np.broadcast_to(operand, self.size) for operand in operands])
+        present = ~np.isnan(codes).any(axis=0)
+        shape = (len(texts) or 1,) * len(operands)
+        keys = np.ravel_multi_index(tuple(codes[:, present].astype(np.intp)), shape)
+        distinct, where = np.unique(keys, return_inverse=True)
+        arguments = zip(*np.unravel_index(distinct, shape), strict=True)
+        answers = [function(*(texts[code] for code in row)) for row in arguments]
+        result = np.full(self.size, np.nan)
+        result[present] = self.codebook.encode_all(answers)[where]
+        return result
+
+
+def _unless(missing: Any, values: Any) -> Any:
+    return np.where(missing, np.nan, values)
+
+
+def _both(a: Any, b: Any) -> Any:
+    return np.where((a == 0) | (b == 0), 0.0, a * b)

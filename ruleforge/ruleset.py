@@ -1,0 +1,152 @@
+"""The public Ruleset. Only its methods for tables import NumPy and pandas."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from ruleforge.data.files import write_whole
+from ruleforge.engine.compiler import Decider, compile_decisions
+from ruleforge.engine.errors import UsageError
+from ruleforge.engine.explain import Explanation, explain
+from ruleforge.engine.outcome import Outcome
+from ruleforge.engine.records import Record
+from ruleforge.language import source
+from ruleforge.language.checker import load_program
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import counted, listing, spell_name, suggest
+from ruleforge.language.vocabulary import MAX_BYTES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Ruleset:
+    """A ruleset that has passed every check. Get one from `load`, `loads` or `learn`.
+
+    It is immutable, safe to share among threads, and pickles as its text.
+    """
+
+    __slots__ = ("__weakref__", "_deciders", "_program")
+    _program: Program
+    # Compiled on first use, by the name asked for, or by a tuple of all of them. Threads that
+    # race compile the same function twice, which is harmless.
+    _deciders: dict[str | tuple[str, ...] | None, Decider]
+
+    def __init__(self, program: Program, /) -> None:
+        if not isinstance(program, Program):
+            raise TypeError("get a Ruleset from ruleforge.load, loads or learn")
+        object.__setattr__(self, "_program", program)
+        object.__setattr__(self, "_deciders", {})
+
+    @property
+    def decisions(self) -> tuple[str, ...]:
+        """The names of the decisions, in file order."""
+        return tuple(self._program.decisions)
+
+    def decide(self, record: Record, decision: str | None = None) -> Outcome:
+        """Decide one record. The name may be left out if there is one decision."""
+        decider = self._deciders.get(decision)
+        if decider is None:
+            decider = compile_decisions(self._program, [self._one(decision)])
+            self._deciders[decision] = decider
+        return decider(record)[0]
+
+    def decide_all(self, record: Record) -> dict[str, Outcome]:
+        """The outcome of every decision, by name."""
+        names = self.decisions
+        if names not in self._deciders:
+            self._deciders[names] = compile_decisions(self._program, names)
+        return dict(zip(names, self._deciders[names](record), strict=True))
+
+    def explain(self, record: Record, decision: str | None = None) -> Explanation:
+        """Why each rule did or did not decide the record."""
+        return explain(self._program, record, self._targets(decision))
+
+    def apply(
+        self,
+        frame: pd.DataFrame,
+        decision: str | None = None,
+        *,
+        errors: Literal["raise", "record"] = "raise",
+    ) -> pd.DataFrame:
+        """Decide every row, for one decision or for all.
+
+        The result has the frame's index and, for each decision, the columns NAME, NAME_rule,
+        NAME_confidence and NAME_<extra>. The first bad row raises, unless `errors="record"`
+        asks for its message in a column `error`.
+        """
+        from ruleforge.engine.table import frames
+
+        if errors not in ("raise", "record"):
+            raise UsageError(f'errors must be "raise" or "record", not {errors!r}')
+        return frames.apply(self._program, frame, self._targets(decision), errors == "record")
+
+    def probabilities(self, frame: pd.DataFrame, decision: str | None = None) -> pd.DataFrame:
+        """A column for each value that the decision declares."""
+        from ruleforge.engine.table import frames
+
+        return frames.probabilities(self._program, frame, self._one(decision))
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each rule. `otherwise` has none."""
+        from ruleforge.data.listing import rules_frame
+
+        return rules_frame(self._program)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the text as UTF-8, whole or not at all."""
+        write_whole(path, str(self).encode())
+
+    def _targets(self, decision: str | None) -> tuple[str, ...]:
+        if decision is None:
+            return self.decisions
+        if decision not in self._program.decisions:
+            name = str(decision)
+            hint = suggest(name, self.decisions)
+            raise UsageError(f"there is no decision named {spell_name(name)}; {hint}")
+        return (decision,)
+
+    def _one(self, decision: str | None) -> str:
+        first, *others = self._targets(decision)
+        if others:
+            names = listing([spell_name(name) for name in self.decisions], "or")
+            raise UsageError(f"the ruleset has several decisions; name one of {names}")
+        return first
+
+    def __str__(self) -> str:
+        return self._program.source.text
+
+    def __repr__(self) -> str:
+        decisions = self._program.decisions.values()
+        rules = sum(b.name != "otherwise" for d in decisions for _, b in d.branches())
+        return f"<Ruleset for {listing(self.decisions)}: {counted(rules, 'rule')}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ruleset) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a Ruleset is immutable; edit its text and load that")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (str(self),)
+
+
+def _unpickle(text: str) -> Ruleset:
+    # Stored pickles name this module and this function, so neither may move.
+    return loads(text, max_bytes=None)
+
+
+def load(path: str | os.PathLike[str], *, max_bytes: int | None = MAX_BYTES) -> Ruleset:
+    """Load a `.rules` file. Raises RulesError with every fault found."""
+    return Ruleset(load_program(source.from_file(path, max_bytes)))
+
+
+def loads(text: str, *, max_bytes: int | None = MAX_BYTES) -> Ruleset:
+    """Load a ruleset from its text. Raises RulesError with every fault found."""
+    if not isinstance(text, str):
+        raise TypeError(f"loads takes text, not {type(text).__name__}; load takes a path")
+    return Ruleset(load_program(source.from_text(text, max_bytes=max_bytes)))

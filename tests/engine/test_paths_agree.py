@@ -1,0 +1,128 @@
+"""The record path and the table path give the reference interpreter's answers."""
+
+import json
+from random import Random
+from unittest.mock import patch
+
+import pandas as pd
+import pytest
+from hypothesis import given
+
+import ruleforge
+from ruleforge.engine import operations, reference, strategies
+from ruleforge.engine.outcome import plain
+from ruleforge.engine.table import expressions as table_expressions
+from ruleforge.engine.table import frames
+from ruleforge.engine.table import strategies as table_strategies
+from ruleforge.language import vocabulary
+from ruleforge.language.printer import print_file
+from tests.generate import Generator, seeds
+from tests.support import cell
+
+
+def generated(seed):
+    generator = Generator(Random(seed))
+    return ruleforge.loads(print_file(generator.file)), [generator.record() for _ in range(25)]
+
+
+def attempt(function, *arguments):
+    try:
+        return function(*arguments)
+    except (ruleforge.InputError, ruleforge.ConflictError) as error:
+        return error
+
+
+def by_reference(rules, record, names):
+    trace = reference.run(rules._program, record, names)
+    return {name: trace.outcome(name) for name in names}
+
+
+@given(seeds)
+def test_record_path(seed):
+    rules, records = generated(seed)
+    for record in records:
+        # repr also tells 1 from 1.0 and from True.
+        expected = attempt(by_reference, rules, record, rules.decisions)
+        assert repr(attempt(rules.decide_all, record)) == repr(expected)
+        for name in rules.decisions:
+            expected = attempt(lambda: by_reference(rules, record, [name])[name])  # noqa: B023
+            assert repr(attempt(rules.decide, record, name)) == repr(expected)
+
+
+@given(seeds)
+def test_table_path(seed):
+    rules, records = generated(seed)
+    frame = pd.DataFrame(records, dtype=object)
+    if seed % 2:
+        frame = frame.infer_objects()
+    for name, decision in rules._program.decisions.items():
+        with patch.object(frames, "_CHUNK_ROWS", 12):
+            table = rules.apply(frame, name, errors="record")
+        for row, record in enumerate(records):
+            found = [cell(table[column].iloc[row]) for column in table]
+            expected = attempt(by_reference, rules, record, [name])
+            if isinstance(expected, Exception):
+                assert found == [None] * (len(found) - 1) + [str(expected)]
+                continue
+            outcome = expected[name]
+            extras = [outcome.extras.get(extra) for extra in decision.extra_names]
+            assert found == [outcome.value, outcome.rule, outcome.confidence, *extras, None]
+
+
+def spelled_out_probabilities(decision, resolution):
+    verdict, values = resolution.verdict, [literal.value for literal in decision.values]
+    if verdict.value is None:
+        return [float("nan")] * len(values)
+    totals, confidence = {verdict.value: 1.0}, verdict.confidence
+    if decision.strategy.text == "vote" and resolution.fired:
+        candidates = strategies.top_priority(list(resolution.fired.values()))
+        totals, confidence = strategies.totals(candidates), max(c.confidence for c in candidates)
+    if not any(totals.values()):
+        totals = dict.fromkeys(totals, 1.0)
+    others = len(values) - len(totals)
+    backing = confidence if others else 1.0
+    return [
+        backing * totals[v] / sum(totals.values()) if v in totals else (1 - backing) / others
+        for v in values
+    ]
+
+
+@given(seeds)
+def test_probabilities(seed):
+    rules, records = generated(seed)
+    for name, decision in rules._program.decisions.items():
+        if not decision.values or decision.strategy.text == "collect":
+            continue
+        good = [r for r in records if not isinstance(attempt(rules.decide, r, name), Exception)]
+        table = rules.probabilities(
+            pd.DataFrame(good, columns=list(records[0]), dtype=object), name
+        )
+        assert list(table) == [plain(literal.value) for literal in decision.values]
+        for record, found in zip(good, table.to_numpy().tolist(), strict=True):
+            resolution = reference.run(rules._program, record, [name]).resolutions[name]
+            expected = spelled_out_probabilities(decision, resolution)
+            assert found == pytest.approx(expected, nan_ok=True)
+
+
+@given(seeds)
+def test_explanations_tell_of_the_outcome(seed):
+    rules, records = generated(seed)
+    for record in records[:5]:
+        outcomes = attempt(rules.decide_all, record)
+        if isinstance(outcomes, Exception):
+            continue
+        explanation = rules.explain(record)
+        told = json.loads(json.dumps(explanation.to_dict(), allow_nan=False))
+        assert str(explanation).replace("\n", "").isprintable()
+        for name, outcome in outcomes.items():
+            winners = [rule["rule"] for rule in told[name]["details"] if rule["status"] == "won"]
+            assert winners == ([outcome.rule] if outcome.rule else [])
+            assert all(rule["why"] or rule["tests"] for rule in told[name]["details"])
+
+
+def test_every_back_end_has_every_strategy_and_function():
+    assert set(strategies.STRATEGIES) == set(vocabulary.STRATEGIES)
+    assert set(table_strategies.STRATEGIES) == set(vocabulary.STRATEGIES)
+    assert {*operations.FUNCTIONS, "coalesce"} == set(vocabulary.FUNCTIONS)
+    on_tables = {*table_expressions.FUNCTIONS, *table_expressions.TEXT_FUNCTIONS}
+    assert on_tables == set(vocabulary.FUNCTIONS)

@@ -1,0 +1,203 @@
+"""Random rulesets and records, for holding one path to another.
+
+Values come from small pools, so that records sit on thresholds and scores tie.
+"""
+
+import math
+from datetime import date
+
+from hypothesis import strategies as st
+
+from ruleforge.language import tree, vocabulary
+from ruleforge.language.vocabulary import Type
+
+seeds = st.integers(0, 2**32)
+
+AWKWARD = ["Petal Width", "10", "and", "Missing", "class", "年龄", "नाम", "a`b\\", 'q"\n', "x.y"]
+AWKWARD += ["rule", "group", "test", "with", "by", "date", "given", "expect", "let", "ıf", "inputs"]
+LITERALS = {
+    Type.NUMBER: [0.0, 1.0, -1.0, 2.0, 0.1, 0.30000000000000004, 1.005, -2.5, 1e-7, 1e308, 2.0**53],
+    Type.TEXT: ["", "a", "A", "a,a", 'q"\\\n', "Éa_%", "a\0b", "a\0c", "😀", "# no", "\u2028"],
+    Type.BOOL: [True, False],
+    Type.DATE: [date(2024, 2, 29), date(2024, 3, 1), date(1969, 12, 28), date.min, date.max],
+}
+CELLS = LITERALS | {
+    Type.NUMBER: [
+        *LITERALS[Type.NUMBER],
+        *(math.nextafter(1, 2), math.nextafter(1, 0), math.inf, -math.inf, 1, 2, 2**53 + 1),
+    ],
+    Type.DATE: [*LITERALS[Type.DATE], "2024-03-01", "2024-02-29T23:30:00-08:00"],
+}
+WRONG = {
+    Type.NUMBER: ["1", True],
+    Type.TEXT: [1.0],
+    Type.BOOL: [1, "true"],
+    Type.DATE: ["1/2/2024"],
+}
+
+
+class Generator:
+    """Builds one valid file. `random` is a `random.Random`."""
+
+    def __init__(self, random):
+        self.random = random
+        self.free = random.sample(AWKWARD, len(AWKWARD))
+        self.names = {kind: [] for kind in Type}
+        self.lists = {kind: [] for kind in Type}
+        kinds = [*Type, *random.choices(list(Type), k=2)]
+        self.inputs = [(self.input(kind), kind) for kind in kinds]
+        steps = [random.choice([self.let, self.decision])() for _ in range(random.randint(0, 3))]
+        parts = [tree.Inputs(tuple(field for field, _ in self.inputs)), *steps, self.decision()]
+        parts.append(self.example(parts[-1]))
+        random.shuffle(parts)
+        self.file = tree.File((tree.Version(1), *parts))
+
+    def record(self):
+        record = {}
+        for field, kind in self.inputs:
+            pool = WRONG[kind] if self.chance(0.01) else CELLS[kind]
+            missing = self.random.choice([None, math.nan])
+            record[field.name] = missing if self.chance(0.15) else self.random.choice(pool)
+        return record
+
+    def chance(self, share):
+        return self.random.random() < share
+
+    def some(self, make, fewest, most):
+        return tuple(make() for _ in range(self.random.randint(fewest, most)))
+
+    def flags(self, **shares):
+        return tuple(tree.Attribute(name) for name, share in shares.items() if self.chance(share))
+
+    def numbers(self, *names):
+        pools = {"priority": [-1, 0, 1], "weight": [0.5, 2, 3], "confidence": [0, 0.1, 0.2, 0.3, 1]}
+        chosen = [name for name in names if self.chance(0.25 if name == "priority" else 0.6)]
+        return tuple(tree.Attribute(n, float(self.random.choice(pools[n]))) for n in chosen)
+
+    def literal(self, kind):
+        return tree.Literal(self.random.choice(LITERALS[kind]))
+
+    def values(self, kind):
+        count = self.random.randint(1, min(4, len(LITERALS[kind])))
+        return tuple(map(tree.Literal, self.random.sample(LITERALS[kind], count)))
+
+    def input(self, kind):
+        name = self.free.pop()
+        self.names[kind].append(name)
+        if self.chance(0.25):
+            flags = self.flags(required=0.1, closed=0.15)
+            return tree.Input(name, None, self.values(kind), attributes=flags)
+        return tree.Input(name, tree.Word(kind.value), attributes=self.flags(required=0.05))
+
+    def let(self):
+        name, kind = self.free.pop(), self.random.choice(list(Type))
+        listed = self.chance(0.25)
+        expr = tree.ListOf(self.values(kind)) if listed else self.expr(kind)
+        (self.lists if listed else self.names)[kind].append(name)
+        return tree.Let(name, expr, attributes=self.flags(required=0.15))
+
+    def decision(self):
+        strategy = self.random.choice(vocabulary.STRATEGIES)
+        numeric = strategy in vocabulary.NUMBER_STRATEGIES
+        kind = Type.NUMBER if numeric else self.random.choice(list(Type))
+        values = self.values(kind) if strategy != "sum" and self.chance(0.5) else ()
+        extras = {name: self.random.choice(list(Type)) for name in ("why", "how much")}
+
+        def branch(literal):
+            if values:
+                result = self.random.choice(values)
+            else:
+                result = self.literal(kind) if literal or self.chance(0.5) else self.expr(kind, 1)
+            chosen = [tree.Extra(n, self.expr(k, 1)) for n, k in extras.items() if self.chance(0.3)]
+            return {"result": result, "extras": tuple(chosen)}
+
+        def block(strategy, literal, nested):
+            literal = literal or strategy in vocabulary.LITERAL_STRATEGIES
+            members = []
+            for name in self.random.sample(
+                ["r1", "rule", "if", "a b", "r5"], self.random.randint(0, 5)
+            ):
+                attributes = self.numbers("priority", "weight", "confidence") + self.flags(
+                    locked=0.1
+                )
+                if not nested and self.chance(0.25):
+                    inner = block(self.random.choice(vocabulary.GROUP_STRATEGIES), literal, True)
+                    members.append(tree.Group(name, attributes=attributes, **inner))
+                    continue
+                condition = tree.Literal(True) if self.chance(0.2) else self.expr(Type.BOOL)
+                members.append(
+                    tree.Rule(name, condition=condition, attributes=attributes, **branch(literal))
+                )
+            otherwise = None
+            if self.chance(0.5):
+                otherwise = tree.Branch(
+                    "otherwise", attributes=self.numbers("confidence"), **branch(literal)
+                )
+            return {
+                "strategy": tree.Word(strategy),
+                "members": tuple(members),
+                "otherwise": otherwise,
+            }
+
+        decision = tree.Decision(self.free.pop(), values=values, **block(strategy, False, False))
+        if any(decision.branches()):
+            (self.lists if strategy == "collect" else self.names)[kind].append(decision.name)
+        return decision
+
+    def example(self, decision):
+        givens = [tree.Given(f.name, self.literal(k)) for f, k in self.inputs if self.chance(0.5)]
+        rules = [tree.Name(tree.full_name(*pair)) for pair in decision.branches()]
+        expected = tree.Expectation(
+            decision.name, tree.Literal(None), self.random.choice([None, *rules])
+        )
+        return tree.Test(self.literal(Type.TEXT).value, tuple(givens), (expected,))
+
+    def among(self, kind):
+        if self.lists[kind] and self.chance(0.7):
+            return tree.Name(self.random.choice(self.lists[kind]))
+        return tree.ListOf(self.values(kind))
+
+    def expr(self, kind, depth=3):
+        if depth == 0 or self.chance(0.15):
+            named = self.chance(0.65)
+            return tree.Name(self.random.choice(self.names[kind])) if named else self.literal(kind)
+
+        def operands(kind, fewest, most=None):
+            return self.some(lambda: self.expr(kind, depth - 1), fewest, most or fewest)
+
+        def call():
+            signatures = vocabulary.FUNCTIONS.items()
+            name, s = self.random.choice([(n, s) for n, s in signatures if s.gives in (kind, None)])
+            if name == "round":
+                digits = self.some(lambda: tree.Literal(float(self.random.randint(0, 9))), 0, 1)
+                return tree.Call(operands(kind, 1) + digits, name)
+            return tree.Call(operands(s.takes or kind, s.fewest, s.most or 3), name)
+
+        def chain(node, kind, fewest, most, operators):
+            parts = operands(kind, fewest, most)
+            return node(parts, tuple(self.random.choices(operators, k=len(parts) - 1)))
+
+        other = self.random.choice(list(Type))
+        ordered = self.random.choice([Type.NUMBER, Type.NUMBER, Type.DATE])
+        makers = {
+            Type.BOOL: [
+                lambda: tree.And(operands(kind, 2, 4)),
+                lambda: tree.Or(operands(kind, 2, 3)),
+                lambda: tree.Not(operands(kind, 1)),
+                lambda: chain(tree.Compare, other, 2, 2, ["=", "!="]),
+                lambda: chain(tree.Compare, ordered, 2, 3, ["<", "<="]),
+                lambda: chain(tree.Compare, ordered, 2, 3, [">", ">="]),
+                lambda: tree.Member((*operands(other, 1), self.among(other)), self.chance(0.5)),
+                lambda: tree.IsMissing(operands(other, 1), self.chance(0.5)),
+            ],
+            Type.NUMBER: [
+                call,
+                call,
+                lambda: chain(tree.Arithmetic, kind, 2, 3, "+-"),
+                lambda: chain(tree.Arithmetic, kind, 2, 3, "*/"),
+                lambda: chain(tree.Arithmetic, Type.DATE, 2, 2, "-"),
+                lambda: tree.Negate((tree.Name(self.random.choice(self.names[kind])),)),
+                lambda: tree.Call((self.among(other),), "length"),
+            ],
+        }
+        return self.random.choice([call, *makers.get(kind, [])])()

@@ -3,11 +3,21 @@
 The names in `__all__` are the public interface. Every module below this one is private.
 """
 
+from __future__ import annotations
+
+import typing as _typing
+
 from ruleforge.engine.errors import ConflictError, DataError, InputError, UsageError
 from ruleforge.engine.explain import Explanation
 from ruleforge.engine.outcome import Outcome
 from ruleforge.language.diagnostics import Diagnostic, RuleforgeError, RulesError
 from ruleforge.ruleset import Ruleset, load, loads
+
+if _typing.TYPE_CHECKING:
+    from collections.abc import Hashable, Iterable
+    from typing import Any
+
+    import pandas as pd
 
 __all__ = [
     "ConflictError",
@@ -24,3 +34,28 @@ __all__ = [
     "load",
     "loads",
 ]
+
+
+def learn(
+    frame: pd.DataFrame,
+    target: Hashable = "class",
+    method: str = "ripper",
+    seed: int = 0,
+    *,
+    weights: Any = None,
+    ignore: Iterable[Hashable] | str = (),
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
+    **options: Any,
+) -> Ruleset:
+    """Learn rules that predict the column `target` from the others.
+
+    `method` is "ripper" or "oner", and `options` are its own. `weights` is a column's name or a
+    number for each row, and `ignore` names columns to leave out. `max_conditions` is per rule.
+    The same data, options and seed give the same text.
+    """
+    from ruleforge.learners import learning  # Here, so that deciding never imports NumPy.
+
+    options |= {"seed": seed, "weights": weights, "ignore": ignore}
+    options |= {"max_rules": max_rules, "max_conditions": max_conditions}
+    return learning.learn(frame, target, method, options).rules

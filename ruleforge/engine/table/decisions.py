@@ -4,7 +4,7 @@ A decision's branches are numbered in file order, and -1 is none. Once the decid
 each row is known, its name, confidence, result and extras are look-ups.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,6 +110,36 @@ class TableDecision:
         result: Floats = shares * backing + ~backed * (1 - backing) / np.maximum(others, 1)
         return result
 
+    def applied(self, chunk: Chunk, decided: Decided) -> Iterator[tuple[Indexes, Indexes, Floats]]:
+        """Branches, each beside a row that it applies to and its result there.
+
+        A branch applies to the rows that it decides within its own block. Where the strategy
+        counts every rule that fires, it applies to all of those. Under `sum` only the total
+        can be right or wrong, so that is its result.
+        """
+        for group in (None, *(m for m in self.decision.members if isinstance(m, tree.Group))):
+            block, deciding, candidates = self.decision, decided.branch, decided.candidates
+            if group:
+                block, (deciding, _, candidates, _) = group, self._resolve(chunk, group)
+            # A member that is a group is counted in its own turn.
+            own = np.array([*(name.rpartition(".")[0] for name in self.names), None], object)
+            deciding = np.where((own == (group.name if group else ""))[deciding], deciding, -1)
+            lines = [deciding]
+            if block.strategy.text in ("vote", *LISTING_STRATEGIES):
+                lines = [np.where(candidates.fired.any(axis=0), -1, deciding)]
+                for member, fired in zip(block.members, candidates.fired, strict=True):
+                    if isinstance(member, tree.Rule):
+                        lines.append(np.where(fired, self._number(group, member), -1))
+            for branches in lines:
+                rows = np.flatnonzero(branches >= 0)
+                results = self._results.at(chunk, branches)
+                if self.decision.strategy.text == "sum" and not isinstance(decided.value, Lists):
+                    results = decided.value
+                yield branches[rows], rows, results[rows]
+
+    def _number(self, group: tree.Group | None, branch: tree.Branch) -> int:
+        return self._numbers[tree.full_name(group, branch)]
+
     def _resolve(
         self, chunk: Chunk, group: tree.Group | None
     ) -> tuple[Indexes, Pick, Candidates, Callable[[], Indexes]]:
@@ -123,7 +153,7 @@ class TableDecision:
                 through[place] = self._resolve(chunk, member)[0]
                 fired[place] = through[place] >= 0
             else:
-                numbers[place] = self._numbers[tree.full_name(group, member)]
+                numbers[place] = self._number(group, member)
                 fired[place] = chunk.holds(member.condition)
         _keep_top_priority(fired, np.array([member.priority for member in block.members]))
 
@@ -141,7 +171,7 @@ class TableDecision:
             lambda: self._results.at(chunk, branches()),
             lambda: (self._inner if group else self._outer)[branches()],
         )
-        default = self._numbers[tree.full_name(group, block.otherwise)] if block.otherwise else -1
+        default = self._number(group, block.otherwise) if block.otherwise else -1
         if not block.members:
             return np.full(chunk.size, default), Pick(numbers), candidates, branches
         pick = STRATEGIES[block.strategy.text](candidates)

@@ -28,7 +28,7 @@ def apply(
     program: Program, frame: pd.DataFrame, targets: Sequence[str], record_errors: bool
 ) -> pd.DataFrame:
     _check_output_names(program, targets, record_errors)
-    run = _Run(program, frame, targets)
+    run = Run(program, frame, targets)
     parts: dict[tuple[str, str], list[Any]] = defaultdict(list)
     with np.errstate(all="ignore"):
         for chunk, decided in run.chunks(stop_at_error=not record_errors):
@@ -58,7 +58,7 @@ def probabilities(program: Program, frame: pd.DataFrame, target: str) -> pd.Data
             f"{spell_name(target)} has no probabilities: they need a decision that gives one "
             'of its declared values, as in `decide d: "yes" | "no" by first`'
         )
-    run = _Run(program, frame, [target])
+    run = Run(program, frame, [target])
     with np.errstate(all="ignore"):
         parts = [run.decisions[target].probabilities(d[target]) for _, d in run.chunks(True)]
     labels = [plain(literal.value) for literal in decision.values]
@@ -79,7 +79,7 @@ def _check_output_names(program: Program, targets: Sequence[str], record_errors:
             raise UsageError(f"two columns of the result would be named {spell_name(name)}; {hint}")
 
 
-class _Run:
+class Run:
     def __init__(self, program: Program, frame: pd.DataFrame, targets: Sequence[str]) -> None:
         check_frame(frame)
         self.program, self.frame, self.targets = program, frame, targets

@@ -1,0 +1,114 @@
+"""Training data as the learners see it: small integer codes, shared by every method and trial."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ruleforge.engine.table.codes import Floats, Indexes, Mask
+from ruleforge.language.tree import Value
+from ruleforge.language.vocabulary import Type
+
+Codes: TypeAlias = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column. A cell's code is its place in `values`; a missing cell's is `size`."""
+
+    name: str
+    type: Type
+    # Distinct and ascending. Texts are objects; all else is floats, as in the table path.
+    values: NDArray[Any]
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @property
+    def ordered(self) -> bool:
+        return self.type in (Type.NUMBER, Type.DATE)
+
+
+class Test(NamedTuple):
+    """Holds where a feature's code is among `codes`, or with `negated` where it is another.
+
+    An ordered feature has a range of codes and any other a set. A missing value fails every
+    test but the one whose only code is the missing one.
+    """
+
+    feature: int
+    codes: range | frozenset[int]
+    negated: bool = False
+
+
+Tests: TypeAlias = tuple[Test, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    features: tuple[Feature, ...]
+    # A line of codes for each feature.
+    codes: Codes
+    classes: tuple[Value, ...]
+    labels: Codes
+    # Above 0, with a mean of 1 over the whole training data.
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def sizes(self) -> Indexes:
+        return np.array([feature.size for feature in self.features], dtype=np.intp)
+
+    @cached_property
+    def ordered(self) -> Mask:
+        return np.array([feature.ordered for feature in self.features], dtype=bool)
+
+    @cached_property
+    def rows(self) -> Indexes:
+        return np.arange(len(self))
+
+    def subset(self, rows: Indexes) -> Self:
+        """The given rows, which are ascending."""
+        if len(rows) == len(self):
+            return self
+        codes = self.codes.take(rows, axis=1)
+        return replace(self, codes=codes, labels=self.labels[rows], weights=self.weights[rows])
+
+    def class_weights(self, rows: Indexes | slice = slice(None)) -> Floats:
+        return np.bincount(self.labels[rows], self.weights[rows], len(self.classes)).astype(float)
+
+    def cut(self, feature: int, code: int, above: bool) -> Test:
+        """The values of an ordered feature up to `code`, or those above it."""
+        return Test(feature, range(code + 1, self.sizes[feature]) if above else range(code + 1))
+
+    def is_missing(self, feature: int) -> Test:
+        return Test(feature, frozenset([self.features[feature].size]))
+
+    def is_known(self, feature: int) -> Test:
+        if self.ordered[feature]:
+            return Test(feature, range(self.sizes[feature]))
+        return Test(feature, frozenset(), negated=True)
+
+    def holds(self, test: Test, rows: Indexes) -> Mask:
+        column = self.codes[test.feature]
+        codes = column if rows is self.rows else column[rows]
+        if isinstance(test.codes, range):
+            return (codes >= test.codes.start) & (codes < test.codes.stop)
+        if len(test.codes) == 1 and not test.negated:
+            return np.equal(codes, min(test.codes))
+        passes = np.full(self.sizes[test.feature] + 1, test.negated)
+        passes[-1] = False
+        passes[list(test.codes)] = not test.negated
+        return passes[codes]
+
+    def covered(self, tests: Tests, rows: Indexes | None = None) -> Indexes:
+        """The rows that pass every test."""
+        rows = self.rows if rows is None else rows
+        for test in tests:
+            rows = rows.compress(self.holds(test, rows))
+        return rows

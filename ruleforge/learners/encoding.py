@@ -1,0 +1,152 @@
+"""From a frame to a Dataset. Cells are read by the engine's own reader, so both see the same."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ruleforge.engine.errors import DataError, UsageError
+from ruleforge.engine.records import CONVERTERS, describe, is_missing
+from ruleforge.engine.table.codes import Codebook, Floats
+from ruleforge.engine.table.columns import absent_error, check_frame, distinct_cells, read_column
+from ruleforge.language.spelling import counted, spell_name
+from ruleforge.language.vocabulary import Type
+from ruleforge.learners.dataset import Codes, Dataset, Feature
+
+# A text column with more values than this, most of them in one row only, names its rows.
+_FEWEST_IDENTIFIERS = 10
+
+
+@dataclass(frozen=True)
+class Training:
+    """A Dataset, and what the written file needs to know of where it came from."""
+
+    data: Dataset
+    target: str
+    # The rows in use, with the target and every input.
+    frame: pd.DataFrame
+    # Every column to declare. `data` has only those that a rule may test.
+    inputs: tuple[Feature, ...]
+    weighted: bool
+    notes: tuple[str, ...]
+
+
+def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> Training:
+    check_frame(frame)
+    frame = frame.set_axis([str(label) for label in frame.columns], axis=1)
+    name = str(target)
+    several = isinstance(ignore, Iterable) and not isinstance(ignore, str)
+    unused = [str(label) for label in (ignore if several else [] if ignore is None else [ignore])]
+    if name in unused:
+        raise UsageError(f"{spell_name(name)} is the target, so it cannot be ignored")
+    if isinstance(weights, str):
+        unused.append(weights)
+    _check_columns(frame, [name, *unused])
+    row_weights = _read_weights(frame, frame[weights] if isinstance(weights, str) else weights)
+    notes = []
+    labelled = frame[name].notna().to_numpy()
+    for kept, reason in ((labelled, "without a label"), (row_weights > 0, "of weight zero")):
+        if not kept.all():
+            notes.append(f"Left out {counted(int((~kept).sum()), 'row')} {reason}.")
+    kept = labelled & (row_weights > 0)
+    if not kept.any():
+        raise DataError(f"there are no rows to learn from. {' '.join(notes)}".strip(". "))
+    frame = frame.drop(columns=[label for label in unused if label != name])
+    frame, row_weights = (frame if kept.all() else frame[kept]), row_weights[kept]
+    row_weights = row_weights / row_weights.max()  # So that the sum cannot overflow.
+
+    labels, label_codes = _encode_column(frame[name], name, dates_in_text=False)
+    if labels.type is Type.NUMBER and np.isinf(labels.values).any():
+        raise DataError(f"the target {spell_name(name)} holds an infinity, which is no class")
+    classes = labels.values
+    if labels.type in (Type.BOOL, Type.DATE):
+        classes = Codebook().decode(classes, labels.type)
+
+    inputs, features = [], []
+    codes = np.empty((frame.shape[1] - 1, len(frame)), np.int32)
+    for label in frame.columns.drop(name):
+        feature, column = _encode_column(frame[label], label, dates_in_text=True)
+        inputs.append(feature)
+        if _names_rows(feature, column):
+            notes.append(f"Did not use {spell_name(label)}: most of its values stand in one row.")
+        elif column.min() < column.max():
+            codes[len(features)] = column
+            features.append(feature)
+    data = Dataset(
+        tuple(features),
+        codes[: len(features)],
+        tuple(classes.tolist()),
+        label_codes,
+        row_weights / row_weights.mean(),
+    )
+    return Training(data, name, frame, tuple(inputs), weights is not None, tuple(notes))
+
+
+def _check_columns(frame: pd.DataFrame, wanted: list[str]) -> None:
+    if absent := [name for name in wanted if name not in frame.columns]:
+        raise absent_error(absent, list(frame.columns))
+    for label, count in Counter(frame.columns).items():
+        if count > 1:
+            raise DataError(f"the table has {count} columns named {spell_name(label)}")
+
+
+def _read_weights(frame: pd.DataFrame, weights: Any) -> Floats:
+    if weights is None:
+        return np.ones(len(frame))
+    if np.ndim(weights) != 1 or len(weights) != len(frame):
+        rows = counted(len(frame), "row")
+        raise UsageError(f"weights must be a column's name, or a number for each of the {rows}")
+    column = pd.Series(weights)
+    if isinstance(weights, pd.Series) and not column.index.equals(frame.index):
+        if not column.index.is_unique or not frame.index.isin(column.index).all():
+            raise UsageError("weights is a Series with another index than the table's")
+        column = column.reindex(frame.index)
+    values, _ = read_column(column, Type.NUMBER, Codebook())
+    bad = ~np.isfinite(values) | (values < 0)
+    if bad.any():
+        row = int(bad.argmax())
+        found = "missing" if is_missing(column.iloc[row]) else describe(column.iloc[row])
+        message = f"a weight must be a finite number of 0 or more, but is {found}"
+        raise DataError(f"row {frame.index[row]}: {message}")
+    return values
+
+
+def _encode_column(column: pd.Series, name: str, dates_in_text: bool) -> tuple[Feature, Codes]:
+    kind, codebook = _type_of(column, dates_in_text), Codebook()
+    floats, wrong = read_column(column, kind, codebook)
+    if wrong.any():
+        row = int(wrong.argmax())
+        held = "" if np.isnan(floats).all() else f"holds {kind.noun} in other rows, but here "
+        raise DataError(
+            f"row {column.index[row]}: {spell_name(name)} {held}is {describe(column.iloc[row])}; "
+            "a column must hold only numbers, only text, only bools or only dates"
+        )
+    places, values = pd.factorize(floats + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    if kind is Type.TEXT:
+        values = codebook.decode(values, kind)
+    order = np.argsort(values)
+    ranks = np.append(np.argsort(order), len(values)).astype(np.int32)
+    return Feature(name, kind, values[order]), ranks[places]
+
+
+def _type_of(column: pd.Series, dates_in_text: bool) -> Type:
+    """By the values and not the dtype, so that a column gives the same rules however it is held."""
+    if column.isna().all():
+        return Type.TEXT
+    if column.dtype.kind in "iufM":
+        return Type.DATE if column.dtype.kind == "M" else Type.NUMBER
+    cells = [cell for cell in distinct_cells(column)[1] if not is_missing(cell)]
+    if dates_in_text and all(map(CONVERTERS[Type.DATE], cells)):
+        return Type.DATE
+    kinds = (Type.TEXT, Type.NUMBER, Type.BOOL, Type.DATE)
+    return next((kind for kind in kinds if CONVERTERS[kind](cells[0]) is not None), Type.TEXT)
+
+
+def _names_rows(feature: Feature, codes: Codes) -> bool:
+    """Rules on such a column would only memorise the training rows."""
+    if feature.type is not Type.TEXT or feature.size <= _FEWEST_IDENTIFIERS:
+        return False
+    return bool((np.bincount(codes)[: feature.size] == 1).sum() > len(codes) / 2)

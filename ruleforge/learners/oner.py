@@ -1,0 +1,68 @@
+"""OneR: a rule for each value or interval of the one column that predicts best (Holte, 1993)."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from ruleforge.engine.table.codes import Floats, Indexes
+from ruleforge.learners.dataset import Dataset, Test
+from ruleforge.learners.decision_list import label_rules, limit_rules
+from ruleforge.learners.kernels import kernel, tally
+from ruleforge.learners.model import Model
+from ruleforge.learners.options import Options, Progress
+
+# Sums of weights this close are tied, and the earlier column wins.
+_TIE = 1e-9
+
+
+def fit(data: Dataset, options: Options, progress: Progress) -> Model:
+    totals = data.class_weights()
+    best: list[Test] = []
+    most_right = totals.max() * (1 - _TIE)
+    for feature in range(len(data.features)):
+        progress(feature / len(data.features))
+        tests, right = split(data, feature, options)
+        if len(tests) > 1 and right > most_right:
+            best, most_right = tests, right * (1 + _TIE)
+    model = label_rules(data, [(test,) for test in best], int(totals.argmax()))
+    return limit_rules(data, model, options.max_rules)
+
+
+def split(data: Dataset, feature: int, options: Options) -> tuple[list[Test], float]:
+    """A test for each branch of a column, and the weight that their majorities get right."""
+    size, classes = data.features[feature].size, len(data.classes)
+    codes, counts = tally(data.codes[feature], size, data.rows, data.labels, data.weights, classes)
+    if data.features[feature].ordered:
+        starts = _buckets(counts[:-1], options.min_bucket)
+        known = np.add.reduceat(counts[:-1], starts)
+        cuts = [int(codes[start - 1]) for start in starts[1:]]
+        # In an ordered list the lower bounds go without saying, but they make each rule whole.
+        one_sided = options.max_conditions == 1
+        tests = [
+            Test(feature, range(0 if one_sided and high < size - 1 else low + 1, high + 1))
+            for low, high in pairwise([-1, *cuts, size - 1])
+        ]
+    else:
+        known = counts[:-1]
+        tests = [Test(feature, frozenset([code])) for code in codes[:-1].tolist()]
+    if counts[-1].any():
+        tests.append(data.is_missing(feature))
+    return tests, float(known.max(axis=1).sum() + counts[-1].max())
+
+
+@kernel
+def _buckets(counts: Floats, min_bucket: int) -> Indexes:
+    """Where each interval starts, given the class weights at each value."""
+    starts, found, last_label, end = np.zeros(len(counts), np.intp), 0, -1, 0
+    while end < len(counts):
+        start, bucket = end, counts[end].copy()
+        end += 1
+        while end < len(counts) and (
+            bucket.max() < min_bucket or bucket.argmax() == counts[end].argmax()
+        ):
+            bucket += counts[end]
+            end += 1
+        if bucket.argmax() != last_label:
+            starts[found], last_label = start, bucket.argmax()
+            found += 1
+    return starts[:found]

@@ -1,0 +1,62 @@
+"""Learns the classes from the rarest to the commonest, which becomes the default."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ruleforge.language.vocabulary import Type
+from ruleforge.learners.dataset import Dataset, Test, Tests
+from ruleforge.learners.decision_list import drop_idle_rules, label_rules, limit_rules
+from ruleforge.learners.model import Model, merge_tests, round_bounds
+from ruleforge.learners.options import Options, Progress
+from ruleforge.learners.ripper.one_class import OneClass
+
+
+def fit(data: Dataset, options: Options, progress: Progress) -> Model:
+    # Unlike a Generator's, this stream is the same in every release of NumPy.
+    random = np.random.RandomState(np.random.MT19937(options.seed))
+    totals = data.class_weights()
+    order = np.argsort(totals, kind="stable")
+    conditions: list[Tests] = []
+    left = data
+    for place, label in enumerate(order[:-1]):
+        against_rest = replace(
+            left, classes=(False, True), labels=(left.labels == label).astype(np.int32)
+        )
+        share = totals[label] / totals[order[place:]].sum()
+        learner = OneClass(against_rest, share, options, random)
+        for done in range(options.passes + 1):
+            progress((place + done / (options.passes + 1)) / (len(order) - 1))
+            learner.optimise()
+            learner.build()
+            learner.delete()
+        found = [merge_tests(rule.tests) for rule in learner.rules]
+        conditions += [round_bounds(left, tests) for tests in _join_alike(data, found)]
+        left = left.subset(np.flatnonzero(learner.counts == 0))
+    model = limit_rules(data, label_rules(data, conditions, int(order[-1])), options.max_rules)
+    return drop_idle_rules(data, model)
+
+
+def _join_alike(data: Dataset, conditions: list[Tests]) -> list[Tests]:
+    """Make one rule of those that differ only in the value of one category."""
+    joined: list[Tests] = []
+    for tests in conditions:
+        for place, earlier in enumerate(joined):
+            if union := _union(data, earlier, tests):
+                joined[place] = union
+                break
+        else:
+            joined.append(tests)
+    return joined
+
+
+def _union(data: Dataset, first: Tests, second: Tests) -> Tests | None:
+    only_first, only_second = set(first) - set(second), set(second) - set(first)
+    if len(only_first) != 1 or len(only_second) != 1:
+        return None
+    a, b = only_first.pop(), only_second.pop()
+    feature = data.features[a.feature]
+    if a.feature != b.feature or feature.type is not Type.TEXT or a.negated or b.negated:
+        return None
+    either = Test(a.feature, frozenset([*a.codes, *b.codes]))
+    return None if feature.size in either.codes else tuple(either if t == a else t for t in first)

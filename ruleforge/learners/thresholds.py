@@ -1,0 +1,60 @@
+"""Short thresholds: the roundest decimal that splits the training rows as the learner did."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import NamedTuple
+
+import numpy as np
+
+from ruleforge.engine.table.codes import Indexes
+from ruleforge.language.vocabulary import Type
+from ruleforge.learners.dataset import Dataset, Feature
+
+# Enough digits to add any two floats exactly, whatever context the caller has set.
+_EXACT = Context(prec=800)
+
+
+class Threshold(NamedTuple):
+    value: float
+    # Whether the value itself is on the low side: `<=` and `>`, or else `<` and `>=`.
+    low_side: bool
+
+
+def threshold(feature: Feature, below: int, above: int) -> Threshold:
+    """A threshold that has the code `below` on its low side and `above` on its high side."""
+    low, high = float(feature.values[below]), float(feature.values[above])
+    if feature.type is Type.DATE:
+        return Threshold((low + high - 1) // 2, True)
+    if math.isinf(low):
+        return Threshold(0.0, True) if math.isinf(high) else Threshold(high, False)
+    if math.isinf(high):
+        return Threshold(low, True)
+    inside = _roundest(low, high)
+    return Threshold(high, False) if _places(high) < _places(inside) else Threshold(inside, True)
+
+
+def round_cut(data: Dataset, feature: int, code: int, rows: Indexes) -> int:
+    """Move a cut to the roundest place that splits `rows` in the same way."""
+    column, codes = data.features[feature], data.codes[feature][rows]
+    below, above = codes[codes <= code], codes[(codes > code) & (codes < column.size)]
+    if not len(below) or not len(above):
+        return code
+    value, low_side = threshold(column, below.max(), above.min())
+    return int(np.searchsorted(column.values, value, "right" if low_side else "left")) - 1
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number from `low` to just under `high` with the fewest digits, nearest the middle."""
+    middle = _EXACT.divide(_EXACT.add(Decimal(repr(low)), Decimal(repr(high))), 2)
+    first = Decimal(repr(max(abs(low), abs(high)))).adjusted() + 1
+    for exponent in range(first, first - 18, -1):
+        unit = Decimal((0, (1,), exponent))
+        near = (middle.quantize(unit, way, _EXACT) for way in (ROUND_FLOOR, ROUND_CEILING))
+        inside = [float(number) for number in near if low <= float(number) < high]
+        if inside:
+            return min(inside, key=lambda number: abs(number - float(middle))) + 0.0
+    return low
+
+
+def _places(number: float) -> int:
+    return max(0, -int(Decimal(repr(number)).normalize(_EXACT).as_tuple().exponent))

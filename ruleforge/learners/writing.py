@@ -1,0 +1,73 @@
+"""Writes a Model as a ruleset for people, with counts that the engine has measured."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from ruleforge.engine.table.coverage import Coverage, measure
+from ruleforge.language import tree
+from ruleforge.language.checker import check_file
+from ruleforge.language.diagnostics import Source
+from ruleforge.language.printer import print_file
+from ruleforge.language.vocabulary import VERSION, Type
+from ruleforge.learners.conditions import condition, literals
+from ruleforge.learners.dataset import Feature
+from ruleforge.learners.encoding import Training
+from ruleforge.learners.model import Model, Rule
+from ruleforge.ruleset import Ruleset, loads
+
+# A text input with more values than this is declared as plain text.
+_MOST_VALUES = 64
+
+
+def write(training: Training, model: Model, header: Sequence[str]) -> Ruleset:
+    writer = _Writer(training, model)
+    draft = check_file(Source(""), tree.File(writer.declarations({})))
+    coverage = measure(draft, training.frame, training.target, training.frame[training.target])
+    lines = [
+        f"# {line}" for text in header for line in textwrap.wrap(text, 98, break_on_hyphens=False)
+    ]
+    comments = tuple(tree.Comment(line, span=tree.Span(-1, -1)) for line in lines)
+    return loads(print_file(tree.File(writer.declarations(coverage), comments)), max_bytes=None)
+
+
+class _Writer:
+    def __init__(self, training: Training, model: Model) -> None:
+        self.training, self.model = training, model
+        self.classes = tuple(map(tree.Literal, training.data.classes))
+        self.conditions = {r.tests: condition(training.data.features, r.tests) for r in model.rules}
+
+    def declarations(self, coverage: Mapping[str, Coverage]) -> tuple[tree.Declaration, ...]:
+        model = self.model
+        rules = tuple(
+            tree.Rule(
+                f"r{number}",
+                self.classes[rule.label],
+                condition=self.conditions[rule.tests],
+                attributes=_attributes(rule, coverage.get(f"r{number}")),
+            )
+            for number, rule in enumerate(model.rules, 1)
+        )
+        attributes = _attributes(model.default, coverage.get("otherwise"))
+        otherwise = tree.Branch(
+            "otherwise", self.classes[model.default.label], attributes=attributes
+        )
+        decision = tree.Decision(
+            self.training.target, tree.Word(model.strategy), rules, otherwise, self.classes
+        )
+        return (
+            tree.Version(VERSION),
+            tree.Inputs(tuple(map(_input, self.training.inputs))),
+            decision,
+        )
+
+
+def _input(feature: Feature) -> tree.Input:
+    if feature.type is Type.TEXT and 0 < feature.size <= _MOST_VALUES:
+        return tree.Input(feature.name, None, literals(feature, range(feature.size)))
+    return tree.Input(feature.name, tree.Word(feature.type.value))
+
+
+def _attributes(rule: Rule, coverage: Coverage | None) -> tuple[tree.Attribute, ...]:
+    counts = coverage._asdict() if coverage else {}
+    numbers = {"confidence": rule.confidence, **counts}
+    return tuple(tree.Attribute(name, float(number)) for name, number in numbers.items())

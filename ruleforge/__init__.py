@@ -56,6 +56,5 @@ def learn(
     """
     from ruleforge.learners import learning  # Here, so that deciding never imports NumPy.
 
-    options |= {"seed": seed, "weights": weights, "ignore": ignore}
-    options |= {"max_rules": max_rules, "max_conditions": max_conditions}
-    return learning.learn(frame, target, method, options).rules
+    options |= {"seed": seed, "max_rules": max_rules, "max_conditions": max_conditions}
+    return learning.learn(learning.plan(method, options), frame, target, weights, ignore).rules

@@ -32,5 +32,9 @@ class AbsentColumnError(DataError, InputError):
     """A table lacks an input: a fault of the table, and of each of its records."""
 
 
+class CellError(DataError, RecordError):
+    """One cell keeps a table from being learned from."""
+
+
 class UsageError(RuleforgeError, ValueError):
     """An argument or option is not one that the call can honour."""

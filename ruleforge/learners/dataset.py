@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,13 +98,13 @@ class Dataset:
         column = self.codes[test.feature]
         codes = column if rows is self.rows else column[rows]
         if isinstance(test.codes, range):
-            return (codes >= test.codes.start) & (codes < test.codes.stop)
+            return cast(Mask, (codes >= test.codes.start) & (codes < test.codes.stop))
         if len(test.codes) == 1 and not test.negated:
-            return np.equal(codes, min(test.codes))
+            return cast(Mask, codes == min(test.codes))
         passes = np.full(self.sizes[test.feature] + 1, test.negated)
         passes[-1] = False
         passes[list(test.codes)] = not test.negated
-        return passes[codes]
+        return cast(Mask, passes[codes])
 
     def covered(self, tests: Tests, rows: Indexes | None = None) -> Indexes:
         """The rows that pass every test."""

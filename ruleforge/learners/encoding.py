@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ruleforge.engine.errors import DataError, UsageError
+from ruleforge.engine.errors import CellError, DataError, UsageError
 from ruleforge.engine.records import CONVERTERS, describe, is_missing
 from ruleforge.engine.table.codes import Codebook, Floats
 from ruleforge.engine.table.columns import absent_error, check_frame, distinct_cells, read_column
@@ -65,7 +65,8 @@ def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> 
     if labels.type in (Type.BOOL, Type.DATE):
         classes = Codebook().decode(classes, labels.type)
 
-    inputs, features = [], []
+    inputs: list[Feature] = []
+    features: list[Feature] = []
     codes = np.empty((frame.shape[1] - 1, len(frame)), np.int32)
     for label in frame.columns.drop(name):
         feature, column = _encode_column(frame[label], label, dates_in_text=True)
@@ -110,7 +111,7 @@ def _read_weights(frame: pd.DataFrame, weights: Any) -> Floats:
         row = int(bad.argmax())
         found = "missing" if is_missing(column.iloc[row]) else describe(column.iloc[row])
         message = f"a weight must be a finite number of 0 or more, but is {found}"
-        raise DataError(f"row {frame.index[row]}: {message}")
+        raise CellError(message, frame.index[row])
     return values
 
 
@@ -120,13 +121,13 @@ def _encode_column(column: pd.Series, name: str, dates_in_text: bool) -> tuple[F
     if wrong.any():
         row = int(wrong.argmax())
         held = "" if np.isnan(floats).all() else f"holds {kind.noun} in other rows, but here "
-        raise DataError(
-            f"row {column.index[row]}: {spell_name(name)} {held}is {describe(column.iloc[row])}; "
-            "a column must hold only numbers, only text, only bools or only dates"
+        raise CellError(
+            f"{spell_name(name)} {held}is {describe(column.iloc[row])}; "
+            "a column must hold only numbers, only text, only bools or only dates",
+            column.index[row],
         )
-    places, values = pd.factorize(floats + 0.0)  # Adding 0 turns -0.0 into 0.0.
-    if kind is Type.TEXT:
-        values = codebook.decode(values, kind)
+    places, distinct = pd.factorize(floats + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    values = codebook.decode(distinct, kind) if kind is Type.TEXT else distinct
     order = np.argsort(values)
     ranks = np.append(np.argsort(order), len(values)).astype(np.int32)
     return Feature(name, kind, values[order]), ranks[places]

@@ -31,29 +31,37 @@ METHODS = {
 
 
 @dataclass(frozen=True)
+class Plan:
+    method: str
+    options: Options
+
+
+@dataclass(frozen=True)
 class Learned:
     rules: Ruleset
     # What the header says besides the method, options and size.
     notes: tuple[str, ...]
 
 
-def learn(
-    frame: pd.DataFrame,
-    target: Hashable,
-    method: str,
-    given: Mapping[str, Any],
-    progress: Progress = lambda _: None,
-) -> Learned:
-    """`given` has the options by name, with `weights` and `ignore`."""
+def plan(method: str, options: Mapping[str, Any]) -> Plan:
+    """Check a method and its options, which needs no data."""
     if not isinstance(method, str) or method not in METHODS:
         name = shorten(str(method))
         raise UsageError(f"there is no method {spell_name(name)}; {suggest(name, list(METHODS))}")
-    given = dict(given)
-    weights, ignore = given.pop("weights", None), given.pop("ignore", None)
-    options = read_options(method, METHODS[method].options, given)
+    return Plan(method, read_options(method, METHODS[method].options, options))
+
+
+def learn(
+    plan: Plan,
+    frame: pd.DataFrame,
+    target: Hashable,
+    weights: Any = None,
+    ignore: Any = (),
+    progress: Progress = lambda _: None,
+) -> Learned:
     training = encode(frame, target, weights, ignore)
-    model = METHODS[method].fit(training.data, options, progress)
-    header = [*_header(training, method, options), *training.notes]
+    model = METHODS[plan.method].fit(training.data, plan.options, progress)
+    header = [*_header(training, plan.method, plan.options), *training.notes]
     return Learned(write(training, model, header), training.notes)
 
 

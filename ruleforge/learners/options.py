@@ -14,9 +14,8 @@ Progress = Callable[[float], None]
 
 def _whole(default: int | None, least: int) -> Any:
     def allows(value: Any) -> bool:
-        return (
-            isinstance(value, numbers.Integral) and not isinstance(value, bool) and value >= least
-        )
+        whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
+        return whole and int(value) >= least
 
     return _option(default, f"a whole number of {least} or more", allows, int)
 

@@ -47,14 +47,16 @@ def find_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Seri
     return found
 
 
-def absent_error(absent: Sequence[str], others: Sequence[str]) -> AbsentColumnError:
+def absent_error(
+    absent: Sequence[str], others: Sequence[str], table: str = "the table"
+) -> AbsentColumnError:
     def with_hint(name: str) -> str:
         near = nearest(name, others)
         return spell_name(name) + ("" if near is None else f" (did you mean {spell_name(near)}?)")
 
     names = listing([*map(with_hint, absent[:12]), *absent[12:]], "or")
     rest = listing([shorten(spell_name(label)) for label in others])
-    return AbsentColumnError(f"the table has no column {names}" + (rest and f"; it has {rest}"))
+    return AbsentColumnError(f"{table} has no column {names}" + (rest and f"; it has {rest}"))
 
 
 def distinct_cells(column: pd.Series) -> tuple[Indexes, list[Any]]:

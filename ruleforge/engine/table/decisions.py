@@ -118,9 +118,9 @@ class TableDecision:
         can be right or wrong, so that is its result.
         """
         for group in (None, *(m for m in self.decision.members if isinstance(m, tree.Group))):
-            block, deciding, candidates = self.decision, decided.branch, decided.candidates
+            block, deciding, candidates = group or self.decision, decided.branch, decided.candidates
             if group:
-                block, (deciding, _, candidates, _) = group, self._resolve(chunk, group)
+                deciding, _, candidates, _ = self._resolve(chunk, group)
             # A member that is a group is counted in its own turn.
             own = np.array([*(name.rpartition(".")[0] for name in self.names), None], object)
             deciding = np.where((own == (group.name if group else ""))[deciding], deciding, -1)

@@ -1,0 +1,3 @@
+from ruleforge.cli.main import main
+
+main()

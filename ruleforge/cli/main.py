@@ -1,0 +1,58 @@
+"""Gathers the commands, and turns a user's mistake into a message and an exit status."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from ruleforge.cli import editing, learning, running
+from ruleforge.cli.terminal import report
+from ruleforge.engine.errors import UsageError
+from ruleforge.language.diagnostics import RuleforgeError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    learning.learn,
+    running.run,
+    running.score,
+    running.explain,
+    editing.check,
+    editing.fmt,
+):
+    app.command()(command)
+app.command("test")(editing.run_tests)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"ruleforge {version('ruleforge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn rules from data, edit them as text, and run them."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # What is redirected must load again.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        app(arguments, prog_name="ruleforge")
+    except (RuleforgeError, OSError) as error:
+        report(error)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,76 @@
+"""What the commands print. Results go to standard output, and all else to standard error."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ruleforge.language.diagnostics import Diagnostic, RulesError, width
+from ruleforge.language.spelling import counted, visible
+
+_MOST_DIAGNOSTICS = 50
+
+
+def say(text: str) -> None:
+    sys.stdout.flush()  # So that both streams read in order when they go to one place.
+    print(visible(text), file=sys.stderr)
+
+
+def report(error: Exception) -> None:
+    if isinstance(error, RulesError):
+        print(diagnostics_text(error.diagnostics), file=sys.stderr)
+    else:
+        say(f"error: {error_text(error)}")
+
+
+def error_text(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:
+    texts = [str(found) for found in diagnostics[:_MOST_DIAGNOSTICS]]
+    if rest := diagnostics[_MOST_DIAGNOSTICS:]:
+        texts.append(f"{counted(len(rest), 'more fault')} follow; `check --json` lists all")
+    return "\n".join(map(visible, "\n\n".join(texts).split("\n")))
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Align a table without ever cutting or folding it. The first `left` columns are words."""
+    cells = [[visible(cell) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
+
+    def pad(place: int, cell: str) -> str:
+        space = " " * (widths[place] - width(cell))
+        return cell + space if place < left else space + cell
+
+    return "\n".join("  ".join(map(pad, range(len(row)), row)).rstrip() for row in cells)
+
+
+def percent(share: float | None) -> str:
+    """Never rounded to 100% or 0% unless it is."""
+    if share is None:
+        return "-"
+    return f"{share if share in (0, 1) else min(max(share, 0.001), 0.999):.1%}"
+
+
+@contextmanager
+def working(task: str) -> Iterator[Callable[[float], None]]:
+    """Show work going on, on a terminal only. Gives a function to tell how far it is, 0 to 1."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    parts = [progress.TextColumn(task), progress.BarColumn(), progress.TimeElapsedColumn()]
+    console = Console(stderr=True)
+    with progress.Progress(*parts, console=console, transient=True, redirect_stdout=False) as bar:
+        line = bar.add_task(task, total=None)
+        yield lambda done: bar.update(line, total=1, completed=done)

@@ -1,0 +1,1 @@
+"""What a person needs while editing rules: warnings, examples and scores."""

@@ -1,0 +1,69 @@
+"""Warnings about a ruleset that loads, but most likely does not do what was meant."""
+
+from collections.abc import Iterator
+
+from ruleforge.language import tree
+from ruleforge.language.diagnostics import Diagnostic
+from ruleforge.language.findings import Findings
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
+from ruleforge.language.vocabulary import WEIGHTED_STRATEGIES
+
+
+def lint(program: Program) -> list[Diagnostic]:
+    findings = Findings(program.source, "warning")
+    for node in program.definitions.values():
+        if isinstance(node, tree.Let):
+            _check_values(program, node.expr, findings)
+        elif isinstance(node, tree.Decision):
+            _check_weights(node, findings)
+            for expr in node.expressions():
+                _check_values(program, expr, findings)
+    return sorted(dict.fromkeys(findings.found), key=lambda found: (found.line, found.column))
+
+
+def _check_weights(block: tree.Block, findings: Findings) -> None:
+    strategy = block.strategy.text
+    for member in block.members:
+        if isinstance(member, tree.Group):
+            _check_weights(member, findings)
+        for attribute in member.attributes:
+            if attribute.name == "weight" and strategy not in WEIGHTED_STRATEGIES:
+                message = f"a weight changes nothing under `{strategy}`"
+                hint = "it counts under `best` and `vote`; `priority` counts everywhere"
+                findings.add(attribute.span, "unused-weight", message, hint)
+
+
+def _check_values(program: Program, expr: tree.Expr, findings: Findings) -> None:
+    for name, other in _compared(program, expr):
+        subject = _resolve(program, name)
+        if not isinstance(subject, tree.Name) or not isinstance(other, tree.Literal):
+            continue
+        node = program.definitions[subject.name]
+        values = [] if isinstance(node, tree.Let) else [literal.value for literal in node.values]
+        if values and other.value not in values:
+            value = shorten(spell_value(other.value))
+            message = f"{value} is not one of the values of {shorten(spell_name(node.name))}"
+            known = f"they are {listing([shorten(spell_value(v)) for v in values])}"
+            hint = findings.near_value(other.value, values) or known
+            findings.add(other.span, "unknown-value", message, hint)
+
+
+def _compared(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, tree.Expr]]:
+    """The pairs that are tested for equality, each in both orders."""
+    for node in tree.walk(expr):
+        equality = isinstance(node, tree.Compare) and node.operators in (("=",), ("!=",))
+        if isinstance(node, tree.Operation) and (equality or isinstance(node, tree.Member)):
+            left, right = (_resolve(program, operand) for operand in node.operands)
+            for item in right.items if isinstance(right, tree.ListOf) else [right]:
+                yield from ((left, item), (item, left))
+
+
+def _resolve(program: Program, expr: tree.Expr) -> tree.Expr:
+    """Look through lets to the expression that they name."""
+    while isinstance(expr, tree.Name):
+        node = program.definitions[expr.name]
+        if not isinstance(node, tree.Let):
+            break
+        expr = node.expr
+    return expr

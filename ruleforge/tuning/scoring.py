@@ -1,0 +1,130 @@
+"""Scores one decision against labelled rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ruleforge.data.writing import cell_text
+from ruleforge.engine.errors import DataError, InputError, UsageError
+from ruleforge.engine.outcome import jsonable, plain
+from ruleforge.engine.records import describe
+from ruleforge.engine.table.codes import Codebook
+from ruleforge.engine.table.columns import read_column
+from ruleforge.engine.table.coverage import Coverage, measure
+from ruleforge.language.spelling import spell_name
+from ruleforge.ruleset import Ruleset
+
+NO_VALUE = "(missing)"
+# Past this many classes, the confusion matrix leaves out its zeros.
+_MOST_DENSE = 500
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    value: Any
+    rows: int
+    # None where nothing was predicted, or nothing is labelled, as the class.
+    precision: float | None
+    recall: float | None
+
+
+@dataclass(frozen=True)
+class Score:
+    decision: str
+    classes: tuple[Any, ...]
+    # Rows by their label and the value decided, which is None if it was missing.
+    pairs: Counter[tuple[Any, Any]]
+    rules: dict[str, Coverage]
+    unlabelled: int
+
+    @property
+    def rows(self) -> int:
+        return self.pairs.total()
+
+    @property
+    def right(self) -> int:
+        return sum(self.pairs[value, value] for value in self.classes)
+
+    @property
+    def majority(self) -> ClassScore:
+        return max(self.by_class, key=lambda score: score.rows)
+
+    @property
+    def decided(self) -> tuple[Any, ...]:
+        """The columns of the confusion matrix."""
+        return (*self.classes, None) if any(v is None for _, v in self.pairs) else self.classes
+
+    @cached_property
+    def by_class(self) -> list[ClassScore]:
+        labelled: Counter[Any] = Counter()
+        decided: Counter[Any] = Counter()
+        for (label, value), rows in self.pairs.items():
+            labelled[label] += rows
+            decided[value] += rows
+
+        def share(value: Any, totals: Counter[Any]) -> float | None:
+            return self.pairs[value, value] / totals[value] if totals[value] else None
+
+        return [
+            ClassScore(value, labelled[value], share(value, decided), share(value, labelled))
+            for value in self.classes
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        dense = self.decided if len(self.classes) <= _MOST_DENSE else ()
+        zeros = dict.fromkeys(map(class_name, dense), 0)
+        confusion = {class_name(label): dict(zeros) for label in self.classes}
+        for (label, value), rows in self.pairs.items():
+            confusion[class_name(label)][class_name(value)] = rows
+        return {
+            "decision": self.decision,
+            "rows": self.rows,
+            "unlabelled": self.unlabelled,
+            "accuracy": self.right / self.rows,
+            "baseline": self.majority.rows / self.rows,
+            "confusion": confusion,
+            "classes": [jsonable(vars(score)) for score in self.by_class],
+            "rules": [{"name": name, **counts._asdict()} for name, counts in self.rules.items()],
+        }
+
+
+def class_name(value: Any) -> str:
+    return NO_VALUE if value is None else cell_text(value)
+
+
+def score(rules: Ruleset, frame: pd.DataFrame, decision: str, labels: pd.Series) -> Score:
+    """Rows without a label are left out. A missing outcome is wrong."""
+    program, codebook = rules._program, Codebook()
+    node, kind = program.decisions[decision], program.types[decision]
+    if node.strategy.text == "collect":
+        raise UsageError(f"{spell_name(decision)} gives a list, which no label can be compared to")
+    truth, wrong = read_column(labels, kind, codebook)
+    if wrong.any():
+        row = int(wrong.argmax())
+        message = f"the label must be {kind.noun}, but is {describe(labels.iloc[row])}"
+        raise InputError(message, labels.index[row])
+    labelled = ~np.isnan(truth)
+    if not labelled.any():
+        raise DataError(f"there are no rows with a label in {spell_name(str(labels.name))}")
+    frame, labels = frame[labelled], labels[labelled]
+    values, _ = read_column(rules.apply(frame, decision)[decision], kind, codebook)
+    sides = (codebook.decode(side, kind).tolist() for side in (truth[labelled], values))
+    pairs = Counter(zip(*sides, strict=True))
+    declared = [plain(literal.value) for literal in node.values]
+    others = sorted({value for pair in pairs for value in pair} - {None, *declared})
+    coverage = measure(program, frame, decision, labels)
+    return Score(decision, (*declared, *others), pairs, coverage, int((~labelled).sum()))
+
+
+def hold_out(labels: pd.Series, share: float, seed: int) -> np.ndarray:
+    """Choose about `share` of the labelled rows at random, each class in proportion."""
+    codes = pd.factorize(labels)[0]
+    order = np.random.RandomState(np.random.MT19937(seed)).permutation(np.flatnonzero(codes >= 0))
+    order = order[np.argsort(codes[order], kind="stable")]
+    held = np.zeros(len(labels), bool)
+    held[order] = np.diff(np.floor(np.arange(len(order) + 1) * share + 1e-9)) > 0
+    return held

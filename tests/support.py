@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+
+import ruleforge
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -30,3 +33,44 @@ def table_row(rules, record, decision):
     frame = pd.DataFrame([absent | record], index=[0])
     row = rules.apply(frame, decision)
     return {name.removeprefix(decision): cell(row[name].iloc[0]) for name in row}
+
+
+def shared_table(name):
+    return pd.read_csv(SHARED / "data" / name, keep_default_na=False, na_values=[""])
+
+
+def weather():
+    """Quinlan's fourteen days, with categories only."""
+    days = {
+        "outlook": ("ssorrrossrsoor", ["sunny", "overcast", "rainy"]),
+        "temperature": ("hhhmcccmcmmmhm", ["hot", "mild", "cool"]),
+        "humidity": ("hhhhnnnhnnnhnh", ["high", "normal"]),
+        "windy": ("ftfffttfffttft", ["false", "true"]),
+        "class": ("nnyyynynyyyyyn", ["yes", "no"]),
+    }
+    return pd.DataFrame(
+        {
+            name: [next(word for word in words if word[0] == letter) for letter in letters]
+            for name, (letters, words) in days.items()
+        }
+    )
+
+
+def noisy(rows=600, seed=0, noise=0.1):
+    """Numbers and categories with gaps, and two classes that follow them apart from the noise."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.uniform(0, 10, (rows, 3)).round(1), columns=["a", "b", "c"])
+    frame["kind"] = random.choice(list("pqrst"), rows)
+    concept = ((frame.a > 6) & (frame.b > 4)) | (frame.kind.isin(["p", "q"]) & (frame.c < 2))
+    frame = frame.mask(random.random(frame.shape) < 0.03)
+    frame["class"] = np.where(concept ^ (random.random(rows) < noise), "yes", "no")
+    return frame
+
+
+def predictions(rules, frame):
+    """What the printed text decides."""
+    return ruleforge.loads(str(rules)).apply(frame)[rules.decisions[0]]
+
+
+def accuracy(rules, frame, target="class"):
+    return (predictions(rules, frame) == frame[target]).mean()

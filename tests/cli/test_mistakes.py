@@ -1,0 +1,64 @@
+"""A user's mistake gets a message and an exit status, and no file changes."""
+
+from pathlib import Path
+
+import pytest
+
+FILES = {
+    "out.txt": "keep me",
+    "broken.rules": "decide d by first { rule r: if x > 1 && y then 1 }",
+    "deep.rules": f"decide d by first {{ rule r: if {'(' * 200}x{')' * 200} then 1 }}",
+    "clash.rules": "decide d by unique { rule a: if year > 0 then 1  rule b: if true then 2 }",
+    "empty.rules": "",
+    "empty.csv": "",
+    "header.csv": "x,y\n",
+    "narrow.csv": "island,bill_length\nDream,40\n",
+    "wrong.csv": "island,bill_length_mm,flipper_length_mm\nDream,40,1\n\nDream,long,1\n",
+    "ragged.csv": "x,y\n1,2\n1,2,3\n",
+    "commas.csv": 'x,y\n"1,5",a\n"2,25",b\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "says"),
+    [
+        ("run broken.rules penguins.csv -o out.txt", 1, "broken.rules:1:38"),
+        ("run deep.rules penguins.csv -o out.txt", 1, "100"),
+        ("run empty.rules penguins.csv -o out.txt", 1, "holds no rules"),
+        ("run absent.rules penguins.csv -o out.txt", 1, "absent.rules: No such file"),
+        ("run loan.rules penguins.csv --max-bytes 100 -o out.txt", 1, "limit is 100 bytes"),
+        ("run clash.rules penguins.csv -o out.txt", 1, "row 1 (line 2)"),
+        ("run penguins.rules empty.csv -o out.txt", 1, "empty.csv is empty"),
+        ("run penguins.rules narrow.csv -o out.txt", 1, "bill_length_mm"),
+        ("run penguins.rules wrong.csv -o out.txt", 1, "wrong.csv: row 2 (line 4): bill_length_mm"),
+        ("run penguins.rules penguins.csv -o penguins.csv", 2, "is an input too"),
+        ("run penguins.rules penguins.csv -o nowhere/out.csv", 1, "nowhere"),
+        ("run penguins.rules penguins.csv --decision specis", 2, "did you mean species"),
+        ("learn penguins.csv --target specis -o out.txt", 1, "did you mean species"),
+        ("learn penguins.csv --target species --method x -o out.txt", 2, "ripper"),
+        ("learn penguins.csv --target species --min-bucket 3", 2, "no option min_bucket"),
+        ("learn penguins.csv --target species --holdout 20", 2, "between 0 and 1"),
+        ("learn penguins.csv --target species --weights island", 1, "row 1 (line 2): a weight"),
+        ("learn penguins.csv", 2, "target"),
+        ("learn empty.csv --target y -o out.txt", 1, "empty.csv is empty"),
+        ("learn header.csv --target y -o out.txt", 1, "no rows"),
+        ("learn ragged.csv --target y -o out.txt", 1, "line 3 has 3 cells"),
+        ("learn commas.csv --target y -o out.txt", 1, "decimal point"),
+        ("score penguins.rules wrong.csv", 1, "--target"),
+        ("explain penguins.rules --record {", 1, "not JSON"),
+        ("explain penguins.rules --record [1]", 1, "record"),
+        ('explain penguins.rules --record {"bill_length_mm":"40"}', 1, "must be a number"),
+        ("explain penguins.rules penguins.csv --row 345", 1, "it has 344 rows"),
+        ("explain penguins.rules", 2, "--record"),
+        ("fmt broken.rules", 1, "write `and`"),
+        ("test broken.rules", 1, "write `and`"),
+    ],
+)
+def test_mistake(cli, line, status, says):
+    for name, text in FILES.items():
+        Path(name).write_text(text)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    result = cli(line)
+    assert (result.status, result.out) == (status, "")
+    assert says in result.err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -1,0 +1,49 @@
+import pytest
+
+import ruleforge
+
+
+def details(text, record):
+    told = ruleforge.loads(text).explain(record).to_dict()["d"]
+    return {rule["rule"]: rule for rule in told["details"]}
+
+
+def test_failed_and_undecided_rules_show_the_test_at_fault():
+    rules = ruleforge.loads("""decide d by first {
+      rule rich: if income > 3000 and age >= 18 then "a"
+      rule safe: if debt < 100 and age >= 18 then "b"
+      rule adult: if age >= 18 then "c"
+      rule anyone: if age > 0 then "d"
+    }""")
+    assert str(rules.explain({"income": 2950, "age": 30})).splitlines() == [
+        'd = "c" (confidence 1)',
+        "  Why: of the 2 that fired, adult comes first.",
+        "  Decided by:",
+        '    adult: gives "c"',
+        "           age is 30, needs >= 18",
+        "  Fired, but lost:",
+        '    anyone: gives "d", but adult comes first',
+        "            age is 30, needs > 0",
+        "  Left undecided by a missing value:",
+        "    safe: debt is missing, needs < 100",
+        "  Did not fire:",
+        "    rich: income is 2,950, needs > 3,000",
+        "  Missing: debt",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "winner", "why_a_lost"),
+    [
+        ("first", "b (priority 1): if x > 0", "b has a higher priority"),
+        ("specific", "b: if 0 < x < 9", "has 1 test to b's 2"),
+        ("best", "b (weight 2): if x > 0", "scores 1 to b's 2"),
+        ("vote", "b (weight 2): if x > 0", "2 has a higher total"),
+        ("max", "b: if x > 0", "b gives 2"),
+    ],
+)
+def test_why_the_winner_beat_another(strategy, winner, why_a_lost):
+    text = f"decide d by {strategy} {{ rule a: if x > 0 then 1  rule {winner} then 2 }}"
+    told = details(text, {"x": 1})
+    assert (told["a"]["status"], told["b"]["status"]) == ("lost", "won")
+    assert told["a"]["why"].endswith(f"but {why_a_lost}")

@@ -14,7 +14,7 @@ from ruleforge.language.diagnostics import Diagnostic, RuleforgeError, RulesErro
 from ruleforge.ruleset import Ruleset, load, loads
 
 if _typing.TYPE_CHECKING:
-    from collections.abc import Hashable, Iterable
+    from collections.abc import Hashable, Iterable, Mapping
     from typing import Any
 
     import pandas as pd
@@ -43,6 +43,8 @@ def learn(
     seed: int = 0,
     *,
     weights: Any = None,
+    costs: Mapping[Any, Mapping[Any, float]] | None = None,
+    trials: int = 1,
     ignore: Iterable[Hashable] | str = (),
     max_rules: int | None = None,
     max_conditions: int | None = None,
@@ -50,11 +52,16 @@ def learn(
 ) -> Ruleset:
     """Learn rules that predict the column `target` from the others.
 
-    `method` is "ripper" or "oner", and `options` are its own. `weights` is a column's name or a
-    number for each row, and `ignore` names columns to leave out. `max_conditions` is per rule.
-    The same data, options and seed give the same text.
+    `method` is "oner", "ripper", "tree" or "c50", and `options` are its own. `trials` above 1
+    boosts it. `costs={"yes": {"no": 4}}` makes saying "no" for "yes" cost 4, where other errors
+    cost 1. `weights` is a column's name or a number for each row, and `ignore` names columns to
+    leave out. `max_conditions` is per rule. The same data, options and seed give the same text.
     """
-    from ruleforge.learners import learning  # Here, so that deciding never imports NumPy.
+    # Imported here, so that deciding never imports NumPy.
+    from ruleforge.data.costs import from_mapping
+    from ruleforge.learners import learning
 
-    options |= {"seed": seed, "max_rules": max_rules, "max_conditions": max_conditions}
-    return learning.learn(learning.plan(method, options), frame, target, weights, ignore).rules
+    options |= {"seed": seed, "trials": trials}
+    options |= {"max_rules": max_rules, "max_conditions": max_conditions}
+    plan = learning.plan(method, options, () if costs is None else from_mapping(costs))
+    return learning.learn(plan, frame, target, weights, ignore).rules

@@ -30,7 +30,7 @@ _DECORATED = re.compile(r"[(+−-]?[$€£¥]? ?[+-]?\d[\d,. ]*[$€£¥%]?[)-]?
 _OTHER_DATE = re.compile(r"\d{1,4}[/. -](\d\d?|[a-z]{3,9})[/. -]\d{1,4}\b.*", re.I)
 
 # Each gives None for a cell that is not of its type.
-_READERS: dict[Type, Callable[[str], Any]] = {
+READERS: dict[Type, Callable[[str], Any]] = {
     Type.NUMBER: lambda cell: float(cell) if _NUMBER.fullmatch(cell) else None,
     Type.BOOL: lambda cell: {"true": True, "false": False}.get(cell.lower()),
     Type.DATE: CONVERTERS[Type.DATE],
@@ -93,7 +93,7 @@ def _check_unique(table: TextTable, names: Iterable[str], headers: list[str]) ->
 
 
 def _read(column: pd.Series, kind: Type, written: Mapping[str, str] | None = None) -> pd.Series:
-    missing, reader = _MISSING_TEXT if kind is Type.TEXT else _MISSING, _READERS[kind]
+    missing, reader = _MISSING_TEXT if kind is Type.TEXT else _MISSING, READERS[kind]
 
     def read(typed: str) -> Any:
         cell = typed.strip()
@@ -131,7 +131,7 @@ def _written_texts(program: Program) -> dict[str, str]:
 def _looks_like(cells: list[str]) -> Type:
     if not cells or any(map(_CODE.fullmatch, cells)):
         return Type.TEXT
-    readers = _READERS.items()
+    readers = READERS.items()
     return next(kind for kind, read in readers if all(read(cell) is not None for cell in cells))
 
 
@@ -150,7 +150,7 @@ def _doubts(table: TextTable, name: str, column: pd.Series, cells: list[str]) ->
             f"{example(odd[0])}; write numbers with a decimal point and no separators, as in "
             "1234.5, or leave the column out with --ignore"
         )
-    undated = [cell for cell in cells if _READERS[Type.DATE](cell) is None]
+    undated = [cell for cell in cells if READERS[Type.DATE](cell) is None]
     if all(map(_OTHER_DATE.fullmatch, undated)) or len(undated) * 5 <= len(cells):
         return [f"{example(undated[0])}, not a date as YYYY-MM-DD, so the column is read as text."]
     if all(map(_DECORATED.fullmatch, odd)) or len(odd) * 5 < len(cells):

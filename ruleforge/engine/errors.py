@@ -36,5 +36,9 @@ class CellError(DataError, RecordError):
     """One cell keeps a table from being learned from."""
 
 
+class CostError(DataError, ValueError):
+    """A cost matrix is malformed, or does not fit the classes."""
+
+
 class UsageError(RuleforgeError, ValueError):
     """An argument or option is not one that the call can honour."""

@@ -48,6 +48,16 @@ Tests: TypeAlias = tuple[Test, ...]
 
 
 @dataclass(frozen=True)
+class ClassCosts:
+    """A cost matrix, split so that any learner that takes weights can use it."""
+
+    # What the weights of each class have been multiplied by: its errors' mean cost.
+    scale: Floats
+    # What is left of the matrix, by true and predicted class. With two classes, nothing is.
+    loss: Floats
+
+
+@dataclass(frozen=True)
 class Dataset:
     features: tuple[Feature, ...]
     # A line of codes for each feature.
@@ -56,6 +66,7 @@ class Dataset:
     labels: Codes
     # Above 0, with a mean of 1 over the whole training data.
     weights: Floats
+    costs: ClassCosts | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -78,6 +89,59 @@ class Dataset:
             return self
         codes = self.codes.take(rows, axis=1)
         return replace(self, codes=codes, labels=self.labels[rows], weights=self.weights[rows])
+
+    def narrow(self, features: list[int]) -> Self:
+        kept = tuple(self.features[feature] for feature in features)
+        return replace(self, features=kept, codes=self.codes[features])
+
+    def with_costs(self, matrix: Floats) -> Self:
+        """`matrix` is by true and predicted class, and some error in it costs more than 0."""
+        matrix = matrix / matrix.max()
+        means = np.maximum(matrix.sum(axis=1) / (len(matrix) - 1), 1e-6)
+        scale = means / np.average(means[self.labels], weights=self.weights)
+        costs = ClassCosts(scale, matrix / means[:, None])
+        return replace(self, weights=self.weights * scale[self.labels], costs=costs)
+
+    def reweighted(self) -> Self:
+        """As if the weights that the costs gave were the rows' own."""
+        costs = self.costs and replace(self.costs, scale=np.ones(len(self.classes)))
+        return replace(self, costs=costs)
+
+    def without_costs(self, class_weights: Floats) -> Floats:
+        return class_weights / self.costs.scale if self.costs else class_weights
+
+    def least_weight(self, rows: float) -> float:
+        """What that many rows of the cheapest class weigh."""
+        return rows * float(self.costs.scale.min()) if self.costs else float(rows)
+
+    @cached_property
+    def loss(self) -> Floats:
+        return self.costs.loss if self.costs else 1 - np.eye(len(self.classes))
+
+    @cached_property
+    def error_prices(self) -> Floats:
+        """What a row that is wrongly given each class adds to the errors, on average."""
+        totals = self.class_weights()
+        if not self.costs:
+            return np.ones(len(totals))
+        rows = self.without_costs(totals)
+        return cast(Floats, self.errors(totals) / np.maximum(rows.sum() - rows, 1e-9))
+
+    def errors(self, class_weights: Floats) -> Floats:
+        """The errors of giving each class, for a line of class weights or for several."""
+        if self.costs:
+            return class_weights @ self.costs.loss
+        return cast(Floats, class_weights.sum(axis=-1, keepdims=True) - class_weights)
+
+    def best_class(self, class_weights: Floats) -> tuple[int, float]:
+        """The class with the fewest errors, and those errors."""
+        errors = self.errors(class_weights)
+        label = int(errors.argmin())
+        return label, float(errors[label])
+
+    def row_errors(self, predicted: Indexes) -> Floats:
+        lost = self.costs.loss[self.labels, predicted] if self.costs else predicted != self.labels
+        return cast(Floats, lost * self.weights)
 
     def class_weights(self, rows: Indexes | slice = slice(None)) -> Floats:
         return np.bincount(self.labels[rows], self.weights[rows], len(self.classes)).astype(float)

@@ -16,13 +16,13 @@ def label_rules(data: Dataset, conditions: Sequence[Tests], fallback: int) -> Mo
     """
     *decided, left = _decided_weights(data, conditions)
     rules = [
-        rated(tests, int(weights.argmax()), weights)
+        rated(data, tests, data.best_class(weights)[0], weights)
         for tests, weights in zip(conditions, decided, strict=True)
         if weights.any()
     ]
     if left.any():
-        return Model(tuple(rules), rated((), int(left.argmax()), left))
-    return Model(tuple(rules), rated((), fallback, data.class_weights()))
+        return Model(tuple(rules), rated(data, (), data.best_class(left)[0], left))
+    return Model(tuple(rules), rated(data, (), fallback, data.class_weights()))
 
 
 def limit_rules(data: Dataset, model: Model, most: int | None) -> Model:
@@ -36,8 +36,8 @@ def limit_rules(data: Dataset, model: Model, most: int | None) -> Model:
         for place, (_, rows) in reversed(list(enumerate(rules))):
             second[rows], first[rows] = first[rows], place
         labels = np.array([*(rule.label for rule, _ in rules), model.default.label])
-        lost = (labels[first] == data.labels) * 1.0 - (labels[second] == data.labels)
-        del rules[int(np.bincount(first, lost * data.weights, len(labels))[:-1].argmin())]
+        lost = data.row_errors(labels[second]) - data.row_errors(labels[first])
+        del rules[int(np.bincount(first, lost, len(labels))[:-1].argmin())]
     return label_rules(data, [rule.tests for rule, _ in rules], model.default.label)
 
 

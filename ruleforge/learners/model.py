@@ -8,6 +8,7 @@ import numpy as np
 from ruleforge.engine.table.codes import Floats, Indexes
 from ruleforge.learners.dataset import Dataset, Test, Tests
 from ruleforge.learners.thresholds import round_cut
+from ruleforge.learners.tree.nodes import Node
 
 
 @dataclass(frozen=True)
@@ -22,12 +23,44 @@ class Model:
     rules: tuple[Rule, ...]
     default: Rule
     strategy: Literal["first", "vote"] = "first"
+    # The tree that the rules were read from.
+    tree: Node | None = None
 
 
-def rated(tests: Tests, label: int, class_weights: Floats) -> Rule:
+@dataclass(frozen=True)
+class Member:
+    model: Model
+    # What its vote counts. Without one, it votes with its confidence.
+    weight: float | None = None
+    inverted: bool = False
+
+
+@dataclass(frozen=True)
+class Committee:
+    """Models that vote. One alone is written as a plain ruleset."""
+
+    members: tuple[Member, ...]
+    notes: tuple[str, ...] = ()
+
+
+def rated(data: Dataset, tests: Tests, label: int, class_weights: Floats) -> Rule:
     """A rule with Laplace's estimate of how often it is right, as it will be printed."""
-    confidence = (class_weights[label] + 1) / (class_weights.sum() + 2)
+    rows = data.without_costs(class_weights)
+    confidence = (rows[label] + 1) / (rows.sum() + 2)
     return Rule(tests, label, min(max(round(float(confidence), 3), 0.001), 0.999))
+
+
+def predict(data: Dataset, model: Model, favourite: int) -> Indexes:
+    """The labels that the written model gives, if `favourite` is declared first."""
+    if model.strategy == "first":
+        labels = np.array([rule.label for rule in (*model.rules, model.default)])
+        return labels[deciding_rules(data, [rule.tests for rule in model.rules])]
+    votes = np.zeros((len(data), len(data.classes)), np.int32)
+    for rule in model.rules:
+        votes[data.covered(rule.tests), rule.label] += round(rule.confidence * 1000)
+    top = votes.max(axis=1)
+    winners = np.where(votes[:, favourite] == top, favourite, votes.argmax(axis=1))
+    return np.where(top > 0, winners, model.default.label)
 
 
 def deciding_rules(data: Dataset, conditions: list[Tests]) -> Indexes:

@@ -16,20 +16,21 @@ _TIE = 1e-9
 
 
 def fit(data: Dataset, options: Options, progress: Progress) -> Model:
-    totals = data.class_weights()
+    default, errors = data.best_class(data.class_weights())
     best: list[Test] = []
-    most_right = totals.max() * (1 - _TIE)
+    tie = _TIE * len(data)
+    fewest = errors + tie
     for feature in range(len(data.features)):
         progress(feature / len(data.features))
-        tests, right = split(data, feature, options)
-        if len(tests) > 1 and right > most_right:
-            best, most_right = tests, right * (1 + _TIE)
-    model = label_rules(data, [(test,) for test in best], int(totals.argmax()))
+        tests, errors = split(data, feature, options)
+        if len(tests) > 1 and errors < fewest:
+            best, fewest = tests, errors - tie
+    model = label_rules(data, [(test,) for test in best], default)
     return limit_rules(data, model, options.max_rules)
 
 
 def split(data: Dataset, feature: int, options: Options) -> tuple[list[Test], float]:
-    """A test for each branch of a column, and the weight that their majorities get right."""
+    """A test for each branch of a column, and the errors that they make."""
     size, classes = data.features[feature].size, len(data.classes)
     codes, counts = tally(data.codes[feature], size, data.rows, data.labels, data.weights, classes)
     if data.features[feature].ordered:
@@ -47,7 +48,7 @@ def split(data: Dataset, feature: int, options: Options) -> tuple[list[Test], fl
         tests = [Test(feature, frozenset([code])) for code in codes[:-1].tolist()]
     if counts[-1].any():
         tests.append(data.is_missing(feature))
-    return tests, float(known.max(axis=1).sum() + counts[-1].max())
+    return tests, float(data.errors(np.vstack([known, counts[-1]])).min(axis=1).sum())
 
 
 @kernel

@@ -1,9 +1,12 @@
 """Every learner's options, with their defaults and the values that they allow."""
 
+import math
 import numbers
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
+
+import numpy as np
 
 from ruleforge.engine.errors import UsageError
 from ruleforge.language.spelling import listing, nearest, shorten
@@ -20,6 +23,21 @@ def _whole(default: int | None, least: int) -> Any:
     return _option(default, f"a whole number of {least} or more", allows, int)
 
 
+def _choice(*names: str) -> Any:
+    def allows(value: Any) -> bool:
+        return isinstance(value, str) and value in names
+
+    return _option(names[0], listing(names, "or"), allows, str)
+
+
+def _is_share(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and 0 < float(value) <= 1
+
+
+def _is_bool(value: Any) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
 def _option(default: Any, wanted: str, allows: Callable[[Any], bool], kind: type) -> Any:
     return field(default=default, metadata={"wanted": wanted, "allows": allows, "kind": kind})
 
@@ -33,15 +51,25 @@ class Options:
     min_bucket: int = _whole(6, 1)
     passes: int = _whole(2, 0)
     folds: int = _whole(3, 2)
+    criterion: str = _choice("gain_ratio", "gain", "gini")
+    max_depth: int | None = _whole(None, 1)
+    confidence: float = _option(0.25, "a number above 0 and up to 1", _is_share, float)
+    pruning: str = _choice("global", "local", "none")
+    winnow: bool = _option(False, "True or False", _is_bool, bool)
+    trials: int = _whole(1, 1)
+    boosting: str = _choice("c50", "adaboost")
+    # Set by boosting alone: how many leaves a unit of weight may have.
+    allowance: float = math.inf
 
 
 COMMON = ("seed", "max_rules", "max_conditions")
+BOOSTING = ("trials", "boosting")
 
 
 def read_options(method: str, own: Collection[str], given: Mapping[str, Any]) -> Options:
     """Check the options given to a method that takes `own`. None stands for the default."""
-    known = {option.name: option.metadata for option in fields(Options)}
-    taken, values = [*COMMON, *own], {}
+    known = {option.name: option.metadata for option in fields(Options) if option.metadata}
+    taken, values = [*COMMON, *BOOSTING, *own], {}
     for name, value in given.items():
         if name in known and value is None:
             continue

@@ -1,4 +1,4 @@
-"""Writes a Model as a ruleset for people, with counts that the engine has measured."""
+"""Writes learned models as a ruleset for people, with counts that the engine has measured."""
 
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,15 @@ from ruleforge.language.vocabulary import VERSION, Type
 from ruleforge.learners.conditions import condition, literals
 from ruleforge.learners.dataset import Feature
 from ruleforge.learners.encoding import Training
-from ruleforge.learners.model import Model, Rule
+from ruleforge.learners.model import Committee, Member, Model, Rule
 from ruleforge.ruleset import Ruleset, loads
 
 # A text input with more values than this is declared as plain text.
 _MOST_VALUES = 64
 
 
-def write(training: Training, model: Model, header: Sequence[str]) -> Ruleset:
-    writer = _Writer(training, model)
+def write(training: Training, committee: Committee, header: Sequence[str]) -> Ruleset:
+    writer = _Writer(training, committee)
     draft = check_file(Source(""), tree.File(writer.declarations({})))
     coverage = measure(draft, training.frame, training.target, training.frame[training.target])
     lines = [
@@ -31,33 +31,55 @@ def write(training: Training, model: Model, header: Sequence[str]) -> Ruleset:
 
 
 class _Writer:
-    def __init__(self, training: Training, model: Model) -> None:
-        self.training, self.model = training, model
+    def __init__(self, training: Training, committee: Committee) -> None:
+        self.training, self.members = training, committee.members
         self.classes = tuple(map(tree.Literal, training.data.classes))
-        self.conditions = {r.tests: condition(training.data.features, r.tests) for r in model.rules}
+        rules = (rule for member in self.members for rule in member.model.rules)
+        self.conditions = {r.tests: condition(training.data.features, r.tests) for r in rules}
 
     def declarations(self, coverage: Mapping[str, Coverage]) -> tuple[tree.Declaration, ...]:
-        model = self.model
+        target, first, values = self.training.target, self.members[0].model, list(self.classes)
+        if first.strategy == "vote" or len(self.members) > 1:  # The first value wins ties.
+            values.insert(0, values.pop(first.default.label))
+        if len(self.members) == 1:
+            decision = tree.Decision(target, *self.block(first, coverage, ""), tuple(values))
+        else:
+            groups = tuple(
+                self.group(f"trial{number}", member, coverage)
+                for number, member in enumerate(self.members, 1)
+            )
+            decision = tree.Decision(target, tree.Word("vote"), groups, None, tuple(values))
+        return (
+            tree.Version(VERSION),
+            tree.Inputs(tuple(map(_input, self.training.inputs))),
+            decision,
+        )
+
+    def group(self, name: str, member: Member, coverage: Mapping[str, Coverage]) -> tree.Group:
+        numbers = {} if member.weight is None else {"weight": member.weight, "confidence": 1.0}
+        attributes = tuple(tree.Attribute(*pair) for pair in numbers.items())
+        return tree.Group(
+            name, *self.block(member.model, coverage, f"{name}."), attributes=attributes
+        )
+
+    def block(
+        self, model: Model, coverage: Mapping[str, Coverage], prefix: str
+    ) -> tuple[tree.Word, tuple[tree.Rule, ...], tree.Branch]:
         rules = tuple(
             tree.Rule(
                 f"r{number}",
                 self.classes[rule.label],
                 condition=self.conditions[rule.tests],
-                attributes=_attributes(rule, coverage.get(f"r{number}")),
+                attributes=_attributes(rule, coverage.get(f"{prefix}r{number}")),
             )
             for number, rule in enumerate(model.rules, 1)
         )
-        attributes = _attributes(model.default, coverage.get("otherwise"))
-        otherwise = tree.Branch(
-            "otherwise", self.classes[model.default.label], attributes=attributes
-        )
-        decision = tree.Decision(
-            self.training.target, tree.Word(model.strategy), rules, otherwise, self.classes
-        )
+        attributes = _attributes(model.default, coverage.get(f"{prefix}otherwise"))
+        default = self.classes[model.default.label]
         return (
-            tree.Version(VERSION),
-            tree.Inputs(tuple(map(_input, self.training.inputs))),
-            decision,
+            tree.Word(model.strategy),
+            rules,
+            tree.Branch("otherwise", default, attributes=attributes),
         )
 
 

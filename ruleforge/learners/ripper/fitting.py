@@ -21,7 +21,7 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Model:
     left = data
     for place, label in enumerate(order[:-1]):
         against_rest = replace(
-            left, classes=(False, True), labels=(left.labels == label).astype(np.int32)
+            left, classes=(False, True), labels=(left.labels == label).astype(np.int32), costs=None
         )
         share = totals[label] / totals[order[place:]].sum()
         learner = OneClass(against_rest, share, options, random)

@@ -1,0 +1,123 @@
+"""What each kind of error costs: by the true class, and then by the class predicted."""
+
+import numbers
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import yaml
+
+from ruleforge.data.cells import READERS
+from ruleforge.data.writing import cell_text
+from ruleforge.engine.errors import CostError
+from ruleforge.engine.records import CONVERTERS, describe
+from ruleforge.language.spelling import shorten, spell_value, suggest
+from ruleforge.language.vocabulary import Type, type_of
+
+_SHAPE = 'give each true class its costs by predicted class, as in {"yes": {"no": 4}}'
+
+
+@dataclass(frozen=True)
+class Cost:
+    truth: Any
+    predicted: Any
+    amount: float
+    # Where it was given, for messages.
+    place: str
+
+
+Costs: TypeAlias = tuple[Cost, ...]
+
+
+def from_mapping(costs: Any) -> Costs:
+    if not isinstance(costs, Mapping) or not all(isinstance(c, Mapping) for c in costs.values()):
+        raise CostError(f"costs: {_SHAPE}")
+    return tuple(
+        _cost(truth, predicted, amount, "costs")
+        for truth, amounts in costs.items()
+        for predicted, amount in amounts.items()
+    )
+
+
+def read_costs(path: str | os.PathLike[str]) -> Costs:
+    """Classes are kept as they were typed, since YAML would read `yes` as true and `010` as 8."""
+    try:
+        root = yaml.compose(Path(path).read_bytes(), yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise CostError(f"{path}: line {line} is not YAML: {error.problem}") from None
+    except (yaml.YAMLError, RecursionError):
+        raise CostError(f"{path} is not YAML in UTF-8; {_SHAPE}") from None
+
+    def place(node: yaml.Node | None) -> str:
+        return f"{path}: line {node.start_mark.line + 1}" if node else f"{path} is empty"
+
+    def entries(node: yaml.Node | None) -> Iterator[tuple[str, yaml.Node]]:
+        if not isinstance(node, yaml.MappingNode):
+            raise CostError(f"{place(node)}: {_SHAPE}")
+        return ((text(key), value) for key, value in node.value)
+
+    def text(node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            raise CostError(f"{place(node)}: {_SHAPE}")
+        return str(node.value)
+
+    def number(node: yaml.Node) -> Any:
+        value = READERS[Type.NUMBER](text(node))
+        return text(node) if value is None else value
+
+    return tuple(
+        _cost(truth, predicted, number(amount), place(amount))
+        for truth, amounts in entries(root)
+        for predicted, amount in entries(amounts)
+    )
+
+
+def by_classes(costs: Costs, classes: Sequence[Any]) -> dict[tuple[Any, Any], float]:
+    """The costs of errors, by the true and the predicted one of `classes`."""
+    amounts: dict[tuple[Any, Any], float] = {}
+    for cost in costs:
+        for key in (cost.truth, cost.predicted):
+            if _find(key, classes) is None:
+                hint = suggest(cell_text(key), [cell_text(value) for value in classes])
+                if isinstance(key, bool):
+                    hint += " (YAML reads an unquoted yes or no as a bool)"
+                raise CostError(f"{cost.place}: there is no class {_name(key)}; {hint}")
+        pair = truth, predicted = _find(cost.truth, classes), _find(cost.predicted, classes)
+        if pair in amounts:
+            raise CostError(f"{_subject(cost)} is given twice")
+        if truth == predicted and cost.amount:
+            raise CostError(f"{_subject(cost)} must be 0, since that is no error")
+        amounts[pair] = cost.amount
+    return {pair: amount for pair, amount in amounts.items() if pair[0] != pair[1]}
+
+
+def among(costs: Costs, classes: Sequence[Any]) -> Costs:
+    """For a part of the rows, which may lack a class."""
+    return tuple(
+        c for c in costs if None not in (_find(c.truth, classes), _find(c.predicted, classes))
+    )
+
+
+def _cost(truth: Any, predicted: Any, amount: Any, place: str) -> Cost:
+    cost = Cost(truth, predicted, amount, place)
+    if isinstance(amount, bool) or not (isinstance(amount, numbers.Real) and 0 <= amount < 1e300):
+        raise CostError(f"{_subject(cost)} must be a number of 0 or more, not {describe(amount)}")
+    return Cost(truth, predicted, float(amount), place)
+
+
+def _subject(cost: Cost) -> str:
+    return f"{cost.place}: the cost of saying {_name(cost.predicted)} for {_name(cost.truth)}"
+
+
+def _name(key: Any) -> str:
+    return shorten(spell_value(key) if isinstance(key, str) else cell_text(key))
+
+
+def _find(key: Any, classes: Sequence[Any]) -> Any:
+    """The class that a key stands for, or None. Text is read as a cell of labels would be."""
+    kind = type_of(classes[0])
+    value = READERS[kind](key) if isinstance(key, str) else CONVERTERS[kind](key)
+    return next((found for found in classes if CONVERTERS[kind](found) == value), None)

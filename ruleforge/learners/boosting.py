@@ -1,0 +1,140 @@
+"""Boosting: learn again and again, each time with more weight on the rows that were got wrong."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import exp, log
+
+import numpy as np
+
+from ruleforge.engine.table.codes import Floats, Mask
+from ruleforge.language.spelling import counted
+from ruleforge.learners.dataset import Dataset
+from ruleforge.learners.model import Committee, Member, Model, predict
+from ruleforge.learners.options import Options, Progress
+
+Fit = Callable[[Dataset, Options, Progress], Model]
+
+
+def boost(fit: Fit, data: Dataset, options: Options, progress: Progress) -> Committee:
+    if options.trials == 1:
+        return Committee((Member(fit(data, options, progress)),))
+    trials = _Trials(fit, data.reweighted(), options, progress)
+    members, stop = (_samme if options.boosting == "adaboost" else _c50)(trials)
+    notes = [
+        f"Trial {number} was wrong more often than right, so it is written inverted."
+        for number, member in enumerate(members, 1)
+        if member.inverted
+    ]
+    if len(members) < options.trials:
+        kept = f"{len(members)} of {counted(options.trials, 'trial')}"
+        notes.append(f"Boosting stopped early and kept {kept}: {stop}.")
+    if len(members) == 1 and data.costs is not None:  # Alone, it should give true confidences.
+        members = [Member(fit(data, options, progress))]
+    return Committee(tuple(members), tuple(notes))
+
+
+@dataclass(frozen=True)
+class _Trials:
+    fit: Fit
+    data: Dataset
+    options: Options
+    progress: Progress
+
+    @property
+    def count(self) -> int:
+        """Each member needs a rule at least."""
+        return min(self.options.trials, self.options.max_rules or self.options.trials)
+
+    def learn(self, weights: Floats, members: list[Member], **changes: float) -> Model:
+        done, options = len(members), self.options
+        if options.max_rules is not None:
+            left = options.max_rules - sum(len(member.model.rules) for member in members)
+            options = replace(options, max_rules=left // (self.count - done))
+        options = replace(options, seed=options.seed + done, **changes)  # type: ignore[arg-type]
+        data = replace(self.data, weights=weights / weights.mean())
+        return self.fit(data, options, lambda share: self.progress((done + share) / self.count))
+
+    def wrong(self, model: Model, members: list[Member]) -> Mask:
+        favourite = (members[0].model if members else model).default.label
+        wrong: Mask = predict(self.data, model, favourite) != self.data.labels
+        return wrong
+
+    @property
+    def out_of_rules(self) -> str:
+        return f"max_rules={self.options.max_rules} leaves no rule for another"
+
+
+def _c50(trials: _Trials) -> tuple[list[Member], str]:
+    """Members vote with their confidence. Wrong rows gain weight by addition, so slowly."""
+    base, stop = trials.data.weights, trials.out_of_rules
+    members: list[Member] = []
+    weights, allowance = base, np.inf
+    for trial in range(1, trials.count + 1):
+        model = trials.learn(weights, members, allowance=allowance)
+        wrong = trials.wrong(model, members)
+        error = weights[wrong].sum() / weights.sum()
+        if not model.rules or error >= 0.49:
+            cause = f"was wrong on {error:.0%} of the weight" if model.rules else "found no rule"
+            members, stop = members or [Member(model)], f"trial {trial} {cause}"
+            break
+        members.append(Member(model))
+        if error * len(base) < 0.1:
+            return members, f"trial {trial} made no errors to learn from"
+        if trial == 1 and model.tree:
+            allowance = 1.1 * len(model.tree.leaves()) / len(base)
+        weights = c50_weights(weights, wrong, base)
+    # Of two voters the more confident always wins, which is no better than the first alone.
+    return members[:1] if len(members) == 2 < trials.count else members, stop
+
+
+def c50_weights(weights: Floats, wrong: Mask, base: Floats) -> Floats:
+    """Move the wrong rows' share halfway to a half. Each gains in step with its first weight."""
+    right = weights[~wrong].sum()
+    moved = (right - weights[wrong].sum()) / 4
+    lighter = np.maximum(weights * (right - moved) / right, 0.001 * base)
+    return np.where(wrong, weights + moved * base / base[wrong].sum(), lighter)
+
+
+def _samme(trials: _Trials) -> tuple[list[Member], str]:
+    """AdaBoost for any number of classes (Zhu, Zou, Rosset and Hastie, 2009)."""
+    weights, classes = trials.data.weights, len(trials.data.classes)
+    members: list[Member] = []
+    for trial in range(1, trials.count + 1):
+        model = trials.learn(weights, members)
+        wrong = trials.wrong(model, members)
+        error = weights[wrong].sum() / weights.sum()
+        inverted = classes == 2 and error > 0.5
+        if inverted:
+            model, wrong, error = _inverse(model), ~wrong, 1 - error
+        if not wrong.any():  # Its coefficient would be infinite, so it would decide alone.
+            return [
+                Member(model, None, inverted)
+            ], f"trial {trial} made no errors, and stands alone"
+        weight = round(coefficient(error, classes), 3)
+        if weight <= 0:
+            return members or [Member(model)], f"trial {trial} was no better than chance"
+        members.append(Member(model, weight, inverted))
+        # A row's weight must stay above 0, or it would vanish from the learners' counts.
+        weights = np.maximum(np.where(wrong, weights, weights * exp(-weight)), 1e-12)
+        weights = weights / weights.mean()
+    return members, trials.out_of_rules
+
+
+def coefficient(error: float, classes: int) -> float:
+    error = min(max(error, 1e-12), 1 - 1e-12)
+    return log((1 - error) / error) + log(classes - 1)
+
+
+def _inverse(model: Model) -> Model:
+    """Every rule gives the other of two classes. In a vote, it keeps the confidence it votes by."""
+    *rules, default = (
+        replace(
+            rule,
+            label=1 - rule.label,
+            confidence=round(1 - rule.confidence, 3)
+            if model.strategy == "first"
+            else rule.confidence,
+        )
+        for rule in (*model.rules, model.default)
+    )
+    return Model(tuple(rules), default, model.strategy)

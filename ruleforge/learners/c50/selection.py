@@ -1,0 +1,129 @@
+"""Chooses the set of rules that, with its errors, takes the fewest bits to describe."""
+
+from collections.abc import Sequence
+from math import log2
+
+import numpy as np
+
+from ruleforge.engine.table.codes import Floats, Indexes, Mask
+from ruleforge.learners.c50.bits import THEORY_SHARE, order_bits
+from ruleforge.learners.c50.candidates import Candidate
+from ruleforge.learners.dataset import Codes, Dataset
+from ruleforge.learners.kernels import kernel
+
+
+def select(
+    data: Dataset, found: Sequence[Candidate], tree_errors: float, least: float, most: int | None
+) -> list[Candidate]:
+    """Start from a cover of each class, then add or drop one rule at a time while that pays."""
+    if not found:
+        return []
+    classes = len(data.classes)
+    rate = (tree_errors + classes - 1) / (data.weights.sum() + classes)
+    rate = 0.45 if rate > 0.5 else rate
+    error_bits = log2((1 - rate) / rate) + log2(classes - 1)
+    rule_bits = np.array([candidate.bits for candidate in found])
+    ballot = _Ballot(data, found, _first_cover(data, found, least))
+
+    def changes() -> Floats:
+        """How much longer the description gets if each rule is added, or else dropped."""
+        chosen, total = int(ballot.chosen.sum()), rule_bits[ballot.chosen].sum()
+        fewer = total - rule_bits - order_bits(max(chosen - 1, 0))
+        more = total + rule_bits - order_bits(chosen + 1)
+        theory = np.where(ballot.chosen, fewer, more).clip(0) - max(total - order_bits(chosen), 0)
+        return np.round(THEORY_SHARE * theory + error_bits * ballot.added_errors, 2)
+
+    while True:
+        change, surplus = changes(), ballot.chosen.sum() - (most or len(found) + 1)
+        if surplus > 0:
+            allowed = ballot.chosen
+        else:  # Rounding hides up to 0.005 bits, so an addition must win more than that back.
+            allowed = np.where(ballot.chosen, change <= 0, (change < -0.015) & (surplus < 0))
+        if not allowed.any():
+            return [found[place] for place in np.flatnonzero(ballot.chosen)]
+        ballot.toggle(int(np.where(allowed, change, np.inf).argmin()))
+
+
+def _first_cover(data: Dataset, found: Sequence[Candidate], least: float) -> Mask:
+    chosen = np.zeros(len(found), bool)
+    order = sorted(range(len(found)), key=lambda place: -found[place].rule.confidence)
+    for label, left in enumerate(data.class_weights()):
+        covered, false = np.zeros(len(data), bool), 0.0
+        for place in (place for place in order if found[place].rule.label == label):
+            if left <= false:
+                break
+            rows = found[place].rows
+            gained = data.class_weights(rows[~covered[rows]])
+            right, wrong = gained[label], data.errors(gained)[label]
+            if right - wrong > least:
+                chosen[place] = covered[rows] = True
+                left, false = left - right, false + wrong
+    return chosen
+
+
+class _Ballot:
+    """The votes on each row, and the errors that adding or dropping each rule would add."""
+
+    def __init__(self, data: Dataset, found: Sequence[Candidate], chosen: Mask) -> None:
+        self.data, self.found, self.chosen = data, found, chosen
+        self.labels = np.array([candidate.rule.label for candidate in found])
+        # In thousandths, so that taking a vote back leaves nothing behind.
+        self.votes = np.array([round(candidate.rule.confidence * 1000) for candidate in found])
+        self.totals = np.zeros((len(data), len(data.classes)), np.int32)
+        # The rules that cover row i are `covering[starts[i] : starts[i + 1]]`.
+        counts = np.zeros(len(data), np.intp)
+        for candidate in found:
+            counts[candidate.rows] += 1
+        self.starts = np.concatenate([[0], counts.cumsum()])
+        self.covering, ends = np.empty(self.starts[-1], np.int32), self.starts[:-1].copy()
+        for place, candidate in enumerate(found):
+            self.covering[ends[candidate.rows]] = place
+            ends[candidate.rows] += 1
+            if chosen[place]:
+                self.totals[candidate.rows, self.labels[place]] += self.votes[place]
+        self.added_errors = self.effects(data.rows)
+
+    def toggle(self, place: int) -> None:
+        rows = self.found[place].rows
+        self.added_errors -= self.effects(rows)
+        self.chosen[place] ^= True
+        step = 1 if self.chosen[place] else -1
+        self.totals[rows, self.labels[place]] += step * self.votes[place]
+        self.added_errors += self.effects(rows)
+
+    def effects(self, rows: Indexes) -> Floats:
+        data, steps = self.data, np.where(self.chosen, -self.votes, self.votes)
+        rules = (self.starts, self.covering, self.labels, steps)
+        return _effects(rows, self.totals, *rules, data.labels, data.weights, data.loss)
+
+
+@kernel
+def _effects(
+    rows: Indexes,
+    totals: Codes,
+    starts: Indexes,
+    covering: Codes,
+    labels: Indexes,
+    steps: Indexes,
+    truths: Codes,
+    weights: Floats,
+    loss: Floats,
+) -> Floats:
+    """The errors that each rule's step adds on `rows`. A row without votes counts as an error."""
+    added = np.zeros(len(labels))
+    for row in rows:
+        votes, losses = totals[row], loss[truths[row]]
+        top, second = (0, 1) if votes[0] >= votes[1] else (1, 0)
+        for label in range(2, len(votes)):
+            if votes[label] > votes[top]:
+                top, second = label, top
+            elif votes[label] > votes[second]:
+                second = label
+        now = losses[top] if votes[top] else 1.0
+        for rule in covering[starts[row] : starts[row + 1]]:
+            label = labels[rule]
+            own, rival = votes[label] + steps[rule], second if label == top else top
+            wins = own > votes[rival] or (own == votes[rival] and label < rival)
+            then = losses[label if wins else rival] if own or votes[rival] else 1.0
+            added[rule] += (then - now) * weights[row]
+    return added

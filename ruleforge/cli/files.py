@@ -28,6 +28,12 @@ Output = Annotated[
 DecisionName = Annotated[
     str | None, typer.Option("--decision", metavar="NAME", help="Only this decision.")
 ]
+CostsFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--costs", metavar="FILE", help="YAML: `yes: {no: 4}` makes saying no for yes cost 4."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 MaxBytes = Annotated[int, typer.Option(min=1, help="The size limit of a .rules file.")]
 
@@ -43,8 +49,12 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
         raise UsageError(f"{output} is an input too, and would be lost; write to another file")
 
 
+def is_standard(output: Path | None) -> bool:
+    return output is None or str(output) == "-"
+
+
 def deliver(text: str, output: Path | None) -> None:
-    if output is None or str(output) == "-":
+    if output is None or is_standard(output):
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())  # A text stream may change line ends within cells.
         sys.stdout.buffer.flush()

@@ -5,20 +5,31 @@ from typing import Annotated, Any
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.files import DataFile, Output
+from ruleforge.cli.files import CostsFile, DataFile, Output
 from ruleforge.cli.terminal import say, working
+from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training
 from ruleforge.engine.errors import DataError, UsageError
 from ruleforge.language.spelling import counted
+
+_TREES = "tree and c50"
 
 
 def _number(text: str, panel: str | None = None) -> Any:
     return typer.Option(metavar="N", help=text, rich_help_panel=panel)
 
 
+def _name(text: str, panel: str | None = None) -> Any:
+    return typer.Option(metavar="NAME", help=text, rich_help_panel=panel)
+
+
+def _flag(name: str, text: str) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=_TREES)
+
+
 def learn(
     data: DataFile,
-    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help="ripper or oner.")] = "ripper",
+    target: Target,
+    method: Annotated[str, _name("ripper, c50, tree or oner.")] = "ripper",
     output: Output = None,
     holdout: Annotated[
         float | None,
@@ -26,18 +37,23 @@ def learn(
             metavar="SHARE", help="Keep this share of the rows, such as 0.2, to score on."
         ),
     ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
-    ] = None,
-    weights: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")
-    ] = None,
-    seed: Annotated[int, _number("Seeds every random choice.")] = 0,
+    ignore: Ignore = None,
+    weights: Weights = None,
+    costs: CostsFile = None,
+    seed: Seed = 0,
+    trials: Annotated[int, _number("Boost: learn this many rulesets, which vote.")] = 1,
+    boosting: Annotated[str | None, _name("How trials reweight rows: c50, or adaboost.")] = None,
     max_rules: Annotated[int | None, _number("At most this many rules.")] = None,
     max_conditions: Annotated[int | None, _number("At most this many tests in a rule.")] = None,
-    min_cases: Annotated[int | None, _number("Fewest rows that a test needs: 2.", "ripper")] = None,
+    min_cases: Annotated[int | None, _number("Fewest rows that a test needs: 2. Not oner.")] = None,
     passes: Annotated[int | None, _number("Optimisation passes: 2.", "ripper")] = None,
     folds: Annotated[int | None, _number("Prune on 1 in N rows: 3.", "ripper")] = None,
+    criterion: Annotated[str | None, _name("gain_ratio, or gain or gini.", _TREES)] = None,
+    max_depth: Annotated[int | None, _number("At most this many levels.", _TREES)] = None,
+    confidence: Annotated[float | None, _number("Lower prunes harder: 0.25.", _TREES)] = None,
+    pruning: Annotated[str | None, _name("global, or local or none.", _TREES)] = None,
+    winnow: Annotated[bool, _flag("--winnow", "First drop the columns that do not help.")] = False,
+    show_tree: Annotated[bool, _flag("--show-tree", "Also draw the tree. Not c50.")] = False,
     min_bucket: Annotated[
         int | None, _number("Fewest rows of an interval's class: 6.", "oner")
     ] = None,
@@ -45,27 +61,24 @@ def learn(
     """Learn rules that predict one column from the others."""
     if holdout is not None and not 0 < holdout < 1:
         raise UsageError(f"--holdout is a share between 0 and 1, such as 0.2, not {holdout:g}")
-    if target in (ignore or ()):
-        raise UsageError(f"{target} is the target, so it cannot be ignored")
-    files.check_output(output, [data])
+    if show_tree and method != "tree":
+        raise UsageError("--show-tree needs --method tree, whose rules are a tree's leaves")
+    files.check_output(output, [data] if costs is None else [data, costs])
 
-    from ruleforge.cli.scores import accuracy_text
-    from ruleforge.data.cells import find, read_for_learning
-    from ruleforge.data.reading import read_table
+    from ruleforge.cli.drawing import draw
+    from ruleforge.cli.scores import accuracy_text, cost_text
+    from ruleforge.data.costs import among, read_costs
     from ruleforge.learners import learning
-    from ruleforge.tuning.scoring import hold_out, score
+    from ruleforge.tuning.scoring import score, size
+    from ruleforge.tuning.validation import hold_out, learn_from_part
 
-    given = {"seed": seed, "max_rules": max_rules, "max_conditions": max_conditions}
-    given |= {"min_cases": min_cases, "passes": passes, "folds": folds, "min_bucket": min_bucket}
-    plan = learning.plan(method, given)
-    with working("Reading"):
-        table = read_table(data)
-        find(table, [target] if weights is None else [target, weights])
-        if table.cells.empty:
-            raise DataError(f"{table.name} has a header, but no rows to learn from")
-        frame, warnings = read_for_learning(table, ignore or ())
-    for warning in warnings:
-        say(f"warning: {warning}")
+    given: dict[str, Any] = {"seed": seed, "trials": trials, "boosting": boosting}
+    given |= {"max_rules": max_rules, "max_conditions": max_conditions, "min_cases": min_cases}
+    given |= {"passes": passes, "folds": folds, "min_bucket": min_bucket}
+    given |= {"criterion": criterion, "max_depth": max_depth, "confidence": confidence}
+    given |= {"pruning": pruning, "winnow": winnow or None}
+    plan = learning.plan(method, given, () if costs is None else read_costs(costs))
+    table, frame = read_training(data, target, ignore, weights, plan.costs)
     target, parts = target.strip(), {"the training data": frame}
     if holdout is not None:
         held = hold_out(frame[target], holdout, seed)
@@ -73,16 +86,21 @@ def learn(
             raise DataError(f"{table.name} has too few rows to hold out {holdout:g} of them")
         parts = {"the training data": frame[~held], "held-out rows": frame[held]}
     with working("Learning") as progress, files.naming_rows(table):
-        learned = learning.learn(plan, parts["the training data"], target, weights, (), progress)
+        learned = learn_from_part(plan, parts["the training data"], target, weights, progress)
         rules = learned.rules
         scores = {name: score(rules, part, target, part[target]) for name, part in parts.items()}
     files.deliver(str(rules), output)
+    for line in draw(learned) if show_tree else ():
+        # Where the rules take standard output, it must hold nothing else.
+        (say if files.is_standard(output) else print)(line)
     for note in learned.notes:
         say(note)
-    tests = rules.to_frame()["tests"]
-    size = f"{counted(len(tests), 'rule')} with {counted(int(tests.sum()), 'test')}"
-    say(f"Learned {size}" + (f", and wrote them to {output}." if output else "."))
+    count, tests = size(rules)
+    written = "" if files.is_standard(output) else f", and wrote them to {output}"
+    say(f"Learned {counted(count, 'rule')} with {counted(tests, 'test')}{written}.")
     for name, result in scores.items():
         say(f"Accuracy on {name}: {accuracy_text(result)}.")
+        if costs is not None:
+            say(f"Cost on {name}: {cost_text(result, among(plan.costs, result.classes))}.")
     if holdout is None:
         say("That flatters the rules. To score them on rows they have not seen, add --holdout 0.2.")

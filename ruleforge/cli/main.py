@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ruleforge.cli import editing, learning, running
+from ruleforge.cli import comparing, editing, learning, running
 from ruleforge.cli.terminal import report
 from ruleforge.engine.errors import UsageError
 from ruleforge.language.diagnostics import RuleforgeError
@@ -23,6 +23,8 @@ for command in (
     running.run,
     running.score,
     running.explain,
+    comparing.compare,
+    comparing.rank,
     editing.check,
     editing.fmt,
 ):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.files import DataFile, DecisionName, Json, MaxBytes, Output, RulesFile
+from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Json, MaxBytes, Output, RulesFile
 from ruleforge.cli.terminal import print_json, say, working
 from ruleforge.engine.errors import DataError, InputError, UsageError
 from ruleforge.language.spelling import counted, listing, nearest, spell_name
@@ -65,6 +65,7 @@ def score(
         typer.Option(metavar="COLUMN", help="The column of labels, if not the decision's name."),
     ] = None,
     decision: DecisionName = None,
+    costs: CostsFile = None,
     as_json: Json = False,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
@@ -73,9 +74,11 @@ def score(
 
     from ruleforge.cli.scores import score_text
     from ruleforge.data.cells import read_declared, read_inputs
+    from ruleforge.data.costs import read_costs
     from ruleforge.data.reading import read_table
     from ruleforge.tuning import scoring
 
+    prices = None if costs is None else read_costs(costs)
     with working("Scoring"):
         table, program = read_table(data), rules._program
         headers = [header.strip() for header in table.cells.columns]
@@ -91,9 +94,9 @@ def score(
         with files.naming_rows(table):
             result = scoring.score(rules, frame, name, labels)
     if as_json:
-        print_json(result.to_dict())
+        print_json(result.to_dict(prices))
     else:
-        print(score_text(result))
+        print(score_text(result, prices))
     if result.unlabelled:
         say(f"Left out {counted(result.unlabelled, 'row')} without a label.")
 

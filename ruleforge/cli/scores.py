@@ -1,6 +1,7 @@
 """A score, laid out for reading."""
 
-from ruleforge.cli.terminal import columns, percent
+from ruleforge.cli.terminal import amount, columns, percent
+from ruleforge.data.costs import Costs
 from ruleforge.language.spelling import counted, shorten, spell_name, spell_value
 from ruleforge.tuning.scoring import Score, class_name
 
@@ -12,13 +13,21 @@ _MOST_LISTED = 20
 def accuracy_text(score: Score) -> str:
     majority = score.majority
     return (
-        f"{percent(score.right / score.rows)} ({score.right:,} of {counted(score.rows, 'row')}); "
+        f"{percent(score.accuracy)} ({score.right:,} of {counted(score.rows, 'row')}); "
         f"always saying {shorten(spell_value(majority.value))} gets "
         f"{percent(majority.rows / score.rows)}"
     )
 
 
-def score_text(score: Score) -> str:
+def cost_text(score: Score, costs: Costs) -> str:
+    value, least = score.cheapest(costs)
+    return (
+        f"{amount(score.cost(costs))} a record; "
+        f"always saying {shorten(spell_value(value))} costs {amount(least)}"
+    )
+
+
+def score_text(score: Score, costs: Costs | None) -> str:
     classes = [
         [_name(s.value), f"{s.rows:,}", percent(s.precision), percent(s.recall)]
         for s in score.by_class
@@ -28,7 +37,8 @@ def score_text(score: Score) -> str:
         for name, (covers, errors) in score.rules.items()
     ]
     parts = [
-        f"Accuracy of {spell_name(score.decision)}: {accuracy_text(score)}.",
+        f"Accuracy of {spell_name(score.decision)}: {accuracy_text(score)}."
+        + ("" if costs is None else f"\nCost: {cost_text(score, costs)}."),
         _confusion(score),
         columns([["Class", "Rows", "Precision", "Recall"], *classes]),
         columns([["Rule", "Covers", "Errors", "Right"], *rules]),

@@ -60,6 +60,11 @@ def percent(share: float | None) -> str:
     return f"{share if share in (0, 1) else min(max(share, 0.001), 0.999):.1%}"
 
 
+def amount(cost: float) -> str:
+    """Three decimals, or three digits of a cost that they would hide."""
+    return f"{cost:.3g}" if 0 < cost < 0.01 else f"{cost:,.3f}"
+
+
 @contextmanager
 def working(task: str) -> Iterator[Callable[[float], None]]:
     """Show work going on, on a terminal only. Gives a function to tell how far it is, 0 to 1."""

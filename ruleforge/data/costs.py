@@ -1,6 +1,5 @@
 """What each kind of error costs: by the true class, and then by the class predicted."""
 
-import numbers
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -103,9 +102,10 @@ def among(costs: Costs, classes: Sequence[Any]) -> Costs:
 
 def _cost(truth: Any, predicted: Any, amount: Any, place: str) -> Cost:
     cost = Cost(truth, predicted, amount, place)
-    if isinstance(amount, bool) or not (isinstance(amount, numbers.Real) and 0 <= amount < 1e300):
+    value = CONVERTERS[Type.NUMBER](amount)
+    if value is None or not 0 <= value < 1e300:
         raise CostError(f"{_subject(cost)} must be a number of 0 or more, not {describe(amount)}")
-    return Cost(truth, predicted, float(amount), place)
+    return Cost(truth, predicted, value, place)
 
 
 def _subject(cost: Cost) -> str:
@@ -118,6 +118,8 @@ def _name(key: Any) -> str:
 
 def _find(key: Any, classes: Sequence[Any]) -> Any:
     """The class that a key stands for, or None. Text is read as a cell of labels would be."""
+    if not classes:
+        return None
     kind = type_of(classes[0])
     value = READERS[kind](key) if isinstance(key, str) else CONVERTERS[kind](key)
     return next((found for found in classes if CONVERTERS[kind](found) == value), None)

@@ -75,7 +75,8 @@ def _c50(trials: _Trials) -> tuple[list[Member], str]:
         error = weights[wrong].sum() / weights.sum()
         if not model.rules or error >= 0.49:
             cause = f"was wrong on {error:.0%} of the weight" if model.rules else "found no rule"
-            members, stop = members or [Member(model)], f"trial {trial} {cause}"
+            hint = "; boosting=adaboost can use weaker members" if model.rules else ""
+            members, stop = members or [Member(model)], f"trial {trial} {cause}{hint}"
             break
         members.append(Member(model))
         if error * len(base) < 0.1:
@@ -84,7 +85,7 @@ def _c50(trials: _Trials) -> tuple[list[Member], str]:
             allowance = 1.1 * len(model.tree.leaves()) / len(base)
         weights = c50_weights(weights, wrong, base)
     # Of two voters the more confident always wins, which is no better than the first alone.
-    return members[:1] if len(members) == 2 < trials.count else members, stop
+    return (members[:1] if len(members) == 2 < trials.count else members), stop
 
 
 def c50_weights(weights: Floats, wrong: Mask, base: Floats) -> Floats:
@@ -92,7 +93,8 @@ def c50_weights(weights: Floats, wrong: Mask, base: Floats) -> Floats:
     right = weights[~wrong].sum()
     moved = (right - weights[wrong].sum()) / 4
     lighter = np.maximum(weights * (right - moved) / right, 0.001 * base)
-    return np.where(wrong, weights + moved * base / base[wrong].sum(), lighter)
+    heavier: Floats = weights + moved * base / base[wrong].sum()
+    return np.where(wrong, heavier, lighter)
 
 
 def _samme(trials: _Trials) -> tuple[list[Member], str]:
@@ -107,9 +109,8 @@ def _samme(trials: _Trials) -> tuple[list[Member], str]:
         if inverted:
             model, wrong, error = _inverse(model), ~wrong, 1 - error
         if not wrong.any():  # Its coefficient would be infinite, so it would decide alone.
-            return [
-                Member(model, None, inverted)
-            ], f"trial {trial} made no errors, and stands alone"
+            alone = Member(model, None, inverted)
+            return [alone], f"trial {trial} made no errors, and stands alone"
         weight = round(coefficient(error, classes), 3)
         if weight <= 0:
             return members or [Member(model)], f"trial {trial} was no better than chance"
@@ -137,4 +138,4 @@ def _inverse(model: Model) -> Model:
         )
         for rule in (*model.rules, model.default)
     )
-    return Model(tuple(rules), default, model.strategy)
+    return replace(model, rules=tuple(rules), default=default)

@@ -58,7 +58,7 @@ def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> 
     frame, row_weights = (frame if kept.all() else frame[kept]), row_weights[kept]
     row_weights = row_weights / row_weights.max()  # So that the sum cannot overflow.
 
-    labels, label_codes = _encode_column(frame[name], name, dates_in_text=False)
+    labels, label_codes = encode_column(frame[name], name, dates_in_text=False)
     if labels.type is Type.NUMBER and np.isinf(labels.values).any():
         raise DataError(f"the target {spell_name(name)} holds an infinity, which is no class")
     classes = labels.values
@@ -69,9 +69,9 @@ def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> 
     features: list[Feature] = []
     codes = np.empty((frame.shape[1] - 1, len(frame)), np.int32)
     for label in frame.columns.drop(name):
-        feature, column = _encode_column(frame[label], label, dates_in_text=True)
+        feature, column = encode_column(frame[label], label, dates_in_text=True)
         inputs.append(feature)
-        if _names_rows(feature, column):
+        if names_rows(feature, column):
             notes.append(f"Did not use {spell_name(label)}: most of its values stand in one row.")
         elif column.min() < column.max():
             codes[len(features)] = column
@@ -115,7 +115,7 @@ def _read_weights(frame: pd.DataFrame, weights: Any) -> Floats:
     return values
 
 
-def _encode_column(column: pd.Series, name: str, dates_in_text: bool) -> tuple[Feature, Codes]:
+def encode_column(column: pd.Series, name: str, dates_in_text: bool) -> tuple[Feature, Codes]:
     kind, codebook = _type_of(column, dates_in_text), Codebook()
     floats, wrong = read_column(column, kind, codebook)
     if wrong.any():
@@ -146,7 +146,7 @@ def _type_of(column: pd.Series, dates_in_text: bool) -> Type:
     return next((kind for kind in kinds if CONVERTERS[kind](cells[0]) is not None), Type.TEXT)
 
 
-def _names_rows(feature: Feature, codes: Codes) -> bool:
+def names_rows(feature: Feature, codes: Codes) -> bool:
     """Rules on such a column would only memorise the training rows."""
     if feature.type is not Type.TEXT or feature.size <= _FEWEST_IDENTIFIERS:
         return False

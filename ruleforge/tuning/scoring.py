@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ruleforge.data.costs import Costs, by_classes
 from ruleforge.data.writing import cell_text
 from ruleforge.engine.errors import DataError, InputError, UsageError
 from ruleforge.engine.outcome import jsonable, plain
@@ -50,6 +51,10 @@ class Score:
         return sum(self.pairs[value, value] for value in self.classes)
 
     @property
+    def accuracy(self) -> float:
+        return self.right / self.rows
+
+    @property
     def majority(self) -> ClassScore:
         return max(self.by_class, key=lambda score: score.rows)
 
@@ -74,7 +79,32 @@ class Score:
             for value in self.classes
         ]
 
-    def to_dict(self) -> dict[str, Any]:
+    def cost(self, costs: Costs) -> float:
+        """Per row. A missing outcome costs as much as the worst error for its label."""
+        amounts = by_classes(costs, self.classes)
+
+        def price(label: Any, value: Any) -> float:
+            if value is None:
+                return max((price(label, v) for v in self.classes if v != label), default=1.0)
+            return amounts.get((label, value), float(label != value))
+
+        return sum(price(*pair) * rows for pair, rows in self.pairs.items()) / self.rows
+
+    def cheapest(self, costs: Costs) -> tuple[Any, float]:
+        """The one value that costs least if given for every row, and its cost per row."""
+        rows = {score.value: score.rows for score in self.by_class}
+        totals = {value: float(self.rows - rows[value]) for value in self.classes}
+        for (label, value), amount in by_classes(costs, self.classes).items():
+            totals[value] += (amount - 1) * rows[label]
+        value = min(totals, key=totals.__getitem__)
+        return value, totals[value] / self.rows
+
+    def to_dict(self, costs: Costs | None = None) -> dict[str, Any]:
+        priced = (
+            {}
+            if costs is None
+            else {"cost": self.cost(costs), "baseline_cost": self.cheapest(costs)[1]}
+        )
         dense = self.decided if len(self.classes) <= _MOST_DENSE else ()
         zeros = dict.fromkeys(map(class_name, dense), 0)
         confusion = {class_name(label): dict(zeros) for label in self.classes}
@@ -84,12 +114,19 @@ class Score:
             "decision": self.decision,
             "rows": self.rows,
             "unlabelled": self.unlabelled,
-            "accuracy": self.right / self.rows,
+            "accuracy": self.accuracy,
             "baseline": self.majority.rows / self.rows,
+            **priced,
             "confusion": confusion,
             "classes": [jsonable(vars(score)) for score in self.by_class],
             "rules": [{"name": name, **counts._asdict()} for name, counts in self.rules.items()],
         }
+
+
+def size(rules: Ruleset) -> tuple[int, int]:
+    """The number of rules, without `otherwise`, and of the tests in them."""
+    tests = rules.to_frame()["tests"]
+    return len(tests), int(tests.sum())
 
 
 def class_name(value: Any) -> str:
@@ -118,13 +155,3 @@ def score(rules: Ruleset, frame: pd.DataFrame, decision: str, labels: pd.Series)
     others = sorted({value for pair in pairs for value in pair} - {None, *declared})
     coverage = measure(program, frame, decision, labels)
     return Score(decision, (*declared, *others), pairs, coverage, int((~labelled).sum()))
-
-
-def hold_out(labels: pd.Series, share: float, seed: int) -> np.ndarray:
-    """Choose about `share` of the labelled rows at random, each class in proportion."""
-    codes = pd.factorize(labels)[0]
-    order = np.random.RandomState(np.random.MT19937(seed)).permutation(np.flatnonzero(codes >= 0))
-    order = order[np.argsort(codes[order], kind="stable")]
-    held = np.zeros(len(labels), bool)
-    held[order] = np.diff(np.floor(np.arange(len(order) + 1) * share + 1e-9)) > 0
-    return held

@@ -11,7 +11,8 @@ from ruleforge.engine.strategies import top_priority
 from ruleforge.engine.table.coverage import measure
 from ruleforge.language import tree
 from ruleforge.language.printer import print_file
-from ruleforge.tuning.scoring import hold_out, score
+from ruleforge.tuning.scoring import score
+from ruleforge.tuning.validation import hold_out
 from tests.generate import Generator, seeds
 
 

@@ -31,7 +31,8 @@ def select(
         fewer = total - rule_bits - order_bits(max(chosen - 1, 0))
         more = total + rule_bits - order_bits(chosen + 1)
         theory = np.where(ballot.chosen, fewer, more).clip(0) - max(total - order_bits(chosen), 0)
-        return np.round(THEORY_SHARE * theory + error_bits * ballot.added_errors, 2)
+        bits: Floats = THEORY_SHARE * theory + error_bits * ballot.added_errors
+        return bits.round(2)
 
     while True:
         change, surplus = changes(), ballot.chosen.sum() - (most or len(found) + 1)
@@ -40,7 +41,7 @@ def select(
         else:  # Rounding hides up to 0.005 bits, so an addition must win more than that back.
             allowed = np.where(ballot.chosen, change <= 0, (change < -0.015) & (surplus < 0))
         if not allowed.any():
-            return [found[place] for place in np.flatnonzero(ballot.chosen)]
+            return [found[place] for place in np.flatnonzero(ballot.chosen).tolist()]
         ballot.toggle(int(np.where(allowed, change, np.inf).argmin()))
 
 

@@ -57,7 +57,7 @@ def branch_of(data: Dataset, tests: Tests, rows: Indexes) -> Indexes:
     """The test that each row passes, or `len(tests)` if it passes none."""
     feature = tests[0].feature
     if data.ordered[feature]:
-        return 2 - 2 * data.holds(tests[0], rows) - data.holds(tests[1], rows)
+        return cast(Indexes, 2 - 2 * data.holds(tests[0], rows) - data.holds(tests[1], rows))
     branches = np.full(data.sizes[feature] + 1, len(tests))
     for place, test in enumerate(tests):
         branches[list(test.codes)] = place
@@ -75,7 +75,7 @@ def heaviest_last(data: Dataset, node: Node, rows: Indexes) -> tuple[Tests, list
     branches = branch_of(data, node.tests, rows)
     weights = np.bincount(branches, data.weights[rows], len(node.tests) + 1)[:-1]
     heaviest = len(weights) - 1 - int(weights[::-1].argmax())
-    order = [*(place for place in np.flatnonzero(weights) if place != heaviest), heaviest]
+    order = [*(p for p in np.flatnonzero(weights).tolist() if p != heaviest), heaviest]
     return tuple(node.tests[place] for place in order), [node.children[place] for place in order]
 
 

@@ -59,15 +59,15 @@ class Pruner:
         for place, part in enumerate(parts):
             children[place] = yield self.prune(children[place], part, depth + 1, regrow)
         kept = Node(leaf.counts, leaf.label, tests, tuple(children), self.estimate(children))
-        place, raised = self.raisable(kept), np.inf
-        if place is not None:
-            others = np.concatenate(parts[:place] + parts[place + 1 :])
-            raised = (yield self.with_rows(children[place], others)).estimate
+        heavy, raised = self.raisable(kept), np.inf
+        if heavy is not None:
+            others = np.concatenate(parts[:heavy] + parts[heavy + 1 :])
+            raised = (yield self.with_rows(children[heavy], others)).estimate
         if leaf.estimate <= min(kept.estimate, raised) + _MARGIN:
             return leaf
-        if place is None or raised > kept.estimate + _MARGIN:
+        if heavy is None or raised > kept.estimate + _MARGIN:
             return kept
-        child = children[place]
+        child = children[heavy]
         if regrow and child.weight < 0.95 * kept.weight:
             child, _ = yield self.grower.grow(rows, self.data.weights[rows], depth, child.tests)
             regrow = False

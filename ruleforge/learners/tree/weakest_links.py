@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import sqrt
+from typing import cast
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class _Links:
                 self.ends[place] = self.ends[below[-1]]
 
     def added(self) -> Floats:
-        return self.as_leaf - self.errors
+        return cast(Floats, self.as_leaf - self.errors)
 
     def weakest(self, allowed: Mask) -> list[int]:
         """The allowed subtrees that tie for the lowest saving, without those inside another."""

@@ -103,7 +103,7 @@ def among(costs: Costs, classes: Sequence[Any]) -> Costs:
 def _cost(truth: Any, predicted: Any, amount: Any, place: str) -> Cost:
     cost = Cost(truth, predicted, amount, place)
     value = CONVERTERS[Type.NUMBER](amount)
-    if value is None or not 0 <= value < 1e300:
+    if not isinstance(value, float) or not 0 <= value < 1e300:
         raise CostError(f"{_subject(cost)} must be a number of 0 or more, not {describe(amount)}")
     return Cost(truth, predicted, value, place)
 

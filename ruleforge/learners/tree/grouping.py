@@ -8,6 +8,7 @@ from ruleforge.learners.tree.measures import SLACK, impurity, plogp, totals
 
 # Merging takes cubic time, so it starts from at most this many groups and two for each class.
 _MOST_GROUPS = 64
+_FREE_BRANCHES = 5
 
 
 @kernel
@@ -34,6 +35,8 @@ def best_groups(
             heavy += weights[group] > least - SLACK
         if size < len(counts) and not gini:
             gain -= choices[size]
+        elif size > _FREE_BRANCHES:  # Many branches fit noise, so each pays to name its class.
+            gain -= (size - _FREE_BRANCHES) * before / classes.sum()
         score = gain / information if ratio else gain
         enough = heavy >= 2 or (heavy == 1 and size == len(counts) > 2)
         if enough and size <= most and score > best_score - SLACK / 2:

@@ -61,7 +61,7 @@ def branch_of(data: Dataset, tests: Tests, rows: Indexes) -> Indexes:
     branches = np.full(data.sizes[feature] + 1, len(tests))
     for place, test in enumerate(tests):
         branches[list(test.codes)] = place
-    return branches[data.codes[feature][rows]]
+    return cast(Indexes, branches[data.codes[feature][rows]])
 
 
 def route(data: Dataset, tests: Tests, rows: Indexes) -> list[Indexes]:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import ruleforge
+from ruleforge.learners.encoding import encode
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -65,6 +66,15 @@ def noisy(rows=600, seed=0, noise=0.1):
     frame = frame.mask(random.random(frame.shape) < 0.03)
     frame["class"] = np.where(concept ^ (random.random(rows) < noise), "yes", "no")
     return frame
+
+
+def counted_rows(columns, *groups):
+    """A frame from groups of equal rows, each given as its number of rows and then its cells."""
+    return pd.DataFrame([row for times, *row in groups for _ in range(times)], columns=columns)
+
+
+def encoded(frame):
+    return encode(frame, "class", None, ())
 
 
 def predictions(rules, frame):

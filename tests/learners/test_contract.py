@@ -17,7 +17,10 @@ from ruleforge.learners.learning import METHODS
 from ruleforge.tuning.lint import lint
 from tests.support import ROOT, accuracy, noisy, predictions, weather
 
-SETTINGS = {method: {"method": method} for method in METHODS}
+SETTINGS = {method: {"method": method} for method in METHODS} | {
+    "boosted c50": {"method": "c50", "trials": 3},
+    "adaboosted tree": {"method": "tree", "trials": 3, "boosting": "adaboost"},
+}
 
 
 @pytest.fixture(params=SETTINGS.values(), ids=SETTINGS)

@@ -1,0 +1,167 @@
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import ruleforge
+from ruleforge.learners import learning
+from ruleforge.learners.dataset import Test as CodeTest
+from ruleforge.learners.tree import nodes
+from ruleforge.learners.tree.grouping import _partings
+from ruleforge.learners.tree.growing import Grower
+from ruleforge.learners.tree.measures import best_cut, impurity
+from ruleforge.learners.tree.pruning import Pessimist, Pruner
+from ruleforge.learners.tree.splits import Splitter
+from tests.support import accuracy, counted_rows, encoded, noisy, predictions, weather
+
+
+def learn(frame, **options):
+    return ruleforge.learn(frame, method="tree", **options)
+
+
+def listed(rules):
+    return rules.to_frame()[["condition", "result"]].to_numpy().tolist()
+
+
+def test_entropy_and_gini_of_the_weather():
+    counts = np.array([9.0, 5.0])
+    assert impurity(counts, False) / 14 == pytest.approx(0.9403, abs=5e-5)
+    assert impurity(counts, True) / 14 == pytest.approx(0.4592, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("weight", "errors", "extra"),
+    [(6, 0, 1.2378), (6, 0.5, 1.2821), (16, 1, 1.5069), (14, 5, 1.7950), (2, 1.5, 0.335)],
+)
+def test_pessimistic_errors(weight, errors, extra):
+    pessimist = Pessimist(0.25)
+    assert pessimist.deviate == pytest.approx(0.6925)
+    assert pessimist.extra_errors(weight, errors) == pytest.approx(extra, abs=5e-5)
+
+
+def test_partings_are_counted_by_stirling_numbers():
+    assert 2 ** _partings(5, 5)[1:] == pytest.approx([1, 15, 25, 10, 1])
+
+
+@pytest.mark.parametrize("gini", [False, True])
+def test_skipping_runs_of_one_class_never_misses_the_best_cut(gini):
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        counts = np.zeros((12, 3))
+        counts[range(12), random.choice(3, 12, p=[0.7, 0.2, 0.1])] = random.integers(1, 4, 12)
+        sides = [(counts[:at].sum(axis=0), counts[at:].sum(axis=0)) for at in range(1, 12)]
+        left = [
+            impurity(low, gini) + impurity(high, gini)
+            for low, high in sides
+            if min(low.sum(), high.sum()) >= 4
+        ]
+        gain = impurity(counts.sum(axis=0), gini) - min(left)
+        assert best_cut(counts, 4.0, gini)[1] == pytest.approx(gain, abs=1e-6)
+
+
+def test_the_weather_gives_quinlans_tree():
+    rules = learn(weather())
+    assert accuracy(rules, weather()) == 1
+    assert len(rules.to_frame()) == 4
+    assert not rules.to_frame()["condition"].str.contains("temperature").any()
+
+
+def test_replacement_turns_a_subtree_into_a_leaf():
+    frame = counted_rows(["x", "class"], (6, "n", "a"), (9, "y", "a"), (1, "u", "b"))
+    assert listed(learn(frame, pruning="none")) == [['x = "u"', "b"]]
+    assert listed(learn(frame, pruning="local")) == []
+
+
+def test_raising_puts_the_heaviest_child_in_its_parents_place(monkeypatch):
+    groups = [(10, 0, 0, "a"), (10, 0, 1, "b"), (3, 1, 0, "a"), (2, 1, 1, "b")]
+    data = encoded(counted_rows(["noise", "signal", "class"], *groups)).data
+
+    def split(feature, *children):
+        tests = (CodeTest(feature, range(1)), CodeTest(feature, range(1, 2)))
+        return nodes.Node(np.zeros(2), 0, tests, children)
+
+    def pruned():
+        leaf, pruner = nodes.Node(np.zeros(2), 0), Pruner(Grower(Splitter(data, "gain", 2)), 0.25)
+        tree = nodes.run(pruner.prune(split(0, split(1, leaf, leaf), leaf), data.rows, 0, True))
+        tested = [node.tests[0].feature for node in tree.walk() if node.children]
+        return tested, (nodes.predict(data, tree) != data.labels).sum()
+
+    assert pruned() == ([1], 0)
+    monkeypatch.setattr(Pruner, "raisable", lambda *_: None)
+    assert pruned() == ([0, 1], 2)
+
+
+def test_each_kind_of_pruning_gives_a_smaller_tree():
+    frame = noisy(2000, noise=0.25)
+    sizes = [len(learn(frame, pruning=kind).to_frame()) for kind in ("none", "local", "global")]
+    assert sizes[0] > sizes[1] > sizes[2]
+    assert len(learn(frame, confidence=0.01).to_frame()) < sizes[2]
+
+
+def test_pre_pruning():
+    frame = noisy(noise=0.25).dropna()
+    assert learn(frame, pruning="none", min_cases=30).to_frame()["covers"].min() >= 30
+    assert 2 <= len(learn(frame, max_depth=2, criterion="gini").to_frame()) <= 3
+
+
+@pytest.mark.parametrize(
+    ("criterion", "first"), [("gain_ratio", "rare"), ("gain", "even"), ("gini", "even")]
+)
+def test_the_criterion_chooses_the_first_test(criterion, first):
+    groups = [(240, 0, 0, "a"), (1360, 0, 0, "a"), (400, 1, 0, "a"), (400, 0, 0, "b")]
+    frame = counted_rows(["even", "rare", "class"], *groups, (800, 1, 0, "b"), (800, 1, 1, "b"))
+    assert listed(learn(frame, criterion=criterion, max_depth=1))[0][0].startswith(first)
+
+
+def test_values_are_grouped_and_a_path_is_merged():
+    kinds = pd.DataFrame({"x": list("pqrstu") * 10, "class": list("abbabb") * 10})
+    assert listed(learn(kinds)) == [['x in ["p", "s"]', "a"]]
+    band = pd.DataFrame({"x": range(100)}).assign(y=lambda frame: frame.x.between(20, 29))
+    assert listed(learn(band, target="y")) == [["x < 20", False], ["x < 30", True]]
+
+
+def test_missing_and_unseen_values_take_the_heaviest_branch():
+    groups = [(30, "p", 1, "a"), (10, "p", 2, "b"), (35, "q", 1, "c"), (1, "q", 2, "c")]
+    rules = learn(counted_rows(["kind", "x", "class"], *groups))
+    records = [{"kind": "new", "x": 2}, {"x": 2}, {"kind": "p"}, {}]
+    assert [rules.decide(record).value for record in records] == ["b", "b", "a", "a"]
+
+
+def test_a_missing_value_goes_down_every_branch_while_growing():
+    data = encoded(counted_rows(["x", "class"], (6, 1, "a"), (2, 2, "b"), (4, None, "a"))).data
+    tree, _ = nodes.run(Grower(Splitter(data, "gain", 2)).grow(data.rows, data.weights))
+    assert [child.counts.tolist() for child in tree.children] == [[9, 0], [1, 2]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_text_decides_as_the_tree_does(seed):
+    frame = noisy(seed=seed, noise=0.2).assign(kind=lambda f: f.kind.mask(f.index % 4 == 0))
+    learned = learning.learn(learning.plan("tree", {"pruning": "none"}), frame, "class")
+    labels = nodes.predict(learned.data, learned.committee.members[0].model.tree)
+    assert predictions(learned.rules, frame).tolist() == [learned.data.classes[i] for i in labels]
+
+
+@pytest.mark.parametrize("values", [20, 120, 300])
+def test_noise_with_many_values_does_not_hide_the_concept(values):
+    def with_noise(seed):
+        codes = np.random.default_rng(seed).integers(0, values, 600)
+        return noisy(seed=seed).assign(code=[f"v{code}" for code in codes])
+
+    assert accuracy(learn(with_noise(0)), with_noise(1)) > 0.83
+
+
+def test_winnowing_drops_useless_columns_and_keeps_them_declared():
+    frame = noisy(noise=0).dropna().assign(useless=lambda frame: frame.index % 2)
+    text = str(learn(frame, winnow=True))
+    assert "# Winnowing left out useless." in text
+    assert "useless: number" in text
+
+
+def test_a_tree_deeper_than_the_stack():
+    def depth(levels):
+        return 0 if not levels else 1 + (yield depth(levels - 1))
+
+    assert nodes.run(depth(3 * sys.getrecursionlimit())) == 3 * sys.getrecursionlimit()
+    stripes = pd.DataFrame({"x": np.arange(150).repeat(40)}).assign(y=lambda frame: frame.x % 2)
+    assert accuracy(learn(stripes, target="y"), stripes, "y") == 1

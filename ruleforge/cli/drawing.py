@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from ruleforge.language import tree
 from ruleforge.language.expressions import print_expression
-from ruleforge.language.spelling import counted
+from ruleforge.language.spelling import counted, spell_name
 from ruleforge.learners.conditions import expression
-from ruleforge.learners.dataset import Feature
+from ruleforge.learners.dataset import Feature, Test
 from ruleforge.learners.learning import Learned
 from ruleforge.learners.tree.nodes import Node
 
@@ -17,8 +17,7 @@ def draw(learned: Learned) -> Iterator[str]:
     for block, member in zip(groups or [decision], learned.committee.members, strict=True):
         assert member.model.tree
         leaves = (_leaf(branch) for _, branch in block.branches())
-        title = print_expression(tree.Name(block.name))
-        yield from _lines(title, member.model.tree, learned.data.features, leaves)
+        yield from _lines(spell_name(block.name), member.model.tree, learned.data.features, leaves)
 
 
 def _lines(
@@ -29,13 +28,18 @@ def _lines(
         node, line, indent = pending.pop()
         yield line if node.children else f"{line}: {next(leaves)}"
         for test, child in reversed(list(zip(node.tests, node.children, strict=True))):
-            feature = features[test.feature]
-            text = print_expression(expression(feature, test))
-            if child is node.children[-1]:
-                rest = "missing" if feature.ordered else "anything else"
-                pending.append((child, f"{indent}└─ {text}, or {rest}", f"{indent}   "))
-            else:
-                pending.append((child, f"{indent}├─ {text}", f"{indent}│  "))
+            last = child is node.children[-1]
+            corner, below = ("└─ ", "   ") if last else ("├─ ", "│  ")
+            text = _branch(features[test.feature], test, last)
+            pending.append((child, indent + corner + text, indent + below))
+
+
+def _branch(feature: Feature, test: Test, last: bool) -> str:
+    """The last branch also takes the rows that pass no test."""
+    if last and not feature.ordered and len(test.codes) > 2:
+        return f"any other {spell_name(feature.name)}"
+    rest = ", or missing" if feature.ordered else ", or anything else"
+    return print_expression(expression(feature, test)) + (rest if last else "")
 
 
 def _leaf(branch: tree.Branch) -> str:

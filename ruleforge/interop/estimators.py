@@ -115,7 +115,7 @@ class Learner(Classifier):
         while target in frame.columns:
             target += "_"
         frame[target] = labels
-        weights = None if sample_weight is None else np.asarray(sample_weight)
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
         if weights is not None and weights.size and not weights.any():
             raise UsageError("sample_weight is zero for every row")
         classes, prices = np.unique(labels), () if costs is None else from_mapping(costs)

@@ -75,7 +75,7 @@ def _c50(trials: _Trials) -> tuple[list[Member], str]:
         error = weights[wrong].sum() / weights.sum()
         if not model.rules or error >= 0.49:
             cause = f"was wrong on {error:.0%} of the weight" if model.rules else "found no rule"
-            hint = "; boosting=adaboost can use weaker members" if model.rules else ""
+            hint = " (boosting=adaboost can use weaker members)" if model.rules else ""
             members, stop = members or [Member(model)], f"trial {trial} {cause}{hint}"
             break
         members.append(Member(model))
@@ -84,8 +84,9 @@ def _c50(trials: _Trials) -> tuple[list[Member], str]:
         if trial == 1 and model.tree:
             allowance = 1.1 * len(model.tree.leaves()) / len(base)
         weights = c50_weights(weights, wrong, base)
-    # Of two voters the more confident always wins, which is no better than the first alone.
-    return (members[:1] if len(members) == 2 < trials.count else members), stop
+    if len(members) == 2 < trials.count:  # The more confident would always win.
+        return members[:1], f"{stop}, and two are too few for a vote"
+    return members, stop
 
 
 def c50_weights(weights: Floats, wrong: Mask, base: Floats) -> Floats:

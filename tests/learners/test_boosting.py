@@ -11,7 +11,7 @@ from ruleforge.learners.model import Committee, Member, Model, Rule
 from ruleforge.learners.options import Options
 from ruleforge.learners.writing import write
 from ruleforge.tuning.lint import lint
-from tests.support import accuracy, counted_rows, encoded, noisy, predictions
+from tests.support import accuracy, counted_rows, encoded, predictions
 
 
 def diagonal(seed):
@@ -80,9 +80,9 @@ def test_members_too_weak_for_c50_point_to_adaboost():
 
 
 def test_a_rule_with_priority_overrides_the_vote():
-    frame = noisy()
+    frame = diagonal(0)
     rules = ruleforge.learn(frame, method="c50", trials=3)
-    override = '  rule mine (priority 1): if kind = "t" then "yes"\n  group trial1'
+    override = '  rule mine (priority 1): if a < 0.2 then "high"\n  group trial1'
     edited = ruleforge.loads(str(rules).replace("  group trial1", override))
-    expected = predictions(rules, frame).mask(frame.kind == "t", "yes")
+    expected = predictions(rules, frame).mask(frame.a < 0.2, "high")
     assert predictions(edited, frame).tolist() == expected.tolist()

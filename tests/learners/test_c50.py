@@ -82,6 +82,6 @@ def test_the_running_effect_of_each_rule_is_what_a_recount_gives():
 
 @needs_shared
 @pytest.mark.parametrize("method", ["tree", "c50"])
-def test_no_poisonous_mushroom_gets_through(method):
+def test_the_mushrooms(method):
     frame = shared_table("book/mushrooms.csv")
     assert accuracy(ruleforge.learn(frame, "type", method), frame, "type") == 1

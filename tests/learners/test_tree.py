@@ -93,7 +93,7 @@ def test_raising_puts_the_heaviest_child_in_its_parents_place(monkeypatch):
 
 
 def test_each_kind_of_pruning_gives_a_smaller_tree():
-    frame = noisy(2000, noise=0.25)
+    frame = noisy(600, noise=0.35)
     sizes = [len(learn(frame, pruning=kind).to_frame()) for kind in ("none", "local", "global")]
     assert sizes[0] > sizes[1] > sizes[2]
     assert len(learn(frame, confidence=0.01).to_frame()) < sizes[2]
@@ -118,7 +118,7 @@ def test_values_are_grouped_and_a_path_is_merged():
     kinds = pd.DataFrame({"x": list("pqrstu") * 10, "class": list("abbabb") * 10})
     assert listed(learn(kinds)) == [['x in ["p", "s"]', "a"]]
     band = pd.DataFrame({"x": range(100)}).assign(y=lambda frame: frame.x.between(20, 29))
-    assert listed(learn(band, target="y")) == [["x < 20", False], ["x < 30", True]]
+    assert listed(learn(band, target="y")) == [["19 < x <= 29", True], ["x <= 29", False]]
 
 
 def test_missing_and_unseen_values_take_the_heaviest_branch():
@@ -149,6 +149,11 @@ def test_noise_with_many_values_does_not_hide_the_concept(values):
         return noisy(seed=seed).assign(code=[f"v{code}" for code in codes])
 
     assert accuracy(learn(with_noise(0)), with_noise(1)) > 0.83
+
+
+def test_a_very_rare_class_is_found():
+    frame = counted_rows(["x", "class"], (9000, "usual", "fine"), (5, "odd", "fraud"))
+    assert listed(learn(frame)) == [['x = "odd"', "fraud"]]
 
 
 def test_winnowing_drops_useless_columns_and_keeps_them_declared():

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ruleforge.engine.table.codes import Indexes
 from ruleforge.language.vocabulary import Type
 from ruleforge.learners.dataset import Dataset, Test, Tests
 from ruleforge.learners.decision_list import drop_idle_rules, label_rules, limit_rules
@@ -20,9 +21,7 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Model:
     conditions: list[Tests] = []
     left = data
     for place, label in enumerate(order[:-1]):
-        against_rest = replace(
-            left, classes=(False, True), labels=(left.labels == label).astype(np.int32), costs=None
-        )
+        against_rest = _against_rest(left, label, order[place + 1 :])
         share = totals[label] / totals[order[place:]].sum()
         learner = OneClass(against_rest, share, options, random)
         for done in range(options.passes + 1):
@@ -35,6 +34,17 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Model:
         left = left.subset(np.flatnonzero(learner.counts == 0))
     model = limit_rules(data, label_rules(data, conditions, int(order[-1])), options.max_rules)
     return drop_idle_rules(data, model)
+
+
+def _against_rest(data: Dataset, label: int, later: Indexes) -> Dataset:
+    """A row weighs what it costs to cover it wrongly, or to leave it to the later classes."""
+    weights = data.weights
+    if data.costs:
+        prices = data.loss[:, label].copy()
+        prices[label] = data.loss[label, later].mean()
+        weights = weights * np.maximum(prices, 1e-6)[data.labels]
+    labels = (data.labels == label).astype(np.int32)
+    return replace(data, classes=(False, True), labels=labels, weights=weights, costs=None)
 
 
 def _join_alike(data: Dataset, conditions: list[Tests]) -> list[Tests]:

@@ -59,6 +59,7 @@ class Grower:
         if depth >= self.max_depth or weight < 2 * self.splitter.least - SLACK:
             return ()
         leaves = round(min(self.allowance * weight, 2**31))
-        if leaves < 2 or counts.max() >= 0.999 * weight:
+        # However large the node, a few rows of a rare class are still worth a test.
+        if leaves < 2 or weight - counts.max() < min(0.001 * weight, self.splitter.least - SLACK):
             return ()
         return self.splitter.split(rows, weights, min(leaves + 1, self.max_branches))

@@ -82,7 +82,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check_decided(self, values: pd.Series) -> None:
         if values.isna().any():
-            row, name = values.index[values.isna().argmax()], spell_name(self._decision())
+            row, name = values.isna().idxmax(), spell_name(self._decision())
             raise DataError(f"row {row}: {name} has no value; give the decision an `otherwise`")
 
     def __sklearn_tags__(self) -> Any:

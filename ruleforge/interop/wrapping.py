@@ -46,7 +46,7 @@ class Wrapper(Classifier):
         return Classifier.predict_proba(self._loaded(), X)
 
     def _loaded(self) -> Self:
-        return self if hasattr(self, "ruleset_") else clone(self).fit()  # type: ignore[no-any-return]
+        return self if hasattr(self, "ruleset_") else clone(self).fit()
 
     def _decision(self) -> str:
         return self.ruleset_._one(self.decision)

@@ -25,7 +25,7 @@ def test_costs_lower_the_cost_on_fresh_rows(method, boosting):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_pair_of_three_classes_has_its_own_cost(method):
-    groups = [(40, 0, "a"), (40, 1, "b"), (40, 2, "c"), (30, 3, "a"), (20, 3, "b")]
+    groups = [(40, 0, "a"), (40, 1, "b"), (40, 2, "c"), (40, 3, "a"), (15, 3, "b")]
     frame = counted_rows(["x", "class"], *groups).astype(str)
 
     def decided(costs):

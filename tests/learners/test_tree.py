@@ -96,7 +96,7 @@ def test_each_kind_of_pruning_gives_a_smaller_tree():
     frame = noisy(600, noise=0.35)
     sizes = [len(learn(frame, pruning=kind).to_frame()) for kind in ("none", "local", "global")]
     assert sizes[0] > sizes[1] > sizes[2]
-    assert len(learn(frame, confidence=0.01).to_frame()) < sizes[2]
+    assert len(learn(frame, confidence=0.01, pruning="local").to_frame()) < sizes[1]
 
 
 def test_pre_pruning():

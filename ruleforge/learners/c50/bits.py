@@ -28,6 +28,14 @@ def condition_bits(data: Dataset, test: Test) -> float:
     return log2(len(data.features)) + value
 
 
+def error_bits(data: Dataset, errors: float) -> float:
+    """What one more error costs to name, where about `errors` are expected."""
+    classes = len(data.classes)
+    rate = (errors + classes - 1) / (data.weights.sum() + classes)
+    rate = 0.45 if rate > 0.5 else rate
+    return log2((1 - rate) / rate) + log2(classes - 1)
+
+
 def information_gain(right: float, wrong: float, positive: float, negative: float) -> float:
     """What a rule that covers `right` of the `positive` weight tells about its class."""
     inside, outside = _mixture(right, wrong), _mixture(positive - right, negative - wrong)

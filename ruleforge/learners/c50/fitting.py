@@ -1,22 +1,60 @@
 """From a pruned tree to rules that vote, with a default class."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from ruleforge.learners.c50.bits import error_bits
 from ruleforge.learners.c50.candidates import Candidate, candidates
 from ruleforge.learners.c50.selection import select
 from ruleforge.learners.dataset import Dataset, Test
-from ruleforge.learners.model import Model, Rule, merge_tests, rated
+from ruleforge.learners.model import Model, Rule, merge_tests, predict, rated
 from ruleforge.learners.options import Options, Progress
 from ruleforge.learners.tree.fitting import build
+from ruleforge.learners.tree.nodes import Node
+
+# Shares of an error's price in bits to try, from the one that keeps the fewest rules.
+_DISCOUNTS = (0.1, 0.3, 1.0)
+_FOLDS = 5
+_ENOUGH_HELD_ROWS = 4000
 
 
 def fit(data: Dataset, options: Options, progress: Progress) -> Model:
+    if data.costs is None or options.trials > 1 or len(data) < 2 * _FOLDS:
+        return _models(data, options, [1.0], progress)[0]
+    discount = _best_discount(data, options, lambda done: progress(done * 0.7))
+    return _models(data, options, [discount], lambda done: progress(0.7 + done * 0.3))[0]
+
+
+def _best_discount(data: Dataset, options: Options, progress: Progress) -> float:
+    """A costly row counts as many, so a rule that fits a few by chance seems to pay.
+
+    Cross-validation finds how far to discount the errors that a rule saves.
+    """
+    by_class, errors = np.argsort(data.labels, kind="stable"), np.zeros(len(_DISCOUNTS))
+    folds = min(_FOLDS, _ENOUGH_HELD_ROWS * _FOLDS // len(data) + 1)
+    for fold in range(folds):
+        held = np.sort(by_class[fold::_FOLDS])
+        learning, testing = data.subset(np.setdiff1d(data.rows, held)), data.subset(held)
+        for place, model in enumerate(_models(learning, options, _DISCOUNTS, lambda _: None)):
+            errors[place] += testing.row_errors(predict(testing, model, model.default.label)).sum()
+        progress((fold + 1) / folds)
+    return _DISCOUNTS[int(errors.round(6).argmin())]
+
+
+def _models(
+    data: Dataset, options: Options, discounts: Sequence[float], progress: Progress
+) -> list[Model]:
     tree = build(data, options, lambda done: progress(done * 0.6))
     found = candidates(data, tree, options.max_conditions, lambda done: progress(0.6 + done * 0.3))
     errors = sum(data.best_class(leaf.counts)[1] for leaf in tree.leaves())
-    chosen = select(data, found, errors, data.least_weight(options.min_cases), options.max_rules)
+    bits = error_bits(data, errors) if found else 0.0
+    limits = data.least_weight(options.min_cases), options.max_rules
+    return [_model(data, select(data, found, bits * share, *limits), tree) for share in discounts]
+
+
+def _model(data: Dataset, chosen: list[Candidate], tree: Node) -> Model:
     chosen.sort(key=lambda c: (c.rule.label, -c.rule.confidence, -len(c.rows)))
     rules = tuple(
         replace(c.rule, tests=tuple(_shortest(data, test) for test in merge_tests(c.rule.tests)))

@@ -1,7 +1,6 @@
 """Chooses the set of rules that, with its errors, takes the fewest bits to describe."""
 
 from collections.abc import Sequence
-from math import log2
 
 import numpy as np
 
@@ -13,15 +12,11 @@ from ruleforge.learners.kernels import kernel
 
 
 def select(
-    data: Dataset, found: Sequence[Candidate], tree_errors: float, least: float, most: int | None
+    data: Dataset, found: Sequence[Candidate], error_bits: float, least: float, most: int | None
 ) -> list[Candidate]:
     """Start from a cover of each class, then add or drop one rule at a time while that pays."""
     if not found:
         return []
-    classes = len(data.classes)
-    rate = (tree_errors + classes - 1) / (data.weights.sum() + classes)
-    rate = 0.45 if rate > 0.5 else rate
-    error_bits = log2((1 - rate) / rate) + log2(classes - 1)
     rule_bits = np.array([candidate.bits for candidate in found])
     ballot = _Ballot(data, found, _first_cover(data, found, least))
 

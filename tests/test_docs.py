@@ -1,0 +1,86 @@
+"""Runs the examples of the README and the manual, each page in its own folder, top to bottom."""
+
+import doctest
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ruleforge
+from tests.support import ROOT, SHARED, needs_shared
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A fence names its language, and then the file that it is saved as, if any.
+FENCE = re.compile(r"^```(\S*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+# Setting up and benchmarks are too slow to run here, and the others are not programs.
+NOT_RUN = {"sh", "text", "yaml", "diff"}
+
+
+def shell(command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(
+        command,
+        shell=True,
+        env=os.environ | {"PATH": path, "COLUMNS": "100"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        check=False,
+    ).stdout
+
+
+def run_block(language, text, names):
+    if language == "console":
+        for command, expected in COMMAND.findall(text):
+            got = shell(command)
+            assert doctest.OutputChecker().check_output(expected, got, FLAGS), f"{command}\n{got}"
+    elif language == "pycon":
+        example = doctest.DocTestParser().get_doctest(text, names, "example", None, 0)
+        assert not doctest.DocTestRunner(optionflags=FLAGS).run(example, clear_globs=False).failed
+        names.update(example.globs)
+    elif language == "rules":
+        Path("example.rules").write_text(text, encoding="utf-8")
+        assert re.search(r" [1-9]\d* passed, 0 failed", shell("ruleforge test example.rules"))
+    else:
+        assert language in NOT_RUN
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.name, marks=[needs_shared] if page.stem == "tutorial" else [])
+        for page in PAGES
+    ],
+)
+def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "rulesets", "rulesets")
+    if page.stem == "tutorial":
+        shutil.copytree(SHARED / "data" / "book", ".", dirs_exist_ok=True)
+    names = {}
+    for language, file, text in FENCE.findall(page.read_text(encoding="utf-8")):
+        if file:
+            Path(file).write_text(text, encoding="utf-8")
+        run_block(language, text, names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_python_page_names_all_that_is_public():
+    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    methods = [name for name in dir(ruleforge.Ruleset) if not name.startswith("_")]
+    assert [name for name in (*ruleforge.__all__, *methods) if f"`{name}" not in page] == []

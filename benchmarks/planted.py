@@ -44,7 +44,7 @@ def jrip(jar: Path, rows: pd.DataFrame, fresh: pd.DataFrame) -> Result:
     for name in rows.select_dtypes(exclude="number"):
         kinds[name] = f"{{{','.join(sorted({*rows[name], *fresh[name]}))}}}"
     header = "".join(f"@attribute {name} {kind}\n" for name, kind in kinds.items())
-    command = ["java", "-cp", str(jar), "weka.classifiers.rules.JRip", "-v"]
+    command = ["java", "-cp", str(jar), "weka.classifiers.rules.JRip"]
     with tempfile.TemporaryDirectory() as folder:
         for flag, frame in (("-t", rows), ("-T", fresh)):
             path = Path(folder, f"{len(command)}.arff")

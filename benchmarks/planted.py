@@ -40,7 +40,7 @@ def cart(rows: pd.DataFrame, fresh: pd.DataFrame) -> Result:
 
 def jrip(jar: Path, rows: pd.DataFrame, fresh: pd.DataFrame) -> Result:
     """Timed by Weka's own clock, which leaves out Java's start and the reading of the files."""
-    kinds = {name: "numeric" for name in rows}
+    kinds = dict.fromkeys(rows, "numeric")
     for name in rows.select_dtypes(exclude="number"):
         kinds[name] = f"{{{','.join(sorted({*rows[name], *fresh[name]}))}}}"
     header = "".join(f"@attribute {name} {kind}\n" for name, kind in kinds.items())

@@ -17,8 +17,6 @@ if _typing.TYPE_CHECKING:
     from collections.abc import Hashable, Iterable, Mapping
     from typing import Any
 
-    import pandas as pd
-
 __all__ = [
     "ConflictError",
     "DataError",
@@ -37,7 +35,7 @@ __all__ = [
 
 
 def learn(
-    frame: pd.DataFrame,
+    frame: Any,
     target: Hashable = "class",
     method: str = "ripper",
     seed: int = 0,
@@ -52,6 +50,8 @@ def learn(
 ) -> Ruleset:
     """Learn rules that predict the column `target` from the others.
 
+    `frame` is a pandas or polars frame, or a list of records.
+
     `method` is "oner", "ripper", "tree" or "c50", and `options` are its own. `trials` above 1
     boosts it. `costs={"yes": {"no": 4}}` makes saying "no" for "yes" cost 4, where other errors
     cost 1. `weights` is a column's name or a number for each row, and `ignore` names columns to
@@ -59,9 +59,10 @@ def learn(
     """
     # Imported here, so that deciding never imports NumPy.
     from ruleforge.data.costs import from_mapping
+    from ruleforge.data.frames import to_pandas
     from ruleforge.learners import learning
 
     options |= {"seed": seed, "trials": trials}
     options |= {"max_rules": max_rules, "max_conditions": max_conditions}
     plan = learning.plan(method, options, () if costs is None else from_mapping(costs))
-    return learning.learn(plan, frame, target, weights, ignore).rules
+    return learning.learn(plan, to_pandas(frame), target, weights, ignore).rules

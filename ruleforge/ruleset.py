@@ -65,28 +65,35 @@ class Ruleset:
 
     def apply(
         self,
-        frame: pd.DataFrame,
+        frame: Any,
         decision: str | None = None,
         *,
         errors: Literal["raise", "record"] = "raise",
-    ) -> pd.DataFrame:
-        """Decide every row, for one decision or for all.
+    ) -> Any:
+        """Decide every row of a pandas or polars frame, or of a list of records.
 
-        The result has the frame's index and, for each decision, the columns NAME, NAME_rule,
-        NAME_confidence and NAME_<extra>. The first bad row raises, unless `errors="record"`
-        asks for its message in a column `error`.
+        The result is a polars frame for a polars frame, and else a pandas frame. It has the
+        frame's index and, for each decision, the columns NAME, NAME_rule, NAME_confidence and
+        NAME_<extra>. The first bad row raises, unless `errors="record"` asks for its message in
+        a column `error`.
         """
+        from ruleforge.data.frames import like, to_pandas
         from ruleforge.engine.table import frames
 
         if errors not in ("raise", "record"):
             raise UsageError(f'errors must be "raise" or "record", not {errors!r}')
-        return frames.apply(self._program, frame, self._targets(decision), errors == "record")
+        targets = self._targets(decision)
+        table = to_pandas(frame, [field.name for field in self._program.inputs(targets)])
+        return like(frame, frames.apply(self._program, table, targets, errors == "record"))
 
-    def probabilities(self, frame: pd.DataFrame, decision: str | None = None) -> pd.DataFrame:
+    def probabilities(self, frame: Any, decision: str | None = None) -> Any:
         """A column for each value that the decision declares."""
+        from ruleforge.data.frames import like, to_pandas
         from ruleforge.engine.table import frames
 
-        return frames.probabilities(self._program, frame, self._one(decision))
+        target = self._one(decision)
+        table = to_pandas(frame, [field.name for field in self._program.inputs([target])])
+        return like(frame, frames.probabilities(self._program, table, target))
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule. `otherwise` has none."""

@@ -1,4 +1,11 @@
+import shutil
+from dataclasses import dataclass
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from ruleforge.cli.main import main
+from tests.support import ROOT
 
 settings.register_profile(
     "quick",
@@ -12,3 +19,24 @@ settings.register_profile(
     "thorough", settings.get_profile("quick"), derandomize=False, max_examples=5000
 )
 settings.load_profile("quick")
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder that holds the example rulesets."""
+    shutil.copytree(ROOT / "rulesets", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more):
+        with pytest.raises(SystemExit) as stopped:
+            main([*line.split(), *more])
+        return Result(int(stopped.value.code or 0), *capsys.readouterr())
+
+    return run

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ from ruleforge.cli import files
 from ruleforge.cli.files import CostsFile, DataFile, Json
 from ruleforge.cli.terminal import amount, columns, percent, print_json, say, working
 from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training
+from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError, UsageError
 from ruleforge.language.spelling import counted, shorten, spell_name
 
@@ -24,7 +26,8 @@ _WARM_UP_ROWS = 300
 
 def compare(
     data: DataFile,
-    target: Target,
+    layout: Layout,
+    target: Target = None,
     method: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this method. Repeatable.")
     ] = None,
@@ -51,19 +54,20 @@ def compare(
         for count in dict.fromkeys((1, trials))
         for name in dict.fromkeys(method or learning.METHODS)
     ]
-    table, frame = read_training(data, target, ignore, weights, prices or ())
-    target = target.strip()
-    with files.naming_rows(table):
-        training = encoding.encode(frame, target, weights, ())
-    frame = frame.loc[training.frame.index]
+    read = read_training(data, layout, target, ignore, weights, prices or ())
+    target, weights = read.target, read.weights
+    plans = [replace(plan, types=read.types) for plan in plans]
+    with files.naming_rows(read.rows):
+        training = encoding.encode(read.frame, target, weights, (), read.types)
+    frame = read.frame.loc[training.frame.index]
     if len(frame) < folds:
         rows = counted(len(frame), "row")
-        raise DataError(f"{table.name} has {rows} to learn from, too few for --folds {folds}")
+        raise DataError(f"{read.rows.source} has {rows} to learn from, too few for --folds {folds}")
     held_out = validation.deal(frame[target], folds, seed)
     results = [_result("majority", 1, validation.majority(frame[target], held_out), prices)]
     for plan in plans:
         count = plan.options.trials
-        with working(_title(plan.method, count)) as progress, files.naming_rows(table):
+        with working(_title(plan.method, count)) as progress, files.naming_rows(read.rows):
             if count == 1:
                 sample = frame[:: max(len(frame) // _WARM_UP_ROWS, 1)]
                 validation.learn_from_part(plan, sample, target, weights, lambda _: None)
@@ -116,7 +120,8 @@ def _title(method: str, trials: int) -> str:
 
 def rank(
     data: DataFile,
-    target: Target,
+    layout: Layout,
+    target: Target = None,
     ignore: Ignore = None,
     weights: Weights = None,
     as_json: Json = False,
@@ -124,9 +129,9 @@ def rank(
     """List how much each column tells about the target."""
     from ruleforge.learners import ranking
 
-    table, frame = read_training(data, target, ignore, weights)
-    with working("Ranking"), files.naming_rows(table):
-        merits = ranking.rank(frame, target.strip(), weights)
+    read = read_training(data, layout, target, ignore, weights)
+    with working("Ranking"), files.naming_rows(read.rows):
+        merits = ranking.rank(read.frame, read.target, read.weights, read.types)
     if as_json:
         print_json([vars(merit) for merit in merits])
         return

@@ -8,19 +8,23 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 import typer
 
-from ruleforge.data.files import write_whole
+from ruleforge.data.files import writing_whole
 from ruleforge.engine.errors import DataError, RecordError, UsageError
 
 if TYPE_CHECKING:
-    from ruleforge.data.reading import TextTable
+    from ruleforge.data.tables import Batch
 
 RulesFile = Annotated[Path, typer.Argument(metavar="RULES", help="A .rules file.")]
 DataFile = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A CSV or TSV file, or - for standard input.")
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        help="CSV, JSON, Parquet, Excel, ARFF or C5.0 data, or - for standard input.",
+    ),
 ]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
@@ -53,21 +57,23 @@ def is_standard(output: Path | None) -> bool:
     return output is None or str(output) == "-"
 
 
-def deliver(text: str, output: Path | None) -> None:
+@contextmanager
+def delivering(output: Path | None) -> Iterator[BinaryIO]:
     if output is None or is_standard(output):
         sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode())  # A text stream may change line ends within cells.
+        yield sys.stdout.buffer  # A text stream may change line ends within cells.
         sys.stdout.buffer.flush()
     else:
-        write_whole(output, text.encode())
+        with writing_whole(output) as file:
+            yield file
 
 
 @contextmanager
-def naming_rows(table: TextTable) -> Iterator[None]:
+def naming_rows(batch: Batch, advice: str = "") -> Iterator[None]:
     """Put the file and the line before what is said of a row."""
     try:
         yield
     except RecordError as error:
         if error.row is None:
             raise
-        raise DataError(f"{table.place(error.row)}: {error.message}") from None
+        raise DataError(f"{batch.place(error.row)}: {error.message}{advice}") from None

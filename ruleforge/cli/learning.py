@@ -1,5 +1,6 @@
 """The command that learns."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -7,7 +8,8 @@ import typer
 from ruleforge.cli import files
 from ruleforge.cli.files import CostsFile, DataFile, Output
 from ruleforge.cli.terminal import say, working
-from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training
+from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training, say_understood
+from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError, UsageError
 from ruleforge.language.spelling import counted
 
@@ -28,7 +30,8 @@ def _flag(name: str, text: str) -> Any:
 
 def learn(
     data: DataFile,
-    target: Target,
+    layout: Layout,
+    target: Target = None,
     method: Annotated[str, _name("ripper, c50, tree or oner.")] = "ripper",
     output: Output = None,
     holdout: Annotated[
@@ -78,18 +81,21 @@ def learn(
     given |= {"criterion": criterion, "max_depth": max_depth, "confidence": confidence}
     given |= {"pruning": pruning, "winnow": winnow or None}
     plan = learning.plan(method, given, () if costs is None else read_costs(costs))
-    table, frame = read_training(data, target, ignore, weights, plan.costs)
-    target, parts = target.strip(), {"the training data": frame}
+    read = read_training(data, layout, target, ignore, weights, plan.costs)
+    say_understood(read)
+    frame, target, weights = read.frame, read.target, read.weights
+    plan, parts = replace(plan, types=read.types), {"the training data": frame}
     if holdout is not None:
         held = hold_out(frame[target], holdout, seed)
         if not held.any():
-            raise DataError(f"{table.name} has too few rows to hold out {holdout:g} of them")
+            raise DataError(f"{read.rows.source} has too few rows to hold out {holdout:g} of them")
         parts = {"the training data": frame[~held], "held-out rows": frame[held]}
-    with working("Learning") as progress, files.naming_rows(table):
+    with working("Learning") as progress, files.naming_rows(read.rows):
         learned = learn_from_part(plan, parts["the training data"], target, weights, progress)
         rules = learned.rules
         scores = {name: score(rules, part, target, part[target]) for name, part in parts.items()}
-    files.deliver(str(rules), output)
+    with files.delivering(output) as file:
+        file.write(str(rules).encode())
     for line in draw(learned) if show_tree else ():
         # Where the rules take standard output, it must hold nothing else.
         (say if files.is_standard(output) else print)(line)

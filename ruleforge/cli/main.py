@@ -1,13 +1,15 @@
 """Gathers the commands, and turns a user's mistake into a message and an exit status."""
 
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from ruleforge.cli import comparing, editing, learning, running
+from ruleforge.cli import comparing, editing, explaining, learning, running
+from ruleforge.cli.reading import reads_data
 from ruleforge.cli.terminal import report
 from ruleforge.engine.errors import UsageError
 from ruleforge.language.diagnostics import RuleforgeError
@@ -22,13 +24,13 @@ for command in (
     learning.learn,
     running.run,
     running.score,
-    running.explain,
+    explaining.explain,
     comparing.compare,
     comparing.rank,
-    editing.check,
-    editing.fmt,
 ):
-    app.command()(command)
+    app.command()(reads_data(command))
+app.command()(editing.check)
+app.command()(editing.fmt)
 app.command("test")(editing.run_tests)
 
 
@@ -53,6 +55,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # What is redirected must load again.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Leaving by an exception removes any half-written file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="ruleforge")
     except (RuleforgeError, OSError) as error:

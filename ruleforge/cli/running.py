@@ -1,154 +1,165 @@
-"""The commands that run rules on data: run, score and explain."""
+"""The commands that run rules on data: run and score."""
 
 from __future__ import annotations
 
-import json
-from pathlib import Path
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ruleforge.cli import files
 from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Json, MaxBytes, Output, RulesFile
-from ruleforge.cli.terminal import print_json, say, working
-from ruleforge.engine.errors import DataError, InputError, UsageError
-from ruleforge.language.spelling import counted, listing, nearest, spell_name
+from ruleforge.cli.reading import opened
+from ruleforge.cli.terminal import print_json, say, warn, working
+from ruleforge.cli.writing import WRITTEN, table_file, table_writer
+from ruleforge.data.layout import Layout
+from ruleforge.engine.errors import DataError
+from ruleforge.engine.outcome import plain
+from ruleforge.language.spelling import counted, listing
 from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.ruleset import Ruleset, load
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ruleforge.data.tables import Batch
+
+
+KeepGoing = Annotated[
+    bool, typer.Option("--keep-going", help="Record a bad row's error, and go on.")
+]
+_ADVICE = "; --missing adds a mark for no value, and --keep-going goes on past bad rows"
+
 
 def run(
     path: RulesFile,
     data: DataFile,
+    layout: Layout,
     output: Output = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help=f"{listing(WRITTEN, 'or')}, if not the output's suffix."),
+    ] = None,
+    excel: Annotated[
+        bool, typer.Option("--excel", help="Write CSV that a spreadsheet opens safely.")
+    ] = False,
+    keep_going: KeepGoing = False,
     decision: DecisionName = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
-    """Decide every row, and write the data's columns and then the outcome's as CSV."""
+    """Decide every row, and write the data's columns and then the outcome's."""
     rules = load(path, max_bytes=max_bytes)
-    targets = rules._targets(decision)
+    program, targets, refused = rules._program, rules._targets(decision), _Refused()
     files.check_output(output, [path, data])
+    write = table_writer(output, to, excel)
 
-    from ruleforge.data.cells import read_inputs
-    from ruleforge.data.reading import check_format, read_table
-    from ruleforge.data.writing import with_outcomes
+    from ruleforge.data.inputs import Inputs
+    from ruleforge.data.writing import output_columns
 
-    suffix = output.suffix.lower() if output else ""
-    if suffix in (".gz", ".rules"):
-        raise UsageError(f"{output}: run writes CSV or TSV, not {suffix} files")
-    check_format(output or "")
-    with working("Deciding"):
-        table = read_table(data)
-        frame = read_inputs(table, rules._program, targets)
-        with files.naming_rows(table):
-            outcomes = rules.apply(frame, decision)
-        text = with_outcomes(table, outcomes, targets, "\t" if suffix == ".tsv" else ",")
-    files.deliver(text, output)
-    say(f"Decided {counted(len(frame), 'row')}; {_missing_inputs(frame)}.")
+    def decided(batch: Batch) -> list[pd.Series]:
+        if not keep_going:
+            batch.check()
+        with files.naming_rows(batch, _ADVICE):
+            errors: Any = "record" if keep_going else "raise"
+            outcomes = rules.apply(inputs.read(batch), decision, errors=errors)
+        if keep_going:
+            outcomes = outcomes.astype(object)
+            outcomes.loc[list(batch.faults)] = None
+            outcomes.loc[list(batch.faults), "error"] = list(batch.faults.values())
+            refused.add(batch, outcomes["error"].dropna().to_dict())
+        return [*batch.columns, *(_plain(column) for _, column in outcomes.items())]
+
+    on_screen = files.is_standard(output) and sys.stdout.isatty()
+    with working("Deciding", on_screen), opened(data, layout, input_names(rules, targets)) as table:
+        inputs = Inputs(table, layout, program, targets)
+        columns = output_columns(table, program, targets, keep_going)
+        with table_file(output) as file:
+            write(file, columns, map(decided, table.batches()))
+    warn([*inputs.warnings(), *refused.warnings(f"with the cause in {columns[-1].header}")])
+    say(f"Decided {counted(inputs.rows - refused.rows, 'row')}; {inputs.missing_text()}.")
 
 
-def _missing_inputs(frame: pd.DataFrame) -> str:
-    gaps = frame.isna()
-    each = [f"{spell_name(str(name))} in {rows:,}" for name, rows in gaps.sum().items() if rows]
-    rows = f"{counted(int(gaps.any(axis=1).sum()), 'row')} had missing inputs"
-    return f"{rows} ({listing(each, most=6)})" if each else rows
+def input_names(rules: Ruleset, targets: Iterable[str]) -> list[str]:
+    return [field.name for field in rules._program.inputs(targets)]
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """A whole number is written the same way, whatever else its batch holds."""
+    from ruleforge.data.tables import objects
+    from ruleforge.data.writing import converted
+
+    return objects(converted(column, plain), column.index)
+
+
+@dataclass
+class _Refused:
+    rows: int = 0
+    first: str = ""
+
+    def add(self, batch: Batch, errors: Mapping[Any, str]) -> None:
+        self.rows += len(errors)
+        if errors and not self.first:
+            self.first = f"{batch.place(min(errors))}: {errors[min(errors)]}"
+
+    def warnings(self, fate: str) -> list[str]:
+        text = (
+            f"{counted(self.rows, 'row')} could not be decided, {fate}. The first is {self.first}"
+        )
+        return [text] if self.rows else []
 
 
 def score(
     path: RulesFile,
     data: DataFile,
+    layout: Layout,
     target: Annotated[
         str | None,
         typer.Option(metavar="COLUMN", help="The column of labels, if not the decision's name."),
     ] = None,
     decision: DecisionName = None,
     costs: CostsFile = None,
+    keep_going: KeepGoing = False,
     as_json: Json = False,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Compare a decision with the labels in the data."""
-    rules = load(path, max_bytes=max_bytes)
+    rules, refused = load(path, max_bytes=max_bytes), _Refused()
 
     from ruleforge.cli.scores import score_text
-    from ruleforge.data.cells import read_declared, read_inputs
+    from ruleforge.data.binding import bind, fold
     from ruleforge.data.costs import read_costs
-    from ruleforge.data.reading import read_table
-    from ruleforge.tuning import scoring
+    from ruleforge.data.inputs import Inputs
+    from ruleforge.tuning.scoring import Tally
 
     prices = None if costs is None else read_costs(costs)
-    with working("Scoring"):
-        table, program = read_table(data), rules._program
-        headers = [header.strip() for header in table.cells.columns]
+    wanted = [*input_names(rules, rules.decisions), *([target] if target else rules.decisions)]
+    with working("Scoring"), opened(data, layout, wanted) as table:
         # Of several decisions, the one that the labels are named after is meant.
-        named = [name for name in rules.decisions if name in ([target] if target else headers)]
+        headers = {*map(fold, [target] if target else (field.name for field in table.fields))}
+        named = [name for name in rules.decisions if fold(name) in headers]
         name = rules._one(named[0] if decision is None and len(named) == 1 else decision)
-        column = name if target is None else target
-        frame = read_inputs(table, program, [name])
+        inputs, tally = (
+            Inputs(table, layout, rules._program, [name]),
+            Tally(rules, name, keep_going),
+        )
         try:
-            labels = read_declared(table, program, {column: program.types[name]})[column]
+            (label,) = bind(table, [target or name], inputs.fields).values()
         except DataError as error:
             raise DataError(f"{error}; name the column of labels with --target") from None
-        with files.naming_rows(table):
-            result = scoring.score(rules, frame, name, labels)
+        for batch in table.batches():
+            if not keep_going:
+                batch.check()
+            labels = inputs.column(batch, label, name)
+            with files.naming_rows(batch, _ADVICE):
+                errors = tally.add(inputs.read(batch), labels, list(batch.faults))
+            refused.add(batch, errors | batch.faults)
+    result = tally.score(label.name)
     if as_json:
-        print_json(result.to_dict(prices))
+        print_json(result.to_dict(prices) | ({"refused": refused.rows} if keep_going else {}))
     else:
         print(score_text(result, prices))
+    warn([*inputs.warnings(), *refused.warnings("which counts as wrong where there is a label")])
     if result.unlabelled:
         say(f"Left out {counted(result.unlabelled, 'row')} without a label.")
-
-
-def explain(
-    path: RulesFile,
-    data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="A CSV or TSV file, with --row.")
-    ] = None,
-    record: Annotated[
-        str | None, typer.Option(metavar="JSON", help="The record, as a JSON object.")
-    ] = None,
-    row: Annotated[
-        int | None, typer.Option(metavar="N", help="A row of DATA; 1 is the one under the header.")
-    ] = None,
-    decision: DecisionName = None,
-    as_json: Json = False,
-    max_bytes: MaxBytes = MAX_BYTES,
-) -> None:
-    """Show why each rule did or did not decide one record."""
-    if (data is None) != (row is None) or (data is None) == (record is None):
-        raise UsageError("give either --record JSON, or DATA and --row N")
-    rules = load(path, max_bytes=max_bytes)
-    if data is None or row is None:
-        explanation = rules.explain(_parse_record(rules, record or ""), decision)
-    else:
-        from ruleforge.data.cells import read_inputs
-        from ruleforge.data.reading import read_table
-
-        table = read_table(data)
-        if not 1 <= row <= len(table.cells):
-            rows = counted(len(table.cells), "row")
-            raise DataError(f"{table.name} has no row {row}: it has {rows}, numbered from 1")
-        frame = read_inputs(table, rules._program, rules._targets(decision))
-        with files.naming_rows(table):
-            rules.apply(frame.loc[[row]], decision)  # So that an error names the row.
-        explanation = rules.explain({name: frame[name][row] for name in frame}, decision)
-    if as_json:
-        print_json(explanation.to_dict())
-    else:
-        print(explanation)
-
-
-def _parse_record(rules: Ruleset, text: str) -> Any:
-    try:
-        record = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f'--record is not JSON such as {{"age": 30}}: {error}') from None
-    # A misspelt key would only show as a missing input.
-    inputs = [field.name for field in rules._program.inputs(rules._program.definitions)]
-    known = {*inputs, *(name.partition(".")[0] for name in inputs)}
-    for key in record if isinstance(record, dict) else ():
-        if key not in known and (near := nearest(key, (i for i in inputs if i not in record))):
-            say(f"warning: {spell_name(key)} is not an input; did you mean {spell_name(near)}?")
-    return record

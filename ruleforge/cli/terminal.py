@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,6 +15,11 @@ _MOST_DIAGNOSTICS = 50
 def say(text: str) -> None:
     sys.stdout.flush()  # So that both streams read in order when they go to one place.
     print(visible(text), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        say(f"warning: {warning}")
 
 
 def report(error: Exception) -> None:
@@ -66,9 +71,9 @@ def amount(cost: float) -> str:
 
 
 @contextmanager
-def working(task: str) -> Iterator[Callable[[float], None]]:
+def working(task: str, hidden: bool = False) -> Iterator[Callable[[float], None]]:
     """Show work going on, on a terminal only. Gives a function to tell how far it is, 0 to 1."""
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich import progress

@@ -2,47 +2,67 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ruleforge.cli.terminal import say, working
-from ruleforge.engine.errors import DataError, UsageError
+from ruleforge.cli.reading import opened
+from ruleforge.cli.terminal import columns, percent, say, warn, working
+from ruleforge.data.layout import Layout
+from ruleforge.engine.errors import UsageError
+from ruleforge.language.spelling import counted, listing, shorten, spell_name
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ruleforge.data.costs import Costs
-    from ruleforge.data.reading import TextTable
+    from ruleforge.data.training import TrainingData
 
-Target = Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")]
+Target = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column to predict. ARFF and C5.0 files imply one."),
+]
 Ignore = Annotated[
     list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
 ]
 Weights = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
 
+_MOST_LISTED = 200
+
 
 def read_training(
-    data: Path, target: str, ignore: list[str] | None, weights: str | None, costs: Costs = ()
-) -> tuple[TextTable, pd.DataFrame]:
-    """The file, and its columns with their types. The costs are checked against all its rows."""
-    if target in (ignore or ()):
-        raise UsageError(f"{target} is the target, so it cannot be ignored")
-
-    from ruleforge.data.cells import find, read_for_learning
+    data: Path,
+    layout: Layout,
+    target: str | None,
+    ignore: list[str] | None,
+    weights: str | None,
+    costs: Costs = (),
+) -> TrainingData:
+    """The costs are checked against all the rows."""
+    from ruleforge.data import training
     from ruleforge.data.costs import by_classes
-    from ruleforge.data.reading import read_table
 
-    with working("Reading"):
-        table = read_table(data)
-        find(table, [target] if weights is None else [target, weights])
-        if table.cells.empty:
-            raise DataError(f"{table.name} has a header, but no rows to learn from")
-        frame, warnings = read_for_learning(table, ignore or ())
-    for warning in warnings:
-        say(f"warning: {warning}")
-    if classes := frame[target.strip()].dropna().drop_duplicates().tolist():
+    with working("Reading"), opened(data, layout, [target] if target else []) as table:
+        target = table.target if target is None else target
+        if target is None:
+            names = listing([shorten(spell_name(field.name)) for field in table.fields], "or")
+            raise UsageError(f"name the column to predict with --target: {names}")
+        read = training.read_training(table, layout, target, ignore or (), weights)
+    warn(read.warnings)
+    if classes := read.frame[read.target].dropna().drop_duplicates().tolist():
         by_classes(costs, classes)
-    return table, frame
+    return read
+
+
+def say_understood(read: TrainingData) -> None:
+    say(f"Read {counted(len(read.frame), 'row')} from {read.rows.source}:")
+    shares, names = read.frame.isna().mean(), list(read.types)
+    listed, rest = names[:_MOST_LISTED], names[_MOST_LISTED:]
+    rows = [[shorten(spell_name(n), 40), read.types[n], percent(shares[n])] for n in listed]
+    for line in columns([["Column", "Type", "Missing"], *rows], left=2).split("\n"):
+        say(f"  {line}")
+    if rest:
+        kinds = listing([f"{n:,} {kind}" for kind, n in Counter(map(read.types.get, rest)).items()])
+        missing = percent(float(shares[rest].mean()))
+        say(f"  and {counted(len(rest), 'more column')} ({kinds}), {missing} missing")

@@ -1,158 +1,149 @@
-"""Gives a text table's cells their types: by a ruleset's inputs, or for learning by their looks.
+"""Reads cells as values of a type. Every command reads through here, so all read alike."""
 
-Both go through one reader for each type, so `learn` and `run` read a file in the same way.
-"""
-
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from ruleforge.data.reading import TextTable
+from ruleforge.data.conventions import COMMA, POINT, READINGS, Conventions
+from ruleforge.data.layout import Layout
+from ruleforge.data.spellings import Readings, cell_text, date_by_format, has_short_year
+from ruleforge.data.tables import LONGEST_CELL, Batch, Field, Table, objects, too_long
 from ruleforge.engine.errors import DataError
-from ruleforge.engine.records import CONVERTERS
-from ruleforge.engine.table.columns import absent_error, distinct_cells
-from ruleforge.language import tree
-from ruleforge.language.program import Program
+from ruleforge.engine.records import CONVERTERS, is_missing
+from ruleforge.engine.table.columns import distinct_cells
 from ruleforge.language.spelling import shorten, spell_name, spell_value
 from ruleforge.language.vocabulary import Type
 
 # In a text column only the first two are missing: NA may be Namibia.
 _MISSING_TEXT = ("", "?")
-_MISSING = (*_MISSING_TEXT, "na", "n/a", "nan", "null", "#n/a")
-
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.ASCII | re.I)
-_CODE = re.compile(r"0\d+", re.ASCII)
-_SEPARATED = re.compile(r"[+-]?(\d{1,3}([,.'’ \xa0\u202f]\d{3})+|\d+)([.,]\d+)?(e[+-]?\d+)?", re.I)
-_DECORATED = re.compile(r"[(+−-]?[$€£¥]? ?[+-]?\d[\d,. ]*[$€£¥%]?[)-]?")
-_OTHER_DATE = re.compile(r"\d{1,4}[/. -](\d\d?|[a-z]{3,9})[/. -]\d{1,4}\b.*", re.I)
-
-# Each gives None for a cell that is not of its type.
-READERS: dict[Type, Callable[[str], Any]] = {
-    Type.NUMBER: lambda cell: float(cell) if _NUMBER.fullmatch(cell) else None,
-    Type.BOOL: lambda cell: {"true": True, "false": False}.get(cell.lower()),
-    Type.DATE: CONVERTERS[Type.DATE],
-    Type.TEXT: lambda cell: cell,
-}
+_MISSING = frozenset((*_MISSING_TEXT, "na", "n/a", "nan", "null", "#n/a"))
+_BOOLS = dict.fromkeys(("true", "t", "yes", "y", "1"), True)
+_BOOLS |= dict.fromkeys(("false", "f", "no", "n", "0"), False)
+NO_READING = (None, None)
 
 
-def read_inputs(table: TextTable, program: Program, targets: Iterable[str]) -> pd.DataFrame:
-    """The columns that the target decisions read."""
-    types = {field.name: program.types[field.name] for field in program.inputs(targets)}
-    return read_declared(table, program, types)
+class Reader:
+    def __init__(
+        self, table: Table, layout: Layout, written: Mapping[str, str] | None = None
+    ) -> None:
+        """`written` maps cells to the texts of a ruleset that they spell."""
+        self.layout, self.written = layout, written or {}
+        self.decimal = layout.decimal or table.decimal
+        self.conventions = Conventions(table)
+        self.marks = {mark.strip() for mark in layout.missing}
+        self.marked_numbers = []
+        for mark in self.marks:
+            with suppress(ValueError):
+                self.marked_numbers.append(float(mark))
 
-
-def read_declared(table: TextTable, program: Program, types: Mapping[str, Type]) -> pd.DataFrame:
-    """A cell that is not of its column's type stays text, which the engine then refuses."""
-    written = _written_texts(program)
-    columns = {
-        name: _read(column, types[name], written) for name, column in find(table, types).items()
-    }
-    return pd.DataFrame(columns, index=table.cells.index)
-
-
-def read_for_learning(table: TextTable, ignore: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
-    """Every named column but those to ignore, and warnings about them."""
-    find(table, ignore)
-    names = [header.strip() for header in table.cells.columns]
-    warnings = [
-        f"Did not use column {place + 1}: it has no name."
-        for place, name in enumerate(names)
-        if not name and any(map(str.strip, table.cells.iloc[:, place]))
-    ]
-    kept = [name for name in names if name and name not in ignore]
-    _check_unique(table, kept, names)
-    columns = {}
-    for name in kept:
-        column = table.cells.iloc[:, names.index(name)]
-        cells = [cell.strip() for cell in dict.fromkeys(column.tolist())]
-        cells = [cell for cell in cells if cell.lower() not in _MISSING]
-        kind = _looks_like(cells)
+    def read(self, batch: Batch, field: Field, kind: Type) -> pd.Series:
+        """A cell that is not of the type stays as it is, and the engine then refuses it."""
+        column = batch.cells(field)
+        if kind is Type.NUMBER and column.dtype.kind in "iuf":
+            numbers = column.to_numpy(np.float64, na_value=np.nan)
+            return pd.Series(numbers, batch.index).mask(np.isin(numbers, self.marked_numbers))
+        places, cells = distinct_cells(column)
         if kind is Type.TEXT:
-            warnings += _doubts(table, name, column, cells)
-        columns[name] = _read(column, kind)
-    return pd.DataFrame(columns, index=table.cells.index), warnings
-
-
-def find(table: TextTable, names: Collection[str]) -> dict[str, pd.Series]:
-    """The column of each name. Spaces around a header do not count."""
-    headers = [header.strip() for header in table.cells.columns]
-    if absent := [name for name in names if name.strip() not in headers]:
-        others = [header for header in headers if header not in names]
-        raise absent_error(absent, others, table.name)
-    _check_unique(table, [name.strip() for name in names], headers)
-    return {name: table.cells.iloc[:, headers.index(name.strip())] for name in names}
-
-
-def _check_unique(table: TextTable, names: Iterable[str], headers: list[str]) -> None:
-    for name in names:
-        if (count := headers.count(name)) > 1:
-            raise DataError(f"{table.name} has {count} columns named {spell_name(name)}")
-
-
-def _read(column: pd.Series, kind: Type, written: Mapping[str, str] | None = None) -> pd.Series:
-    missing, reader = _MISSING_TEXT if kind is Type.TEXT else _MISSING, READERS[kind]
-
-    def read(typed: str) -> Any:
-        cell = typed.strip()
-        if kind is Type.TEXT and written and cell in written:
-            return written.get(typed, written[cell])
-        if cell.lower() in missing:
-            return None
-        value = reader(cell)
-        return cell if value is None else value
-
-    places, cells = distinct_cells(column)
-    values = [read(cell) for cell in cells]
-    numbers = kind is Type.NUMBER and not any(isinstance(value, str) for value in values)
-    dtype = float if numbers else object
-    return pd.Series(np.array(values, dtype)[places], column.index, dtype)
-
-
-def _written_texts(program: Program) -> dict[str, str]:
-    """The texts in a ruleset, also by their trimmed form.
-
-    Rules learned from a frame may test for `?`, or for a text with spaces around it. A cell
-    that spells such a text is read as it.
-    """
-    exprs: list[tree.Expr] = []
-    for node in program.definitions.values():
-        exprs += [node.expr] if isinstance(node, tree.Let) else node.values
-        exprs += node.expressions() if isinstance(node, tree.Decision) else ()
-    leaves = [leaf for expr in exprs for leaf in tree.walk(expr)]
-    values = [leaf.value for leaf in leaves if isinstance(leaf, tree.Literal)]
-    values += [value for leaf in leaves if isinstance(leaf, tree.ListOf) for value in leaf.values]
-    texts = [value for value in values if isinstance(value, str) and value.strip()]
-    return {text.strip(): text for text in texts} | {text: text for text in texts}
-
-
-def _looks_like(cells: list[str]) -> Type:
-    if not cells or any(map(_CODE.fullmatch, cells)):
-        return Type.TEXT
-    readers = READERS.items()
-    return next(kind for kind, read in readers if all(read(cell) is not None for cell in cells))
-
-
-def _doubts(table: TextTable, name: str, column: pd.Series, cells: list[str]) -> list[str]:
-    """Say so if a column that is read as text was most likely meant as numbers or dates."""
-
-    def example(cell: str) -> str:
-        row = next(row for row, typed in column.items() if typed.strip() == cell)
-        return f"{table.place(row)}: {spell_name(name)} is {shorten(spell_value(cell))}"
-
-    odd = [cell for cell in cells if not _NUMBER.fullmatch(cell)]
-    if not odd:
-        return []
-    if all(map(_SEPARATED.fullmatch, odd)):
-        raise DataError(
-            f"{example(odd[0])}; write numbers with a decimal point and no separators, as in "
-            "1234.5, or leave the column out with --ignore"
+            values: list[Any] = [self._text(cell) for cell in cells]
+            if max(map(len, filter(None, values)), default=0) > LONGEST_CELL:
+                raise too_long(f"{batch.source}: {spell_name(field.name)}")
+        else:
+            values = self._values(batch, field, kind, cells)
+        if kind is Type.NUMBER and all(value is None or type(value) is float for value in values):
+            return pd.Series(np.array(values, float)[places], batch.index)
+        return pd.Series(
+            objects(values, pd.RangeIndex(len(values))).array.take(places), batch.index, object
         )
-    undated = [cell for cell in cells if READERS[Type.DATE](cell) is None]
-    if all(map(_OTHER_DATE.fullmatch, undated)) or len(undated) * 5 <= len(cells):
-        return [f"{example(undated[0])}, not a date as YYYY-MM-DD, so the column is read as text."]
-    if all(map(_DECORATED.fullmatch, odd)) or len(odd) * 5 < len(cells):
-        return [f"{example(odd[0])}, not a plain number, so the column is read as text."]
-    return []
+
+    def is_gap(self, cell: Any) -> bool:
+        """Whether the cell is missing in a column of any type but text."""
+        if not isinstance(cell, str):
+            return is_missing(cell) or bool(self.marks and cell_text(cell) in self.marks)
+        return (text := cell.strip()).lower() in _MISSING or text in self.marks
+
+    def readings(self, cell: Any, field: Field, kind: Type) -> Readings:
+        if not isinstance(cell, str):
+            value = CONVERTERS[kind](cell)
+            if value is None and kind is not Type.NUMBER:  # Such as 1 for true, or 20260131.
+                return self.readings(cell_text(cell), field, kind)
+            return value, value
+        text = cell.strip()
+        if kind is Type.BOOL:
+            return (value := _BOOLS.get(text.lower())), value
+        pattern = kind is Type.DATE and (self.layout.date_format or field.date_format)
+        if pattern and (value := date_by_format(text, pattern)):
+            return value, value
+        pair = READINGS[kind](text)
+        if kind is Type.NUMBER and self.decimal:
+            return (value := pair[COMMA if self.decimal == "," else POINT]), value
+        # Beside a given format, only a date that no order of day and month can change is safe.
+        return NO_READING if pattern and pair[0] != pair[1] else pair
+
+    def _text(self, cell: Any) -> str | None:
+        typed = cell_text(cell)
+        text = typed.strip()
+        if text in self.marks:
+            return None
+        if text in self.written:
+            return self.written.get(typed, self.written[text])
+        return None if text in _MISSING_TEXT else text
+
+    def _values(self, batch: Batch, field: Field, kind: Type, cells: list[Any]) -> list[Any]:
+        cells = [None if self.is_gap(cell) else cell for cell in cells]
+        pairs = [NO_READING if c is None else self.readings(c, field, kind) for c in cells]
+        if not self.conventions.observe(field, pairs):
+            side = self.conventions.applied[field]
+            odd = (
+                c for c, p in zip(cells, pairs, strict=True) if p[side] is None is not p[1 - side]
+            )
+            _refuse(batch, field, kind, next(odd), "unlike the rows above it")
+        values = []
+        for cell, (first, second) in zip(cells, pairs, strict=True):
+            value = second if first is None else first
+            if value is None:
+                value = cell
+                if kind is Type.DATE and self._needs_format(cell, field):
+                    _refuse(batch, field, kind, cell, "a date whose year has no century")
+            elif second is not None and second != value:
+                chosen = self.conventions.choose(field, kind, cell.strip())
+                if chosen is None:
+                    both = (cell_text(first), cell_text(second))
+                    _refuse(batch, field, kind, cell, "which may be {} or {}".format(*both))
+                value = (first, second)[chosen]
+            values.append(None if self.marked_numbers and value in self.marked_numbers else value)
+        return values
+
+    def _needs_format(self, cell: Any, field: Field) -> bool:
+        given = self.layout.date_format or field.date_format
+        return not given and isinstance(cell, str) and has_short_year(cell.strip())
+
+
+def read_alone(text: str, kind: Type) -> Any:
+    """A value that stands outside any table, so with nothing to say what a comma in it means."""
+    if kind is Type.NUMBER:
+        return None if "," in text else READINGS[kind](text)[POINT]
+    return _BOOLS.get(text.lower()) if kind is Type.BOOL else CONVERTERS[kind](text)
+
+
+def example(batch: Batch, field: Field, cell: Any) -> str:
+    """Where a cell first stands, and what it is."""
+    cells = batch.cells(field).items()
+    row = next(row for row, typed in cells if typed is cell or cell_text(typed) == cell_text(cell))
+    shown = shorten(spell_value(cell_text(cell).strip()))
+    return f"{batch.place(row)}: {spell_name(field.name)} is {shown}"
+
+
+def _refuse(batch: Batch, field: Field, kind: Type, cell: str, doubt: str) -> NoReturn:
+    if kind is Type.NUMBER:
+        fix = 'give the decimal mark, as --decimal "." or --decimal ","'
+    else:
+        mark, year = (
+            next((m for m in "/-." if m in cell), "/"),
+            "%y" if has_short_year(cell) else "%Y",
+        )
+        orders = (mark.join((*order, year)) for order in (("%d", "%m"), ("%m", "%d")))
+        fix = 'give its format, such as --date-format "{}" or "{}"'.format(*orders)
+    raise DataError(f"{example(batch, field, cell)}, {doubt}; {fix}")

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import yaml
 
-from ruleforge.data.cells import READERS
-from ruleforge.data.writing import cell_text
+from ruleforge.data.cells import read_alone
+from ruleforge.data.spellings import cell_text
 from ruleforge.engine.errors import CostError
 from ruleforge.engine.records import CONVERTERS, describe
 from ruleforge.language.spelling import shorten, spell_value, suggest
@@ -64,7 +64,7 @@ def read_costs(path: str | os.PathLike[str]) -> Costs:
         return str(node.value)
 
     def number(node: yaml.Node) -> Any:
-        value = READERS[Type.NUMBER](text(node))
+        value = read_alone(text(node), Type.NUMBER)
         return text(node) if value is None else value
 
     return tuple(
@@ -121,5 +121,5 @@ def _find(key: Any, classes: Sequence[Any]) -> Any:
     if not classes:
         return None
     kind = type_of(classes[0])
-    value = READERS[kind](key) if isinstance(key, str) else CONVERTERS[kind](key)
+    value = read_alone(key, kind) if isinstance(key, str) else CONVERTERS[kind](key)
     return next((found for found in classes if CONVERTERS[kind](found) == value), None)

@@ -2,21 +2,34 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+@contextmanager
+def writing_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if os.path.exists(path) and not os.path.isfile(path):
-        Path(path).write_bytes(data)  # A pipe or a device cannot be replaced.
+        with open(path, "wb") as file:  # A pipe or a device cannot be replaced.
+            yield file
         return
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}")
     try:
-        draft.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, draft)
+        with draft.open("wb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
         draft.replace(target)
     except OSError as error:
+        if error.filename not in (None, str(draft)):
+            raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
+    with writing_whole(path) as file:
+        file.write(data)

@@ -1,53 +1,128 @@
-"""Writes a text table with its outcomes beside it, as CSV."""
+"""Writes a table's rows with their outcomes beside them, a batch at a time."""
 
 import csv
 import io
 import json
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, BinaryIO, TypeAlias
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
-from ruleforge.data.reading import TextTable
-from ruleforge.engine.outcome import jsonable
-from ruleforge.engine.records import is_missing
+from ruleforge.data.binding import fold
+from ruleforge.data.spellings import cell_text, json_value, number_readings
+from ruleforge.data.tables import ABSENT, Table, unique_names
 from ruleforge.engine.table.columns import distinct_cells
-from ruleforge.language.spelling import spell_value
+from ruleforge.language.program import Program
+from ruleforge.language.vocabulary import LISTING_STRATEGIES, Type
+
+Batches: TypeAlias = Iterable[Sequence[pd.Series]]
+_CLASSES = {Type.NUMBER: float, Type.TEXT: str, Type.BOOL: bool, Type.DATE: date}
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-def with_outcomes(
-    table: TextTable, outcomes: pd.DataFrame, decisions: Sequence[str], separator: str
-) -> str:
-    headers = list(table.cells.columns)
-    taken = {header.strip() for header in headers}
-    for name in outcomes:
-        own = f"{name}_predicted" if name in taken and name in decisions else str(name)
-        first, number = own, 1
-        while own in taken or (own != name and own in outcomes):
-            number += 1
-            own = f"{first}_{number}"
-        headers.append(own)
-        taken.add(own)
-    columns = [column.tolist() for _, column in table.cells.items()]
-    columns += [_texts(column) for _, column in outcomes.items()]
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(
-        [headers, *zip(*columns, strict=True)]
-    )
-    return text.getvalue()
+@dataclass(frozen=True)
+class Column:
+    header: str
+    # For formats whose columns need names that differ.
+    key: str
+    # The classes of its cells, or of their items if the cells are lists.
+    holds: frozenset[type]
+    lists: bool = False
 
 
-def cell_text(value: Any) -> str:
-    """A value as `cells.py` reads it back. A list is JSON."""
-    if isinstance(value, list):
-        return json.dumps(jsonable(value), ensure_ascii=False)
-    if is_missing(value):
-        return ""
-    value = value.item() if hasattr(value, "item") else value
-    return spell_value(value) if isinstance(value, int | float) else str(value)
+def output_columns(
+    table: Table, program: Program, decisions: Sequence[str], errors: bool
+) -> list[Column]:
+    """The table's own, then those of `Ruleset.apply`, renamed where the table has the name."""
+    added: list[tuple[str, Type, bool]] = []
+    for name in decisions:
+        decision = program.decisions[name]
+        added += [(name, program.types[name], decision.strategy.text == "collect")]
+        added += [(f"{name}_rule", Type.TEXT, False), (f"{name}_confidence", Type.NUMBER, False)]
+        lists = decision.strategy.text in LISTING_STRATEGIES
+        added += [
+            (f"{name}_{e}", program.extra_types[name, e], lists) for e in decision.extra_names
+        ]
+    added += [("error", Type.TEXT, False)] * errors
+    keys = unique_names([h.strip() or f"column_{n}" for n, h in enumerate(table.headers, 1)])
+    holds = table.holds or [{str}] * len(keys)
+    columns = [*map(Column, table.headers, keys, map(frozenset, holds))]
+    theirs = {fold(name) for name in (*keys, *(field.name for field in table.fields))}
+    ours = Counter(name for name, _, _ in added)
+    for name, kind, lists in added:
+        own = first = f"{name}_predicted" if fold(name) in theirs and name in decisions else name
+        number = 1
+        while fold(own) in theirs or (own != name and own in ours):
+            own = f"{first}_{(number := number + 1)}"
+        ours[own] += 1
+        columns.append(Column(own, own, frozenset({_CLASSES[kind]}), lists))
+    return columns
 
 
-def _texts(column: pd.Series) -> list[str]:
+def converted(column: pd.Series, convert: Callable[[Any], Any]) -> list[Any]:
+    """Each distinct cell is converted once."""
     places, cells = distinct_cells(column)
-    texts = [cell_text(cell) for cell in cells]
-    return [texts[place] for place in places.tolist()]
+    values: list[Any] = np.fromiter(map(convert, cells), object, len(cells))[places].tolist()
+    return values
+
+
+def write_delimited(
+    file: BinaryIO, columns: list[Column], batches: Batches, separator: str, for_excel: bool
+) -> None:
+    spell = _inert if for_excel else cell_text
+
+    def texts(column: pd.Series) -> list[str]:
+        as_typed = not for_excel and infer_dtype(column.to_numpy(), skipna=False) == "string"
+        return column.tolist() if as_typed else converted(column, spell)
+
+    def lines(rows: Iterable[Sequence[str]], quoting: Any) -> str:
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(rows)
+        return text.getvalue()
+
+    # Without the mark, Excel reads the file in the system's old encoding.
+    mark, head = "\ufeff" * for_excel, [[spell(column.header) for column in columns]]
+    for batch in batches:
+        rows = [*head, *zip(*map(texts, batch), strict=True)]
+        # Quotes keep a cell whole for a spreadsheet that splits at semicolons. And before
+        # Python 3.13, a carriage return does not get them by itself.
+        if for_excel or "\r" in (text := lines(rows, csv.QUOTE_MINIMAL)):
+            text = lines(rows, csv.QUOTE_ALL)
+        file.write((mark + text).encode(errors="backslashreplace"))
+        mark, head = "", []
+
+
+def _inert(cell: Any) -> str:
+    """An apostrophe keeps a spreadsheet from running the cell as a formula."""
+    text = cell_text(cell)
+    is_number = any(map(str.isdigit, text[-1:])) and number_readings(text) != (None, None)
+    return f"'{text}" if _FORMULA.match(text) and not is_number else text
+
+
+def write_json_lines(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
+    for records in _records(columns, batches):
+        file.write("".join(f"{record}\n" for record in records).encode(errors="backslashreplace"))
+
+
+def write_json(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
+    before = "[\n"
+    for records in filter(None, _records(columns, batches)):
+        file.write((before + ",\n".join(records)).encode(errors="backslashreplace"))
+        before = ",\n"
+    file.write(b"[]\n" if before == "[\n" else b"\n]\n")
+
+
+def _records(columns: list[Column], batches: Batches) -> Iterator[list[str]]:
+    encode, keys = json.JSONEncoder(ensure_ascii=False).encode, [column.key for column in columns]
+
+    def record(row: Iterable[Any]) -> Mapping[str, Any]:
+        return {k: json_value(v) for k, v in zip(keys, row, strict=True) if v is not ABSENT}
+
+    for batch in batches:
+        yield [encode(record(row)) for row in zip(*(c.tolist() for c in batch), strict=True)]

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ruleforge.data.costs import among, by_classes, from_mapping
+from ruleforge.data.frames import is_polars, to_pandas
 from ruleforge.engine.errors import DataError, UsageError
 from ruleforge.engine.records import describe
 from ruleforge.engine.table.codes import Codebook, Floats, Indexes
@@ -138,7 +139,9 @@ def array_names(width: int) -> list[str]:
 def as_table(X: Any, estimator: Classifier) -> pd.DataFrame | NDArray[Any]:
     if isinstance(X, pd.DataFrame):
         return X
-    if hasattr(X, "to_pandas"):  # Polars and Arrow.
+    if is_polars(X):
+        return to_pandas(X)
+    if hasattr(X, "to_pandas"):  # Arrow.
         return pd.DataFrame(X.to_pandas())
     if isinstance(X, list | tuple):  # NumPy would turn the numbers of a mixed row into text.
         X = np.array(X, dtype=object)

@@ -1,23 +1,29 @@
 """From a frame to a Dataset. Cells are read by the engine's own reader, so both see the same."""
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from ruleforge.data.tables import check_width
 from ruleforge.engine.errors import CellError, DataError, UsageError
 from ruleforge.engine.records import CONVERTERS, describe, is_missing
-from ruleforge.engine.table.codes import Codebook, Floats
-from ruleforge.engine.table.columns import absent_error, check_frame, distinct_cells, read_column
+from ruleforge.engine.table.codes import Codebook, Floats, is_whole
+from ruleforge.engine.table.columns import absent_error, distinct_cells, read_column
 from ruleforge.language.spelling import counted, spell_name
 from ruleforge.language.vocabulary import Type
 from ruleforge.learners.dataset import Codes, Dataset, Feature
 
-# A text column with more values than this, most of them in one row only, names its rows.
-_FEWEST_IDENTIFIERS = 10
+MOST_CLASSES = 1000
+# With no more values than this, a column is neither an identifier nor a quantity.
+_FEW_VALUES = 10
+_IDENTIFIER = re.compile(
+    r"(?i:(^|[\W_])id$|^id[\W_]|^(index|key|no|row|row.?(id|number)|unnamed: \d+)$)|[a-z]I[Dd]$"
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +40,16 @@ class Training:
     notes: tuple[str, ...]
 
 
-def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> Training:
-    check_frame(frame)
+def encode(
+    frame: pd.DataFrame,
+    target: Hashable,
+    weights: Any,
+    ignore: Any,
+    types: Mapping[str, Type] | None = None,
+) -> Training:
+    """A column without an entry in `types` has the type of its cells."""
+    types = types or {}
+    check_width("the table", frame.shape[1])
     frame = frame.set_axis([str(label) for label in frame.columns], axis=1)
     name = str(target)
     several = isinstance(ignore, Iterable) and not isinstance(ignore, str)
@@ -58,9 +72,21 @@ def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> 
     frame, row_weights = (frame if kept.all() else frame[kept]), row_weights[kept]
     row_weights = row_weights / row_weights.max()  # So that the sum cannot overflow.
 
-    labels, label_codes = encode_column(frame[name], name, dates_in_text=False)
+    labels, label_codes = encode_column(
+        frame[name], name, types.get(name) or _type_of(frame[name], dates_in_text=False)
+    )
     if labels.type is Type.NUMBER and np.isinf(labels.values).any():
         raise DataError(f"the target {spell_name(name)} holds an infinity, which is no class")
+    if labels.size > MOST_CLASSES:
+        raise DataError(
+            f"the target {spell_name(name)} has {labels.size:,} different values, and the limit "
+            f"is {MOST_CLASSES:,} classes; if it is a quantity, group it into ranges first"
+        )
+    if _looks_continuous(labels, len(frame)):
+        notes.append(
+            f"The target {spell_name(name)} looks continuous, but each of its {labels.size:,} "
+            "values was taken as a class. Group it into ranges first."
+        )
     classes = labels.values
     if labels.type in (Type.BOOL, Type.DATE):
         classes = Codebook().decode(classes, labels.type)
@@ -69,10 +95,13 @@ def encode(frame: pd.DataFrame, target: Hashable, weights: Any, ignore: Any) -> 
     features: list[Feature] = []
     codes = np.empty((frame.shape[1] - 1, len(frame)), np.int32)
     for label in frame.columns.drop(name):
-        feature, column = encode_column(frame[label], label, dates_in_text=True)
+        feature, column = encode_column(frame[label], label, types.get(label))
         inputs.append(feature)
         if names_rows(feature, column):
-            notes.append(f"Did not use {spell_name(label)}: most of its values stand in one row.")
+            notes.append(
+                f"Did not use {spell_name(label)}: it looks like an identifier, "
+                f"with {feature.size:,} different values."
+            )
         elif column.min() < column.max():
             codes[len(features)] = column
             features.append(feature)
@@ -115,8 +144,8 @@ def _read_weights(frame: pd.DataFrame, weights: Any) -> Floats:
     return values
 
 
-def encode_column(column: pd.Series, name: str, dates_in_text: bool) -> tuple[Feature, Codes]:
-    kind, codebook = _type_of(column, dates_in_text), Codebook()
+def encode_column(column: pd.Series, name: str, kind: Type | None) -> tuple[Feature, Codes]:
+    kind, codebook = kind or _type_of(column, dates_in_text=True), Codebook()
     floats, wrong = read_column(column, kind, codebook)
     if wrong.any():
         row = int(wrong.argmax())
@@ -148,6 +177,14 @@ def _type_of(column: pd.Series, dates_in_text: bool) -> Type:
 
 def names_rows(feature: Feature, codes: Codes) -> bool:
     """Rules on such a column would only memorise the training rows."""
-    if feature.type is not Type.TEXT or feature.size <= _FEWEST_IDENTIFIERS:
+    # Numbers that all differ may well be measurements, so their name must give them away.
+    numbered = feature.type is Type.NUMBER and _IDENTIFIER.search(feature.name)
+    if feature.size <= _FEW_VALUES or not (numbered or feature.type is Type.TEXT):
         return False
     return bool((np.bincount(codes)[: feature.size] == 1).sum() > len(codes) / 2)
+
+
+def _looks_continuous(labels: Feature, rows: int) -> bool:
+    if labels.type is not Type.NUMBER or labels.size <= _FEW_VALUES:
+        return False
+    return labels.size * 5 > rows or labels.size > 50 or not is_whole(labels.values).all()

@@ -10,6 +10,7 @@ import pandas as pd
 from ruleforge.data.costs import Costs, by_classes
 from ruleforge.engine.errors import CostError, UsageError
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value, suggest
+from ruleforge.language.vocabulary import Type
 from ruleforge.learners import oner
 from ruleforge.learners.boosting import Fit, boost
 from ruleforge.learners.c50 import fitting as c50
@@ -44,6 +45,8 @@ class Plan:
     method: str
     options: Options
     costs: Costs = ()
+    # The columns' types, where a file has settled them. A part of its rows might suggest others.
+    types: Mapping[str, Type] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def learn(
     ignore: Any = (),
     progress: Progress = lambda _: None,
 ) -> Learned:
-    training, options = encode(frame, target, weights, ignore), plan.options
+    training, options = encode(frame, target, weights, ignore, plan.types), plan.options
     costs = by_classes(plan.costs, training.data.classes)
     data, notes = _priced(training.data, costs), list(training.notes)
     if options.winnow:

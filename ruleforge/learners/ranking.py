@@ -1,6 +1,6 @@
 """How much one split on each column tells about the class."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from ruleforge.engine.table.codes import Floats
 from ruleforge.language.expressions import print_expression
 from ruleforge.language.spelling import counted
+from ruleforge.language.vocabulary import Type
 from ruleforge.learners.conditions import expression
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Test
 from ruleforge.learners.encoding import encode, encode_column, names_rows
@@ -29,11 +30,16 @@ class Merit:
     names_rows: bool
 
 
-def rank(frame: pd.DataFrame, target: Hashable, weights: Any = None) -> list[Merit]:
+def rank(
+    frame: pd.DataFrame,
+    target: Hashable,
+    weights: Any = None,
+    types: Mapping[str, Type] | None = None,
+) -> list[Merit]:
     """By falling gain, and with the columns that only name rows last."""
-    training = encode(frame, target, weights, ())
+    training = encode(frame, target, weights, (), types)
     merits = (
-        _merit(training.data, *encode_column(training.frame[f.name], f.name, dates_in_text=True))
+        _merit(training.data, *encode_column(training.frame[f.name], f.name, f.type))
         for f in training.inputs
     )
     return sorted(merits, key=lambda merit: (merit.names_rows, -round(merit.gain, 9)))

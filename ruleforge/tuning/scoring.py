@@ -1,6 +1,7 @@
 """Scores one decision against labelled rows."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,19 +10,21 @@ import numpy as np
 import pandas as pd
 
 from ruleforge.data.costs import Costs, by_classes
-from ruleforge.data.writing import cell_text
+from ruleforge.data.spellings import cell_text
 from ruleforge.engine.errors import DataError, InputError, UsageError
 from ruleforge.engine.outcome import jsonable, plain
 from ruleforge.engine.records import describe
 from ruleforge.engine.table.codes import Codebook
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.coverage import Coverage, measure
+from ruleforge.engine.table.frames import Run
 from ruleforge.language.spelling import spell_name
 from ruleforge.ruleset import Ruleset
 
 NO_VALUE = "(missing)"
 # Past this many classes, the confusion matrix leaves out its zeros.
 _MOST_DENSE = 500
+MOST_CLASSES = 10_000
 
 
 @dataclass(frozen=True)
@@ -135,23 +138,65 @@ def class_name(value: Any) -> str:
 
 def score(rules: Ruleset, frame: pd.DataFrame, decision: str, labels: pd.Series) -> Score:
     """Rows without a label are left out. A missing outcome is wrong."""
-    program, codebook = rules._program, Codebook()
-    node, kind = program.decisions[decision], program.types[decision]
-    if node.strategy.text == "collect":
-        raise UsageError(f"{spell_name(decision)} gives a list, which no label can be compared to")
-    truth, wrong = read_column(labels, kind, codebook)
-    if wrong.any():
-        row = int(wrong.argmax())
-        message = f"the label must be {kind.noun}, but is {describe(labels.iloc[row])}"
-        raise InputError(message, labels.index[row])
-    labelled = ~np.isnan(truth)
-    if not labelled.any():
-        raise DataError(f"there are no rows with a label in {spell_name(str(labels.name))}")
-    frame, labels = frame[labelled], labels[labelled]
-    values, _ = read_column(rules.apply(frame, decision)[decision], kind, codebook)
-    sides = (codebook.decode(side, kind).tolist() for side in (truth[labelled], values))
-    pairs = Counter(zip(*sides, strict=True))
-    declared = [plain(literal.value) for literal in node.values]
-    others = sorted({value for pair in pairs for value in pair} - {None, *declared})
-    coverage = measure(program, frame, decision, labels)
-    return Score(decision, (*declared, *others), pairs, coverage, int((~labelled).sum()))
+    tally = Tally(rules, decision)
+    tally.add(frame, labels)
+    return tally.score(str(labels.name))
+
+
+class Tally:
+    """Builds a score from one part of the rows at a time."""
+
+    def __init__(self, rules: Ruleset, decision: str, keep_going: bool = False) -> None:
+        self.rules, self.decision, self.keep_going = rules, decision, keep_going
+        self.node = rules._program.decisions[decision]
+        if self.node.strategy.text == "collect":
+            raise UsageError(
+                f"{spell_name(decision)} gives a list, which no label can be compared to"
+            )
+        self.pairs: Counter[tuple[Any, Any]] = Counter()
+        self.coverage: dict[str, Coverage] = {}
+        self.unlabelled = 0
+
+    def add(
+        self, frame: pd.DataFrame, labels: pd.Series, faulty: Collection[Any] = ()
+    ) -> dict[Any, str]:
+        """With `keep_going`, gives the error of each row that was refused. Such a row is wrong,
+        as are those that the caller knows to be `faulty`."""
+        program, codebook, name = self.rules._program, Codebook(), self.decision
+        kind = program.types[name]
+        truth, wrong = read_column(labels, kind, codebook)
+        errors = labels[wrong].map(lambda v: f"the label must be {kind.noun}, but is {describe(v)}")
+        if wrong.any() and not self.keep_going:
+            raise InputError(errors.iloc[0], errors.index[0])
+        labelled = ~np.isnan(truth)
+        self.unlabelled += int((~labelled).sum())
+        frame, labels = frame[labelled], labels[labelled]
+        run = Run(program, frame, [name])
+        with np.errstate(all="ignore"):
+            values = np.concatenate([d[name].value for _, d in run.chunks(not self.keep_going)])
+        good = ~run.bad & ~frame.index.isin(faulty)
+        decided = run.codebook.decode(np.where(good, values, np.nan), kind).tolist()
+        self.pairs.update(
+            zip(codebook.decode(truth[labelled], kind).tolist(), decided, strict=True)
+        )
+        if len(self._classes()) > MOST_CLASSES:
+            raise DataError(f"the labels and outcomes pass the limit of {MOST_CLASSES:,} classes")
+        for rule, (covers, wrongs) in measure(program, frame[good], name, labels[good]).items():
+            before = self.coverage.get(rule, Coverage(0, 0))
+            self.coverage[rule] = Coverage(before.covers + covers, before.errors + wrongs)
+        refused = pd.Series(
+            [run.error(r).message for r in np.flatnonzero(run.bad).tolist()],
+            frame.index[run.bad],
+            object,
+        )
+        return dict(errors.items()) | dict(refused.items())
+
+    def score(self, label: str) -> Score:
+        if not self.pairs:
+            raise DataError(f"there are no rows with a label in {spell_name(label)}")
+        declared = [plain(literal.value) for literal in self.node.values]
+        classes = (*declared, *sorted(self._classes() - {*declared}))
+        return Score(self.decision, classes, self.pairs, self.coverage, self.unlabelled)
+
+    def _classes(self) -> set[Any]:
+        return {value for pair in self.pairs for value in pair} - {None}

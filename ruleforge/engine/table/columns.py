@@ -20,11 +20,6 @@ from ruleforge.language.vocabulary import Type
 _UNIFORM = ("string", "boolean", "integer", "floating", "mixed-integer-float", "date", "empty")
 
 
-def check_frame(frame: object) -> None:
-    if not isinstance(frame, pd.DataFrame):
-        raise DataError(f"a table must be a pandas DataFrame, not {type(frame).__name__}")
-
-
 def find_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
     """The column of each name. Labels that are not text, such as 0, are found by their text."""
     places = defaultdict(list)

@@ -11,7 +11,7 @@ from ruleforge.engine import reference
 from ruleforge.engine.errors import RecordError, UsageError
 from ruleforge.engine.outcome import plain
 from ruleforge.engine.table.codes import Codebook, Floats, Indexes, Objects, is_whole
-from ruleforge.engine.table.columns import check_frame, find_columns, read_column
+from ruleforge.engine.table.columns import find_columns, read_column
 from ruleforge.engine.table.decisions import Decided, TableDecision
 from ruleforge.engine.table.expressions import Chunk, Lists
 from ruleforge.language import tree
@@ -81,7 +81,6 @@ def _check_output_names(program: Program, targets: Sequence[str], record_errors:
 
 class Run:
     def __init__(self, program: Program, frame: pd.DataFrame, targets: Sequence[str]) -> None:
-        check_frame(frame)
         self.program, self.frame, self.targets = program, frame, targets
         self.codebook = Codebook()
         self.steps = program.steps(targets)

@@ -1,0 +1,1 @@
+"""A module for each format. They give cells as they were typed, and `cells.py` reads them."""

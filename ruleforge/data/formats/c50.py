@@ -1,0 +1,110 @@
+"""The files of C4.5 and C5.0: NAME.names describes the columns of NAME.data and NAME.test."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ruleforge.data.formats.source import Source
+from ruleforge.data.tables import Batch, Field, Row, Table, in_batches, named_fields
+from ruleforge.engine.errors import DataError
+from ruleforge.language.spelling import shorten, spell_name
+from ruleforge.language.vocabulary import Type
+
+_BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*+")
+_TYPES = {"continuous": Type.NUMBER, "date": Type.DATE, "timestamp": Type.DATE}
+_CHOICES = ("attributes excluded", "attributes included")
+
+
+def has_names(path: Path) -> bool:
+    return path.suffix in (".data", ".test", ".cases") and path.with_suffix(".names").is_file()
+
+
+def read(source: Source) -> Table:
+    def beside(suffix: str) -> Source:
+        path = source.path.with_suffix(suffix)
+        return replace(source, name=str(path), path=path)
+
+    names, data = beside(".names"), beside(".data") if source.path.suffix == ".names" else source
+    declared, target, notes = _describe(names)
+    headers = [field.name for field in declared]
+
+    def rows() -> Iterator[Row]:
+        for number, line in _lines(data):
+            yield number, _values(re.sub(r"(?<!\\)\.$", "", line))
+
+    def batches() -> Iterator[Batch]:
+        return in_batches(data.name, headers, rows(), f" in {names.name}")
+
+    fields = [replace(declared[field.column], name=field.name) for field in named_fields(headers)]
+    return Table(
+        data.name, headers, fields, batches, data.notes + notes, decimal=".", target=target
+    )
+
+
+def _describe(names: Source) -> tuple[list[Field], str, list[str]]:
+    entries = _entries(names)
+    _, first = next(entries, (1, ""))
+    fields: list[Field] = []
+    notes = []
+    for line, entry in entries:
+        name, colon, kind = _declaration(entry)
+        if not colon or not kind:
+            raise DataError(
+                f"{names.name}: line {line} should be `NAME: TYPE.`, but is {shorten(entry)}; "
+                "if the file only describes the data, put a header on that and give --format csv"
+            )
+        if kind.startswith("="):
+            notes.append(f"Did not use {spell_name(name)}: formulas in {names.name} are not read.")
+        elif name.lower() in _CHOICES:
+            listed, wanted = set(_values(kind)), name.lower() == _CHOICES[1]
+            fields = [replace(f, unused=f.unused or (f.name in listed) != wanted) for f in fields]
+        else:
+            unused = kind.lower() in ("ignore", "label") or name.lower() == "case weight"
+            type_ = None if kind.lower() == "ignore" else _TYPES.get(kind.lower(), Type.TEXT)
+            fields.append(Field(name, len(fields), type=type_, unused=unused))
+    target, *others = _values(first)
+    if (
+        not fields
+        or (not others and target not in [field.name for field in fields])
+        or _declaration(first)[1]
+    ):
+        raise DataError(
+            f"{names.name} must start with the list of classes, or with the name of the attribute "
+            "that holds them, and then declare the attributes"
+        )
+    if others:  # The classes stand in a last column, which has no name.
+        fields.append(Field("class", len(fields), type=Type.TEXT))
+        target = named_fields([field.name for field in fields])[-1].name
+    return fields, target, notes
+
+
+def _lines(source: Source) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(source.lines(), 1):
+        if text := _BEFORE_COMMENT.findall(line)[0].strip():
+            yield number, text
+
+
+def _entries(names: Source) -> Iterator[tuple[int, str]]:
+    """An entry ends at a full stop before a space, or at the end of a line that does not run on."""
+    pending = ""
+    for number, line in _lines(names):
+        *entries, pending = re.split(r"(?<!\\)\.(?:\s+|$)", f"{pending} {line}")
+        if not pending.endswith((",", ":", ":=")):
+            entries, pending = [*entries, pending], ""
+        yield from ((number, entry.strip()) for entry in entries if entry.strip())
+    if pending:
+        yield number, pending.strip()
+
+
+def _declaration(entry: str) -> tuple[str, str, str]:
+    name, colon, kind, *_ = *re.split(r"(?<!\\)(:)", entry, maxsplit=1), "", ""
+    return _plain(name), colon, kind.strip()
+
+
+def _values(text: str) -> list[str]:
+    return [_plain(value) for value in re.findall(r"((?:[^,\\]|\\.?)*+),", text + " ,")]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\\(.)", r"\1", " ".join(name.split()))

@@ -1,0 +1,79 @@
+"""CSV and TSV."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+
+import clevercsv
+
+from ruleforge.data.formats.header import find_header
+from ruleforge.data.formats.source import Source
+from ruleforge.data.tables import (
+    LONGEST_CELL,
+    Batch,
+    Row,
+    Table,
+    in_batches,
+    named_fields,
+    too_long,
+)
+from ruleforge.engine.errors import DataError
+from ruleforge.language.spelling import spell_value
+
+_SEPARATORS = (",", ";", "\t", "|")
+# Excel's way to name the separator in the file.
+_SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
+_SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
+
+
+def read(source: Source) -> Table:
+    head = list(islice(source.lines(), _SAMPLE_LINES))
+    stated = _SEP_LINE.fullmatch(head[0]) if head else None
+    separator = source.layout.separator or (stated[1] if stated else _separator(source, head))
+
+    def rows(after: int) -> Iterator[Row]:
+        return _rows(source.name, source.lines(), separator, after)
+
+    line, headers, notes = find_header(source, rows(source.layout.skip or bool(stated)))
+    advice = f"; a cell that holds {spell_value(separator)} needs double quotes, "
+    advice += "and --sep gives another separator"
+
+    def batches() -> Iterator[Batch]:
+        return in_batches(source.name, headers, islice(rows(line - 1), 1, None), advice)
+
+    fields, notes = named_fields(headers), [*source.notes, *notes]
+    return Table(source.name, headers, fields, batches, notes, commas_likely=separator == ";")
+
+
+def _separator(source: Source, head: list[str]) -> str:
+    sample = "".join(head[source.layout.skip :])[:_SAMPLE_SIZE]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(_SEPARATORS))
+    return dialect.delimiter if dialect and dialect.delimiter else ","
+
+
+def _rows(name: str, lines: Iterable[str], separator: str, after: int) -> Iterator[Row]:
+    """The rows that are not blank, from the line below `after`."""
+    csv.field_size_limit(LONGEST_CELL)
+    mark = re.escape(separator)
+    # Spaces outside a quoted cell would make its quotes count as text.
+    padded = re.compile(rf'(?:^|(?<={mark})) *("(?:[^"]|"")*+") *(?={mark}|[\r\n]*$)')
+    tidy = partial(padded.sub, r"\1")
+    lines = islice(lines, after, None)
+    reader = csv.reader(
+        (tidy(text) if '"' in text and (' "' in text or '" ' in text) else text for text in lines),
+        delimiter=separator,
+        strict=True,
+    )
+    line = after + 1
+    try:
+        for row in reader:
+            # In a table of one column, a quoted empty cell is a row.
+            if any(map(str.strip, row)) or row == [""]:
+                yield line, row
+            line = after + reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"{name}: line {line} has an unclosed double quote, or") from None
+        raise DataError(f"{name}: line {line} has a misplaced double quote ({error})") from None

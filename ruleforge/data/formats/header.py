@@ -1,0 +1,45 @@
+"""Finds the header among the first rows of a sheet or a CSV file, under any title."""
+
+from collections.abc import Iterable
+from itertools import islice
+from statistics import median_high
+
+from ruleforge.data.binding import fold
+from ruleforge.data.formats.source import Source
+from ruleforge.data.spellings import cell_text
+from ruleforge.data.tables import Row, check_width, is_blank
+from ruleforge.language.spelling import counted, shorten, spell_value
+
+_SAMPLE_ROWS = 100
+
+
+def find_header(source: Source, rows: Iterable[Row]) -> tuple[int, list[str], list[str]]:
+    """The header's line and cells, and a note of what was passed over. No row may be blank."""
+    skip, sample = source.layout.skip, []
+    for line, row in islice((r for r in rows if r[0] > (skip or 0)), _SAMPLE_ROWS):
+        check_width(source.name, len(row))
+        sample.append((line, [cell_text(cell) for cell in row]))
+    if not sample:
+        raise source.empty()
+    place = _choose([row for _, row in sample], source.wanted) if skip is None else 0
+    line, header = sample[place]
+    if not place:
+        return line, header, []
+    title = shorten(spell_value(next((cell for cell in sample[0][1] if cell.strip()), "")), 40)
+    note = (
+        f"Took line {line} of {source.name} as the header, and passed over "
+        f"{counted(place, 'line')} from {title} on. For another, give --skip."
+    )
+    return line, header, [note]
+
+
+def _choose(rows: list[list[str]], wanted: Iterable[str]) -> int:
+    """A title fills fewer cells than the table does, and names no column that is wanted."""
+    filled, names = [sum(not is_blank(cell) for cell in row) for row in rows], {*map(fold, wanted)}
+    usual = median_high(filled[len(filled) // 2 :])
+    for place, row in enumerate(rows):
+        if filled[place] * 2 >= usual and not names.isdisjoint(map(fold, row)):
+            return place
+        if filled[place] >= usual and place + 1 < len(rows) and len(row) == len(rows[place + 1]):
+            break
+    return next((place for place, count in enumerate(filled) if count * 2 > usual), 0)

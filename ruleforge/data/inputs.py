@@ -1,0 +1,102 @@
+"""Reads a table as a ruleset's inputs, by their declared types, and counts what was odd."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+import pandas as pd
+
+from ruleforge.data.binding import bind, fold, renamed
+from ruleforge.data.cells import Reader
+from ruleforge.data.layout import Layout
+from ruleforge.data.spellings import cell_text
+from ruleforge.data.tables import Batch, Field, Table
+from ruleforge.engine.errors import UsageError
+from ruleforge.language import tree
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value
+from ruleforge.language.vocabulary import Type
+
+_MOST_EXAMPLES = 3
+
+
+class Inputs:
+    def __init__(
+        self, table: Table, layout: Layout, program: Program, targets: Iterable[str]
+    ) -> None:
+        self.table, self.program = table, program
+        types = {node.name: program.types[node.name] for node in program.inputs(targets)}
+        _check_types(layout.types, types)
+        declared = [name for name, d in program.definitions.items() if isinstance(d, tree.Input)]
+        self.fields = bind(table, types, declared)
+        self.reader = Reader(table, layout, _written_texts(program))
+        self.rows = self.incomplete = 0
+        self.gaps: Counter[str] = Counter()
+        # The rows with a value that is not listed, and the first few such values.
+        self.unseen: Counter[Field] = Counter()
+        self.examples: defaultdict[Field, list[str]] = defaultdict(list)
+
+    def read(self, batch: Batch) -> pd.DataFrame:
+        columns = {name: self.column(batch, field, name) for name, field in self.fields.items()}
+        frame = pd.DataFrame(columns, index=batch.index)
+        gaps = frame.isna()
+        self.rows += len(frame)
+        self.incomplete += int(gaps.any(axis=1).sum())
+        self.gaps.update({name: int(gaps[name].sum()) for name in columns})
+        return frame
+
+    def column(self, batch: Batch, field: Field, name: str) -> pd.Series:
+        """A field, read as the input or the decision of that name."""
+        column = self.reader.read(batch, field, self.program.types[name])
+        if listed := getattr(self.program.definitions[name], "values", ()):
+            others = column[column.notna() & ~column.isin([literal.value for literal in listed])]
+            self.unseen[field] += len(others)
+            examples = dict.fromkeys([*self.examples[field], *map(_shown, others.head(1000))])
+            self.examples[field] = list(examples)[: _MOST_EXAMPLES + 1]
+        return column
+
+    def missing_text(self) -> str:
+        each = [f"{spell_name(name)} in {rows:,}" for name, rows in self.gaps.items() if rows]
+        rows = f"{counted(self.incomplete, 'row')} had missing inputs"
+        return f"{rows} ({listing(each, most=6)})" if each else rows
+
+    def warnings(self) -> Iterator[str]:
+        yield from renamed(self.table, self.fields.values())
+        for field, rows in (+self.unseen).items():
+            examples = self.examples[field]
+            shown = [*examples[:_MOST_EXAMPLES], *["others"] * (len(examples) > _MOST_EXAMPLES)]
+            yield (
+                f"In {counted(rows, 'row')}, {spell_name(field.name)} has a value that the rules "
+                f"have never seen: {listing(shown)}."
+            )
+
+
+def _shown(value: object) -> str:
+    return shorten(spell_value(value) if isinstance(value, str) else cell_text(value), 40)
+
+
+def _check_types(given: Mapping[str, Type], declared: Mapping[str, Type]) -> None:
+    """The flags that a file was learned with may be given again, but cannot overrule the rules."""
+    folded = {fold(name): kind for name, kind in declared.items()}
+    for name, kind in given.items():
+        if (wanted := declared.get(name, folded.get(fold(name), kind))) is not kind:
+            raise UsageError(
+                f"--type makes {spell_name(name)} {kind.noun}, but the rules declare it as "
+                f"{wanted.noun}; change their inputs block instead"
+            )
+
+
+def _written_texts(program: Program) -> dict[str, str]:
+    """The texts in a ruleset, also by their trimmed form.
+
+    Rules learned from a frame may test for `?`, or for a text with spaces around it. A cell
+    that spells such a text is read as it.
+    """
+    exprs: list[tree.Expr] = []
+    for node in program.definitions.values():
+        exprs += [node.expr] if isinstance(node, tree.Let) else node.values
+        exprs += node.expressions() if isinstance(node, tree.Decision) else ()
+    leaves = [leaf for expr in exprs for leaf in tree.walk(expr)]
+    values = [leaf.value for leaf in leaves if isinstance(leaf, tree.Literal)]
+    values += [value for leaf in leaves if isinstance(leaf, tree.ListOf) for value in leaf.values]
+    texts = [value for value in values if isinstance(value, str) and value.strip()]
+    return {text.strip(): text for text in texts} | {text: text for text in texts}

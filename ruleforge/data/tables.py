@@ -1,0 +1,161 @@
+"""A data file of any format: its columns, and its rows in batches, with the cells as typed."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ruleforge.engine.errors import DataError
+from ruleforge.engine.records import descend
+from ruleforge.language.spelling import counted, shorten, spell_value
+from ruleforge.language.vocabulary import Type
+
+MOST_COLUMNS = 20_000
+LONGEST_CELL = 1_000_000
+# Enough to make the work per batch negligible, and few enough to keep memory flat.
+_BATCH_CELLS = 400_000
+# Stands for a key that a record lacks. It is missing, as null is, but is not written out again.
+ABSENT = float("nan")
+
+# The line on which a row starts, or 0 in a format without lines, and the row's cells.
+Row: TypeAlias = tuple[int, list[Any]]
+
+
+@dataclass(frozen=True)
+class Field:
+    """What rules can read by one name: a column, or a value nested in it."""
+
+    name: str
+    column: int
+    path: str = ""
+    # What the file itself says of it.
+    type: Type | None = None
+    date_format: str | None = None
+    # Its cells are marked as text, in a format that has numbers but may lack dates.
+    quoted: bool = False
+    # The file says not to learn from it.
+    unused: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: str
+    # Rows are numbered from 1 through the whole file.
+    index: pd.RangeIndex
+    columns: Sequence[pd.Series]
+    lines: Sequence[int] = ()
+    # What is wrong with each row whose cells do not fit the columns.
+    faults: dict[int, str] = field(default_factory=dict)
+
+    def cells(self, field: Field) -> pd.Series:
+        column = self.columns[field.column]
+        if not field.path:
+            return column
+        return objects([descend(cell, field.path) for cell in column.tolist()], self.index)
+
+    def place(self, row: Any) -> str:
+        line = self.lines[row - self.index.start] if self.lines else 0
+        return f"{self.source}: row {row}" + (f" (line {line})" if line else "")
+
+    def check(self) -> None:
+        for row, fault in self.faults.items():
+            raise DataError(f"{self.place(row)}: {fault}")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    headers: Sequence[str]
+    fields: Sequence[Field]
+    # Reads the file from its start, and gives at least one batch.
+    batches: Callable[[], Iterator[Batch]]
+    # What had to be assumed.
+    notes: Sequence[str] = ()
+    # The classes of each column's cells, where they may be other than text.
+    holds: Sequence[set[type]] = ()
+    # The decimal mark, if the format fixes it, and whether a comma is as likely as a point.
+    decimal: str | None = None
+    commas_likely: bool = False
+    # The column to predict, in a format that names one.
+    target: str | None = None
+
+    def whole(self) -> Batch:
+        batches = []
+        for batch in self.batches():
+            batch.check()
+            batches.append(batch)
+        index = pd.RangeIndex(1, batches[-1].index.stop)
+        parts = zip(*(batch.columns for batch in batches), strict=True)
+        columns = [pd.concat(part).set_axis(index) if part[1:] else part[0] for part in parts]
+        return Batch(self.name, index, columns, [n for batch in batches for n in batch.lines])
+
+
+def objects(cells: Sequence[Any], index: pd.Index) -> pd.Series:
+    return pd.Series(np.fromiter(cells, object, len(cells)), index, object, copy=False)
+
+
+def batch_rows(width: int) -> int:
+    return max(min(_BATCH_CELLS // max(width, 1), 50_000), 500)
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MOST_COLUMNS:
+        raise DataError(f"{name} has {width:,} columns; the limit is {MOST_COLUMNS:,}")
+
+
+def too_long(place: str) -> DataError:
+    return DataError(f"{place} has a cell longer than the limit of {LONGEST_CELL:,} characters")
+
+
+def unique_names(headers: Sequence[str]) -> list[str]:
+    """A repeated header gets a number, as in `age_2`. A blank one stays blank."""
+    names = [header.strip() for header in headers]
+    taken, last = set(names), dict[str, int]()
+    for place, name in enumerate(names):
+        if name and name in last:
+            while names[place] in taken:
+                last[name] += 1
+                names[place] = f"{name}_{last[name]}"
+            taken.add(names[place])
+        else:
+            last[name] = 1
+    return names
+
+
+def named_fields(headers: Sequence[str]) -> list[Field]:
+    return [Field(name, place) for place, name in enumerate(unique_names(headers)) if name]
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def in_batches(
+    name: str, headers: Sequence[str], rows: Iterable[Row], advice: str = ""
+) -> Iterator[Batch]:
+    rows, width, start = iter(rows), len(headers), 1
+    named = max((place for place, header in enumerate(headers, 1) if header.strip()), default=0)
+    size = batch_rows(width)
+    while (part := list(islice(rows, size))) or start == 1:
+        faults = {}
+        for number, (_, row) in enumerate(part, start):
+            if len(row) == width:
+                continue
+            # A separator more or less at the end of a row moves no cell.
+            if len(row) < named or not all(map(is_blank, row[width:])):
+                faults[number] = _misfit(row, width) + advice
+            row[:] = [*row, *[""] * (width - len(row))][:width]
+        index = pd.RangeIndex(start, start + len(part))
+        columns = zip(*(row for _, row in part), strict=True) if part else [()] * width
+        lines = [line for line, _ in part]
+        yield Batch(name, index, [objects(cells, index) for cells in columns], lines, faults)
+        start += size
+
+
+def _misfit(row: list[Any], width: int) -> str:
+    extra = ", ".join(spell_value(str(cell)) for cell in row[width:])
+    fault = f"it has {counted(len(row), 'cell')}, but there are {counted(width, 'column')}"
+    return fault + (extra and f" (left over: {shorten(extra, 200)})")

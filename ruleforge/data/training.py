@@ -1,0 +1,100 @@
+"""Reads a table to learn from, and says what is doubtful in it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from ruleforge.data.binding import bind, fold, renamed
+from ruleforge.data.cells import Reader
+from ruleforge.data.guessing import guess
+from ruleforge.data.layout import Layout
+from ruleforge.data.spellings import cell_text
+from ruleforge.data.tables import Batch, Field, Table, is_blank
+from ruleforge.engine.errors import DataError, UsageError
+from ruleforge.engine.records import CONVERTERS
+from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value
+from ruleforge.language.vocabulary import Type
+
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    rows: Batch
+    frame: pd.DataFrame
+    types: dict[str, Type]
+    # As the file spells them.
+    target: str
+    weights: str | None
+    warnings: list[str]
+
+
+def read_training(
+    table: Table, layout: Layout, target: str, ignore: Collection[str], weights: str | None
+) -> TrainingData:
+    def find(name: str) -> Field:
+        return bind(table, [name])[name]
+
+    label, weight = find(target), None if weights is None else find(weights)
+    ignored, given = {*map(find, ignore)}, {find(name): t for name, t in layout.types.items()}
+    if label in ignored:
+        raise UsageError(f"{spell_name(label.name)} is the target, so it cannot be ignored")
+    batch, reader = table.whole(), Reader(table, layout)
+    if batch.index.empty:
+        raise DataError(f"{table.name} has a header, but no rows to learn from")
+    fields = [f for f in table.fields if f in (label, weight) or not (f.unused or f in ignored)]
+    warnings = [*_unnamed(table, batch), *renamed(table, fields), *_totals(batch)]
+    columns, types = {}, {}
+    for field in fields:
+        exact = field in (label, weight)
+        if not (exact or field.path) and table.headers[field.column].strip() == label.name:
+            warnings.append(f"Did not use {spell_name(field.name)}: it has the target's header.")
+            continue
+        kind = Type.NUMBER if field == weight else given.get(field, field.type)
+        found = guess(reader, batch, field, kind, exact)
+        if found.type is None and exact:
+            raise DataError(f"{table.name}: {spell_name(field.name)} holds lists or objects")
+        warnings += filter(None, [found.warning])
+        if found.type is not None:
+            column = _without_strays(reader.read(batch, field, found.type), found.type)
+            columns[field.name], types[field.name] = column, found.type
+            warnings += _lookalikes(field.name, column) if found.type is Type.TEXT else ()
+    frame = pd.DataFrame(columns, index=batch.index)
+    return TrainingData(batch, frame, types, label.name, weight.name if weight else None, warnings)
+
+
+def _without_strays(column: pd.Series, kind: Type) -> pd.Series:
+    if kind is Type.TEXT or column.dtype != object:
+        return column
+    values = [None if isinstance(cell, str) else CONVERTERS[kind](cell) for cell in column.tolist()]
+    return pd.Series(values, column.index, float if kind is Type.NUMBER else object)
+
+
+def _unnamed(table: Table, batch: Batch) -> Iterator[str]:
+    for place, header in enumerate(table.headers):
+        if not header.strip() and not all(map(is_blank, batch.columns[place])):
+            yield f"Did not use column {place + 1}: it has no name."
+
+
+def _totals(batch: Batch) -> Iterator[str]:
+    column = batch.columns[0]
+    last = cell_text(column.iloc[-1]).strip()
+    if _TOTAL.fullmatch(last) and [cell_text(cell).strip() for cell in column].count(last) == 1:
+        place = batch.place(batch.index[-1])
+        yield f"{place} looks like a row of totals, but was read as data. If it is one, delete it."
+
+
+def _lookalikes(name: str, column: pd.Series) -> Iterator[str]:
+    groups = defaultdict(list)
+    for value in dict.fromkeys(column.dropna().tolist()):
+        groups[fold(value)].append(value)
+    if alike := [group for group in groups.values() if len(group) > 1]:
+        values = listing([shorten(spell_value(value), 40) for value in alike[0]], most=4)
+        more = f", as do {counted(len(alike) - 1, 'more group')}" if alike[1:] else ""
+        yield (
+            f"In {spell_name(name)}, {values} differ only in case, spacing or form{more}. "
+            "They were kept apart, since rules compare text exactly."
+        )

@@ -19,7 +19,7 @@ from ruleforge.language.spelling import counted, shorten, spell_name
 from ruleforge.language.vocabulary import Type
 
 _CODE = re.compile(r"0\d+", re.ASCII)
-_DECORATED = re.compile(r"[(+−-]?[$€£¥]? ?[+-]?\d[\d,.]*( ?[$€£¥%]| [^\W\d]{1,4})?[)-]?")
+_DECORATED = re.compile(r"[(+−-]?[$€£¥]? ?[+-]?\d[\d,]*(\.\d+)?( ?[$€£¥%]| [^\W\d]{1,4})?[)-]?")
 # With no more distinct numbers than this, a column may as well be one of categories.
 _FEW_VALUES = 10
 

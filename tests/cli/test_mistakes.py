@@ -42,7 +42,7 @@ FILES = {
         ("learn penguins.csv --target species --method x -o out.txt", 2, "ripper"),
         ("learn penguins.csv --target species --min-bucket 3", 2, "no option min_bucket"),
         ("learn penguins.csv --target species --holdout 20", 2, "between 0 and 1"),
-        ("learn penguins.csv --target species --weights island", 1, "row 1 (line 2): a weight"),
+        ("learn penguins.csv --target species --weights island", 1, "row 1 (line 2): island is"),
         ("learn penguins.csv", 2, "target"),
         ("rank penguins.csv --sep ab", 2, "one character"),
         ("rank penguins.csv --decimal x", 2, "--decimal must"),

@@ -28,8 +28,8 @@ def orders():
             "day": [date(2026, 1, 1) + timedelta(int(n)) for n in random.integers(0, 365, 240)],
         }
     )
-    late = (frame.amount > 7000) | (frame.member & (frame.day > date(2026, 8, 1)))
-    late |= (frame.city == "Köln") & (frame.zip == "01234") | (frame.rate < 3)
+    signs = [frame.amount > 5000, frame.member, frame.day > date(2026, 7, 1), frame.rate < 9]
+    late = sum([*signs, frame.city.isin(["Köln", "NA"]), frame.zip == "01234"]) > 3
     frame = frame.astype(object).mask(random.random(frame.shape) < 0.03, None)
     return frame.assign(**{"class": np.where(late, "late", "paid")})
 
@@ -56,7 +56,7 @@ def text(frame, sep=",", gap="", pad="", quoting=csv.QUOTE_MINIMAL, **spell):
 
 
 def grouped(group, decimal):
-    return lambda number: f"{number:,}".translate(str.maketrans(",.", group + decimal))
+    return lambda number: f"{number:,}".translate({ord(","): group, ord("."): decimal})
 
 
 def records(frame):

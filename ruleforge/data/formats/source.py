@@ -16,7 +16,7 @@ import chardet
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK = 1 << 16
 
 

@@ -69,9 +69,8 @@ def main() -> None:
             pool.submit(write_tables, folder, given.rows, given.formats).result()
         rules, few, many = folder / "a.rules", given.rows, given.rows * 10
         measure("learn", folder / "sample.csv", "--target", "y", "-o", rules)
-        print(
-            f"| Command | Seconds, {few:,} rows | {many:,} | Ratio | Peak MB, {few:,} | {many:,} | Ratio |"
-        )
+        sizes = f"{few:,} rows | {many:,} | Ratio"
+        print(f"| Command | Seconds, {sizes} | Peak MB, {sizes} |")
         print("| --- |" + " --: |" * 6)
         for kind in given.formats:
             for command, *more in (["run", "-o", folder / f"out.{kind}"], ["score"]):

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into a message and an exit status."""
 
+import gc
 import io
 import signal
 import sys
@@ -55,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # What is redirected must load again.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # A batch is many small lists without cycles, which the collector would scan again and again.
+    gc.set_threshold(200_000)
     # Leaving by an exception removes any half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

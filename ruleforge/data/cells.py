@@ -9,7 +9,13 @@ import pandas as pd
 
 from ruleforge.data.conventions import COMMA, POINT, READINGS, Conventions
 from ruleforge.data.layout import Layout
-from ruleforge.data.spellings import Readings, cell_text, date_by_format, has_short_year
+from ruleforge.data.spellings import (
+    Readings,
+    cell_text,
+    date_by_format,
+    has_short_year,
+    plain_numbers,
+)
 from ruleforge.data.tables import LONGEST_CELL, Batch, Field, Table, objects, too_long
 from ruleforge.engine.errors import DataError
 from ruleforge.engine.records import CONVERTERS, is_missing
@@ -50,6 +56,8 @@ class Reader:
             values: list[Any] = [self._text(cell) for cell in cells]
             if max(map(len, filter(None, values)), default=0) > LONGEST_CELL:
                 raise too_long(f"{batch.source}: {spell_name(field.name)}")
+        elif kind is Type.NUMBER and (plain := self._plain_numbers(field, cells)):
+            values = plain
         else:
             values = self._values(batch, field, kind, cells)
         if kind is Type.NUMBER and all(value is None or type(value) is float for value in values):
@@ -81,6 +89,18 @@ class Reader:
             return (value := pair[COMMA if self.decimal == "," else POINT]), value
         # Beside a given format, only a date that no order of day and month can change is safe.
         return NO_READING if pattern and pair[0] != pair[1] else pair
+
+    def _plain_numbers(self, field: Field, cells: list[Any]) -> list[float] | None:
+        """What `_values` gives, found faster, if nothing so far speaks of a decimal comma."""
+        shown = self.conventions.shown[field]
+        commas = (
+            self.decimal == "," or COMMA in shown or self.conventions.applied.get(field) == COMMA
+        )
+        if self.marks or commas or not (plain := plain_numbers(cells)):
+            return None
+        if plain[1] and not self.decimal:
+            shown.add(POINT)
+        return plain[0]
 
     def _text(self, cell: Any) -> str | None:
         typed = cell_text(cell)

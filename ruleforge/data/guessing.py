@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ruleforge.data.cells import NO_READING, Reader, example
-from ruleforge.data.spellings import cell_text, has_short_year
+from ruleforge.data.spellings import cell_text, has_short_year, plain_numbers
 from ruleforge.data.tables import Batch, Field
 from ruleforge.engine.errors import DataError
 from ruleforge.engine.table.columns import distinct_cells
@@ -38,6 +38,8 @@ def guess(reader: Reader, batch: Batch, field: Field, given: Type | None, exact:
         return Guess(None, f"Did not use {name}: it holds lists or objects.")
 
     def strays(kind: Type) -> list[tuple[Any, int]]:
+        if kind is Type.NUMBER and reader.decimal != "," and plain_numbers([c for c, _ in counts]):
+            return []
         return [(c, rows) for c, rows in counts if not _fits(reader, field, c, kind, bool(given))]
 
     if given:

@@ -29,6 +29,8 @@ _POINT = re.compile(
 _COMMA = re.compile(
     rf"[+-]?(?:\d+,\d+{_POWER}|{_GROUPED.format('.' + _SPACES)}(?:,\d+)?)", re.ASCII | re.I
 )
+_PLAIN = re.compile(r"[0-9.\n-]*")
+_SURE_POINT = re.compile(r"\.(?!\d{3}\b)|(?<!\d)(0\d*|\d{4,})?\.")
 _FROM_POINT = str.maketrans("", "", "," + _SPACES)
 _FROM_COMMA = str.maketrans(",", ".", "." + _SPACES)
 
@@ -52,6 +54,22 @@ def number_readings(cell: str) -> Readings:
         float(cell.translate(_FROM_POINT)) if _POINT.fullmatch(cell) else None,
         float(cell.translate(_FROM_COMMA)) if _COMMA.fullmatch(cell) else None,
     )
+
+
+def plain_numbers(cells: list[Any]) -> tuple[list[float], bool] | None:
+    """A shortcut for cells that hold only digits, points and minus signs, if none is in doubt.
+
+    Gives their values, with NaN for an empty one, and whether any shows a decimal point.
+    """
+    try:
+        joined = "\n".join(cells)
+        if not _PLAIN.fullmatch(joined):
+            return None
+        values = [float(cell or "nan") for cell in cells]
+    except (TypeError, ValueError):
+        return None
+    pointed = "." in joined
+    return None if pointed and not _SURE_POINT.search(joined) else (values, pointed)
 
 
 def date_readings(cell: str) -> Readings:

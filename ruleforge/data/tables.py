@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -149,9 +149,11 @@ def in_batches(
                 faults[number] = _misfit(row, width) + advice
             row[:] = [*row, *[""] * (width - len(row))][:width]
         index = pd.RangeIndex(start, start + len(part))
-        columns = zip(*(row for _, row in part), strict=True) if part else [()] * width
-        lines = [line for line, _ in part]
-        yield Batch(name, index, [objects(cells, index) for cells in columns], lines, faults)
+        cells = np.fromiter(chain.from_iterable(row for _, row in part), object, len(part) * width)
+        columns = [
+            pd.Series(cells[place::width], index, object, copy=False) for place in range(width)
+        ]
+        yield Batch(name, index, columns, [line for line, _ in part], faults)
         start += size
 
 

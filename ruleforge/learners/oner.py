@@ -13,6 +13,8 @@ from ruleforge.learners.options import Options, Progress
 
 # Sums of weights this close are tied, and the earlier column wins.
 _TIE = 1e-9
+# A category with more values than this does not get a rule for each.
+_MOST_VALUES = 64
 
 
 def fit(data: Dataset, options: Options, progress: Progress) -> Model:
@@ -43,12 +45,34 @@ def split(data: Dataset, feature: int, options: Options) -> tuple[list[Test], fl
             Test(feature, range(0 if one_sided and high < size - 1 else low + 1, high + 1))
             for low, high in pairwise([-1, *cuts, size - 1])
         ]
+    elif size > _MOST_VALUES:
+        return _by_class(data, feature, codes, counts)
     else:
         known = counts[:-1]
         tests = [Test(feature, frozenset([code])) for code in codes[:-1].tolist()]
     if counts[-1].any():
         tests.append(data.is_missing(feature))
     return tests, float(data.errors(np.vstack([known, counts[-1]])).min(axis=1).sum())
+
+
+def _by_class(
+    data: Dataset, feature: int, codes: Indexes, counts: Floats
+) -> tuple[list[Test], float]:
+    """A test for each class, listing its values.
+
+    So many values would win by memorising, so each row is judged as if it had been left out.
+    """
+    costs, usual = data.errors(counts), data.best_class(data.class_weights())[0]
+    errors, labels = 0.0, costs.argmin(axis=1)
+    for label, loss in enumerate(data.errors(np.eye(counts.shape[1]))):
+        places = np.flatnonzero(counts[:, label])
+        own = counts[places, label]
+        others = costs[places] - np.minimum(own, 1)[:, None] * loss
+        others[:, usual] -= _TIE
+        errors += float(own @ loss[others.argmin(axis=1)])
+    groups = (codes[:-1][labels[:-1] == label] for label in np.unique(labels[:-1]))
+    tests = [Test(feature, frozenset(group.tolist())) for group in groups]
+    return tests + [data.is_missing(feature)] * bool(counts[-1].any()), errors
 
 
 @kernel

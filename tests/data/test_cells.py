@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ruleforge
 from ruleforge.data import tables
 from ruleforge.data.inputs import Inputs
 from ruleforge.data.layout import Layout
 from ruleforge.data.opening import open_table
+from ruleforge.data.spellings import number_readings, plain_numbers
 from ruleforge.data.training import read_training
 from ruleforge.language.vocabulary import Type
 from tests.support import cell
@@ -139,3 +142,11 @@ def test_doubts_are_said(cells, first, says):
 
 def test_categories_that_are_mostly_digits_stay_text():
     assert learned(["2", "3", "4", "5more"] * 5) == (["2", "3", "4", "5more"] * 5, "")
+
+
+@given(st.lists(st.from_regex(r"-?[01]{0,5}\.?[05]{0,4}", fullmatch=True).filter(bool), max_size=3))
+def test_the_shortcut_for_plain_numbers_agrees_with_the_full_reading(cells):
+    pairs = [number_readings(cell) for cell in cells]
+    pointed = any(point is not None and comma is None for point, comma in pairs)
+    settled = all(p is not None and (pointed or p == c) for p, c in pairs)
+    assert plain_numbers(cells) == (([point for point, _ in pairs], pointed) if settled else None)

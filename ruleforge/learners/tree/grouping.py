@@ -25,6 +25,7 @@ def best_groups(
     groups, merged = np.arange(len(counts)), counts.copy()
     best, best_score = (groups.copy(), 0.0, 0.0, 0), SLACK
     choices, losses = np.zeros(0), np.zeros((0, 0))
+    most = min(most, _MOST_GROUPS + 2 * len(classes))  # More branches would only memorise.
     while True:
         weights = totals(merged)[0]
         gain, information, size, heavy = before, whole, 0, 0

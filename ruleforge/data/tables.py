@@ -159,5 +159,5 @@ def in_batches(
 
 def _misfit(row: list[Any], width: int) -> str:
     extra = ", ".join(spell_value(str(cell)) for cell in row[width:])
-    fault = f"it has {counted(len(row), 'cell')}, but there are {counted(width, 'column')}"
+    fault = f"it has {counted(len(row), 'cell')}, but the table has {counted(width, 'column')}"
     return fault + (extra and f" (left over: {shorten(extra, 200)})")

@@ -46,6 +46,11 @@ def test_flags_name_the_encoding_the_separator_and_the_header(cli):
     assert "as Windows-1252" in cli("run a.rules a.csv --sep ~").err
 
 
+def test_lists_in_cells_do_not_pass_for_the_separator(cli):
+    assert decided(cli, "a.csv", "t,n\n" + "a|b|c|d,1\n" * 9, "t: text", "t")[0] == "a|b|c|d"
+    assert decided(cli, "a.csv", "n\n1,5\n2,25\n", "n: number", "n") == [1.5, 2.25]
+
+
 def test_json_reads_nested_and_late_fields(cli):
     data = '{"a": null}\n{"a": {"b": {"c": 1}}, "tags": [1]}\n{"a": {}, "late": 2}\n'
     assert decided(cli, "a.jsonl", data, "a.b.c: number", "a.b.c") == [None, 1, None]
@@ -125,7 +130,7 @@ def test_names_files_of_both_styles(cli):
     ("name", "data", "says"),
     [
         ("a.csv", 'x,y\n1,"open\n2,3\n', "line 2 has a misplaced double quote"),
-        ("a.csv", "x,y,z\n1,2,3\n1,2\n", "row 2 (line 3): it has 2 cells, but there are 3"),
+        ("a.csv", "x,y,z\n1,2,3\n1,2\n", "row 2 (line 3): it has 2 cells, but the table has 3"),
         ("a.csv", "x,y\n" + "a" * 1_000_001 + ",b\n", "limit of 1,000,000 characters"),
         ("a.csv", "x," * 20_000 + "y\n", "the limit is 20,000"),
         ("a.csv", "x,y\n" + "".join(f"1,{n}\n" for n in range(1001)), "limit is 1,000 classes"),

@@ -8,6 +8,7 @@ from itertools import islice
 
 import clevercsv
 
+from ruleforge.data.binding import fold
 from ruleforge.data.formats.header import find_header
 from ruleforge.data.formats.source import Source
 from ruleforge.data.tables import (
@@ -48,9 +49,18 @@ def read(source: Source) -> Table:
 
 
 def _separator(source: Source, head: list[str]) -> str:
-    sample = "".join(head[source.layout.skip :])[:_SAMPLE_SIZE]
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(_SEPARATORS))
-    return dialect.delimiter if dialect and dialect.delimiter else ","
+    """Cells such as a|b|c can outvote the real one, so it must set a wanted name apart."""
+    lines, wanted = head[source.layout.skip :], {*map(fold, source.wanted)}
+    sample = "".join(lines)[:_SAMPLE_SIZE]
+
+    def names(cells: list[str]) -> bool:
+        return any(fold(cell).strip('"') in wanted for cell in cells)
+
+    marks = [s for s in _SEPARATORS if any(s in line and names(line.split(s)) for line in lines)]
+    if not marks and names(lines[:1]):  # A table of one column.
+        return next((mark for mark in _SEPARATORS if mark not in sample), ",")
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=marks or list(_SEPARATORS))
+    return str((dialect and dialect.delimiter) or (*marks, ",")[0])
 
 
 def _rows(name: str, lines: Iterable[str], separator: str, after: int) -> Iterator[Row]:

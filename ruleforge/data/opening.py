@@ -18,7 +18,7 @@ _READERS: dict[str, Callable[[Source], Table]] = {
     "csv": delimited.read,
     "tsv": delimited.read,
     "json": json_records.read,
-    "jsonl": json_records.read_lines,
+    "jsonl": json_records.read,
     "parquet": parquet.read,
     "xlsx": excel.read,
     "arff": arff.read,

@@ -90,11 +90,11 @@ def _totals(batch: Batch) -> Iterator[str]:
 def _lookalikes(name: str, column: pd.Series) -> Iterator[str]:
     groups = defaultdict(list)
     for value in dict.fromkeys(column.dropna().tolist()):
-        groups[fold(value)].append(value)
+        groups[fold(value).rstrip(".") or value].append(value)
     if alike := [group for group in groups.values() if len(group) > 1]:
         values = listing([shorten(spell_value(value), 40) for value in alike[0]], most=4)
         more = f", as do {counted(len(alike) - 1, 'more group')}" if alike[1:] else ""
         yield (
-            f"In {spell_name(name)}, {values} differ only in case, spacing or form{more}. "
+            f"In {spell_name(name)}, {values} differ only in case, spacing or punctuation{more}. "
             "They were kept apart, since rules compare text exactly."
         )

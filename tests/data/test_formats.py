@@ -51,6 +51,11 @@ def test_lists_in_cells_do_not_pass_for_the_separator(cli):
     assert decided(cli, "a.csv", "n\n1,5\n2,25\n", "n: number", "n") == [1.5, 2.25]
 
 
+def test_a_nul_in_a_cell_is_text(cli):
+    assert decided(cli, "a.csv", "t,n\n" + "a,1\n" * 99 + "b\0,1\n", "t: text", "t")[-1] == "b\0"
+    assert decided(cli, "a.csv", "t,n\nb\0,1\n" + "a,1\n" * 99, "t: text", "t")[0] == "b\0"
+
+
 def test_json_reads_nested_and_late_fields(cli):
     data = '{"a": null}\n{"a": {"b": {"c": 1}}, "tags": [1]}\n{"a": {}, "late": 2}\n'
     assert decided(cli, "a.jsonl", data, "a.b.c: number", "a.b.c") == [None, 1, None]

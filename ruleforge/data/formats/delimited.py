@@ -51,7 +51,7 @@ def read(source: Source) -> Table:
 def _separator(source: Source, head: list[str]) -> str:
     """Cells such as a|b|c can outvote the real one, so it must set a wanted name apart."""
     lines, wanted = head[source.layout.skip :], {*map(fold, source.wanted)}
-    sample = "".join(lines)[:_SAMPLE_SIZE]
+    sample = "".join(lines)[:_SAMPLE_SIZE].replace("\0", "")  # The sniffer refuses NUL.
 
     def names(cells: list[str]) -> bool:
         return any(fold(cell).strip('"') in wanted for cell in cells)

@@ -20,31 +20,21 @@ def starts_as_json(source: Source) -> bool:
     return re.match(r'\s*(\[\s*)?\{\s*"', "".join(islice(source.lines(), 5))) is not None
 
 
-def read_lines(source: Source) -> Table:
-    def records() -> Iterator[tuple[int, Any]]:
+def read(source: Source) -> Table:
+    """The text tells the two apart, since either is often saved under the other's suffix."""
+
+    def lines() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(source.lines(), 1):
             if line.strip():
                 yield number, _parse(source, line.rstrip(), number)
 
-    return _table(source, records)
-
-
-def read(source: Source) -> Table:
-    first, second, *_ = *islice(filter(str.strip, source.lines()), 2), "", ""
-    if not first:
+    head = list(islice(filter(str.strip, source.lines()), 2))
+    if not head:
         raise source.empty()
-    if _is_lines(source, first, second):
-        return read_lines(source)
+    if len(head) == 2 and all(line.lstrip().startswith("{") for line in head):
+        return _table(source, lines)
     document = _records(_parse(source, "".join(source.lines()), 1))
     return _table(source, lambda: ((0, record) for record in document))
-
-
-def _is_lines(source: Source, first: str, second: str) -> bool:
-    """Many a .json file has a record on each line."""
-    try:
-        return bool(second) and isinstance(_parse(source, first, 1), dict)
-    except DataError:
-        return False
 
 
 def _parse(source: Source, text: str, line: int) -> Any:

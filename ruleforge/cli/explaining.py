@@ -58,9 +58,9 @@ def _read_row(rules: Ruleset, data: Path, layout: Layout, row: int, decision: st
         inputs = Inputs(table, layout, rules._program, targets)
         for batch in table.batches():
             if row in batch.index:
+                frame = inputs.read(batch)
                 if row in batch.faults:
                     raise DataError(f"{batch.place(row)}: {batch.faults[row]}")
-                frame = inputs.read(batch)
                 with files.naming_rows(batch):
                     rules.apply(frame.loc[[row]], decision)  # So that an error names the row.
                 return {name: frame[name][row] for name in frame}

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ruleforge.cli.terminal import say
-from ruleforge.data.layout import FORMATS, Layout
+from ruleforge.data.layout import FORMATS, QUOTES, Layout
 from ruleforge.engine.errors import UsageError
 from ruleforge.language.spelling import listing
 from ruleforge.language.vocabulary import Type
@@ -30,6 +30,10 @@ def _flag(name: str, metavar: str, text: str, **more: Any) -> Any:
 def _layout(
     format_: Annotated[str | None, _flag("--format", "NAME", f"{listing(FORMATS, 'or')}.")] = None,
     sep: Annotated[str | None, _flag("--sep", "CHAR", "What separates cells, or `tab`.")] = None,
+    quotes: Annotated[
+        str | None,
+        _flag("--quotes", "NAME", "How a quote in a cell is written: double, backslash or none."),
+    ] = None,
     encoding: Annotated[str | None, _flag("--encoding", "NAME", "Such as cp1251.")] = None,
     sheet: Annotated[str | None, _flag("--sheet", "NAME", "An Excel sheet, or its number.")] = None,
     skip: Annotated[int | None, _flag("--skip", "N", "Lines above the header.", min=0)] = None,
@@ -45,8 +49,9 @@ def _layout(
     ] = None,
 ) -> Layout:
     sep = "\t" if sep in ("tab", "\\t") else sep
-    if format_ is not None and format_ not in FORMATS:
-        raise UsageError(f"--format must be {listing(FORMATS, 'or')}, not {format_}")
+    for flag, given, choices in (("--format", format_, FORMATS), ("--quotes", quotes, QUOTES)):
+        if given not in (None, *choices):
+            raise UsageError(f"{flag} must be {listing(choices, 'or')}, not {given}")
     if sep is not None and (len(sep) != 1 or sep in '"\r\n'):
         raise UsageError(f"--sep must be one character, or `tab`, not {sep!r}")
     if decimal not in (None, ".", ","):
@@ -59,7 +64,16 @@ def _layout(
         _check_date_format(date_format)
     named = dict(map(_typed_column, types or ()))
     return Layout(
-        format_, sep, encoding, sheet, skip, decimal, date_format, (*(missing or ()),), named
+        format_,
+        sep,
+        quotes,
+        encoding,
+        sheet,
+        skip,
+        decimal,
+        date_format,
+        (*(missing or ()),),
+        named,
     )
 
 

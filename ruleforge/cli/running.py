@@ -59,11 +59,12 @@ def run(
     from ruleforge.data.writing import output_columns
 
     def decided(batch: Batch) -> list[pd.Series]:
+        frame = inputs.read(batch)
         if not keep_going:
             batch.check()
         with files.naming_rows(batch, _ADVICE):
             errors: Any = "record" if keep_going else "raise"
-            outcomes = rules.apply(inputs.read(batch), decision, errors=errors)
+            outcomes = rules.apply(frame, decision, errors=errors)
         if keep_going:
             outcomes = outcomes.astype(object)
             outcomes.loc[list(batch.faults)] = None
@@ -149,11 +150,11 @@ def score(
         except DataError as error:
             raise DataError(f"{error}; name the column of labels with --target") from None
         for batch in table.batches():
+            frame, labels = inputs.read(batch), inputs.column(batch, label, name)
             if not keep_going:
                 batch.check()
-            labels = inputs.column(batch, label, name)
             with files.naming_rows(batch, _ADVICE):
-                errors = tally.add(inputs.read(batch), labels, list(batch.faults))
+                errors = tally.add(frame, labels, list(batch.faults))
             refused.add(batch, errors | batch.faults)
     result = tally.score(label.name)
     if as_json:

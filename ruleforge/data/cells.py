@@ -1,13 +1,14 @@
 """Reads cells as values of a type. Every command reads through here, so all read alike."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from ruleforge.data.conventions import COMMA, POINT, READINGS, Conventions
+from ruleforge.data.conventions import COMMA, POINT, READINGS, Conventions, Sign, signs_of
 from ruleforge.data.layout import Layout
 from ruleforge.data.spellings import (
     Readings,
@@ -17,7 +18,6 @@ from ruleforge.data.spellings import (
     plain_numbers,
 )
 from ruleforge.data.tables import LONGEST_CELL, Batch, Field, Table, objects, too_long
-from ruleforge.engine.errors import DataError
 from ruleforge.engine.records import CONVERTERS, is_missing
 from ruleforge.engine.table.columns import distinct_cells
 from ruleforge.language.spelling import shorten, spell_name, spell_value
@@ -46,7 +46,10 @@ class Reader:
                 self.marked_numbers.append(float(mark))
 
     def read(self, batch: Batch, field: Field, kind: Type) -> pd.Series:
-        """A cell that is not of the type stays as it is, and the engine then refuses it."""
+        """A cell that is not of the type stays as it is, and the engine then refuses it.
+
+        One that could mean two things is added to the batch's faults.
+        """
         column = batch.cells(field)
         if kind is Type.NUMBER and column.dtype.kind in "iuf":
             numbers = column.to_numpy(np.float64, na_value=np.nan)
@@ -92,15 +95,12 @@ class Reader:
 
     def _plain_numbers(self, field: Field, cells: list[Any]) -> list[float] | None:
         """What `_values` gives, found faster, if nothing so far speaks of a decimal comma."""
-        shown = self.conventions.shown[field]
-        commas = (
-            self.decimal == "," or COMMA in shown or self.conventions.applied.get(field) == COMMA
-        )
+        commas = self.decimal == "," or self.conventions.applied.get(field) == COMMA
         if self.marks or commas or not (plain := plain_numbers(cells)):
             return None
-        if plain[1] and not self.decimal:
-            shown.add(POINT)
-        return plain[0]
+        signs = {Sign(POINT)} if plain[1] and not self.decimal else set()
+        self.conventions.observe(field, signs)
+        return plain[0] if self.conventions.signs[field] <= {Sign(POINT)} else None
 
     def _text(self, cell: Any) -> str | None:
         typed = cell_text(cell)
@@ -114,26 +114,26 @@ class Reader:
     def _values(self, batch: Batch, field: Field, kind: Type, cells: list[Any]) -> list[Any]:
         cells = [None if self.is_gap(cell) else cell for cell in cells]
         pairs = [NO_READING if c is None else self.readings(c, field, kind) for c in cells]
-        if not self.conventions.observe(field, pairs):
-            side = self.conventions.applied[field]
-            odd = (
-                c for c, p in zip(cells, pairs, strict=True) if p[side] is None is not p[1 - side]
-            )
-            _refuse(batch, field, kind, next(odd), "unlike the rows above it")
-        values = []
-        for cell, (first, second) in zip(cells, pairs, strict=True):
+        agrees = self.conventions.observe(field, signs_of(cells, pairs))
+        values, doubts = [], {}
+        for cell, pair in zip(cells, pairs, strict=True):
+            first, second = pair
             value = second if first is None else first
             if value is None:
-                value = cell
                 if kind is Type.DATE and self._needs_format(cell, field):
-                    _refuse(batch, field, kind, cell, "a date whose year has no century")
+                    doubts[cell] = "a date whose year has no century"
+            elif not agrees and pair[self.conventions.applied[field]] is None:
+                doubts[cell] = "unlike the rows above it"
             elif second is not None and second != value:
-                chosen = self.conventions.choose(field, kind, cell.strip())
-                if chosen is None:
-                    both = (cell_text(first), cell_text(second))
-                    _refuse(batch, field, kind, cell, "which may be {} or {}".format(*both))
-                value = (first, second)[chosen]
-            values.append(None if self.marked_numbers and value in self.marked_numbers else value)
+                if (side := self.conventions.choose(field, kind, cell.strip())) is None:
+                    doubts[cell] = f"which may be {cell_text(first)} or {cell_text(second)}"
+                value = pair[side or 0]
+            marked = self.marked_numbers and value in self.marked_numbers
+            values.append(None if marked else cell if value is None else value)
+        for row, cell in batch.cells(field).items() if doubts else ():
+            if isinstance(cell, str) and cell in doubts:
+                fault = f"{_is(field, cell)}, {doubts[cell]}; {_fix(kind, cell)}"
+                batch.faults.setdefault(cast(int, row), fault)
         return values
 
     def _needs_format(self, cell: Any, field: Field) -> bool:
@@ -152,18 +152,18 @@ def example(batch: Batch, field: Field, cell: Any) -> str:
     """Where a cell first stands, and what it is."""
     cells = batch.cells(field).items()
     row = next(row for row, typed in cells if typed is cell or cell_text(typed) == cell_text(cell))
-    shown = shorten(spell_value(cell_text(cell).strip()))
-    return f"{batch.place(row)}: {spell_name(field.name)} is {shown}"
+    return f"{batch.place(row)}: {_is(field, cell)}"
 
 
-def _refuse(batch: Batch, field: Field, kind: Type, cell: str, doubt: str) -> NoReturn:
+def _is(field: Field, cell: Any) -> str:
+    return f"{spell_name(field.name)} is {shorten(spell_value(cell_text(cell).strip()))}"
+
+
+def _fix(kind: Type, cell: str) -> str:
     if kind is Type.NUMBER:
-        fix = 'give the decimal mark, as --decimal "." or --decimal ","'
-    else:
-        mark, year = (
-            next((m for m in "/-." if m in cell), "/"),
-            "%y" if has_short_year(cell) else "%Y",
-        )
-        orders = (mark.join((*order, year)) for order in (("%d", "%m"), ("%m", "%d")))
-        fix = 'give its format, such as --date-format "{}" or "{}"'.format(*orders)
-    raise DataError(f"{example(batch, field, cell)}, {doubt}; {fix}")
+        return 'give the decimal mark, as --decimal "." or --decimal ","'
+    mark = next((mark for mark in "/-. " if mark in cell), "/")
+    month = "%b" if re.search(r"[a-z]{3}", cell, re.I) else "%m"
+    year = "%y" if has_short_year(cell.strip()) else "%Y"
+    orders = (mark.join((*order, year)) for order in (("%d", month), (month, "%d")))
+    return 'give its format, such as --date-format "{}" or "{}"'.format(*orders)

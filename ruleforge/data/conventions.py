@@ -6,8 +6,9 @@ Its column decides if any cell there has only one reading. Failing that, the oth
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
-from ruleforge.data.spellings import Readings, date_readings, number_readings
+from ruleforge.data.spellings import Readings, date_readings, number_readings, plain_numbers
 from ruleforge.data.tables import Field, Table
 from ruleforge.engine.table.columns import distinct_cells
 from ruleforge.language.vocabulary import Type
@@ -19,52 +20,80 @@ READINGS: dict[Type, Callable[[str], Readings]] = {
 # The places in a pair of readings.
 POINT, COMMA = 0, 1
 DAY_FIRST = 0
+# What stands between thousands, under each decimal mark.
+_GROUP_MARKS = ",."
+
+
+class Sign(NamedTuple):
+    """What a cell with only one reading shows."""
+
+    side: int
+    # It has marks between thousands too, so it is no slip of the hand and no list such as 1,2.
+    grouped: bool = False
 
 
 class Conventions:
     def __init__(self, table: Table) -> None:
         self.table = table
-        # The conventions that each field's cells have shown, and the one that was applied to it.
-        self.shown: defaultdict[Field, set[int]] = defaultdict(set)
+        self.signs: defaultdict[Field, set[Sign]] = defaultdict(set)
         self.applied: dict[Field, int] = {}
-        self._in_file: dict[Type, dict[Field, set[int]]] = {}
+        self._in_file: dict[Type, dict[Field, set[Sign]]] = {}
 
-    def observe(self, field: Field, pairs: Iterable[Readings]) -> bool:
+    def observe(self, field: Field, signs: set[Sign]) -> bool:
         """Take in more cells. False if they go against how earlier ones were read."""
-        self.shown[field] |= _shown(pairs)
-        return field not in self.applied or self.shown[field] <= {self.applied[field]}
+        self.signs[field] |= signs
+        return all(self.applied.get(field, side) == side for side, _ in self.signs[field])
 
     def choose(self, field: Field, kind: Type, cell: str) -> int | None:
         """Which reading of the cell is meant, if the file shows it."""
-        shown = self.shown[field]
-        if not shown:
-            by_field = self._first_signs(kind)
-            shown = by_field.get(field) or set().union(*by_field.values())
-        shown = shown or self._usual(kind, cell)
-        return self.applied.setdefault(field, *shown) if len(shown) == 1 else None
+        if field not in self.applied:
+            side = self._settle(self.signs[field], kind, cell)
+            if side is None:
+                in_file = self._read_ahead(kind)
+                signs = self.signs[field] | in_file[field] or set().union(*in_file.values())
+                side = self._settle(signs, kind, cell) if signs else self._usual(kind, cell)
+            if side is None:
+                return None
+            self.applied[field] = side
+        return self.applied[field]
 
-    def _usual(self, kind: Type, cell: str) -> set[int]:
+    def _settle(self, signs: set[Sign], kind: Type, cell: str) -> int | None:
+        if len({sign.side for sign in signs}) != 1:
+            return None
+        side, grouped = max(signs)
+        # To be wrong here is to be out a thousandfold, so the separator must agree as well.
+        thousands = kind is Type.NUMBER and _GROUP_MARKS[side] in cell
+        likely = COMMA if self.table.commas_likely else POINT
+        return None if thousands and side != likely and not grouped else side
+
+    def _usual(self, kind: Type, cell: str) -> int | None:
         if kind is Type.DATE:
-            return {DAY_FIRST} if re.match(r"\d+\.", cell) else set()
-        return set() if "," in cell or self.table.commas_likely else {POINT}
+            return DAY_FIRST if re.match(r"\d+\.", cell) else None
+        return None if "," in cell or self.table.commas_likely else POINT
 
-    def _first_signs(self, kind: Type) -> dict[Field, set[int]]:
-        """Read ahead to the first batch in which any column shows a convention."""
+    def _read_ahead(self, kind: Type) -> dict[Field, set[Sign]]:
+        """The signs in the whole file, so that a stream is read as a table in memory would be."""
         if kind not in self._in_file:
-            signs: dict[Field, set[int]] = {}
+            found: dict[Field, set[Sign]] = defaultdict(set)
             for batch in self.table.batches():
                 for field in self.table.fields:
-                    cells = distinct_cells(batch.cells(field))[1]
-                    texts = [c.strip() for c in cells if isinstance(c, str) and re.search(r"\d", c)]
-                    pairs = [*map(READINGS[kind], texts)]
-                    # In a column of codes or addresses, a few may look like numbers by chance.
-                    if pairs.count((None, None)) * 10 <= len(pairs):
-                        signs[field] = _shown(pairs)
-                if any(signs.values()):
-                    break
-            self._in_file[kind] = signs
+                    found[field] |= _column_signs(distinct_cells(batch.cells(field))[1], kind)
+            self._in_file[kind] = found
         return self._in_file[kind]
 
 
-def _shown(pairs: Iterable[Readings]) -> set[int]:
-    return {int(first is None) for first, second in pairs if (first is None) != (second is None)}
+def signs_of(cells: Iterable[Any], pairs: Iterable[Readings]) -> set[Sign]:
+    return {
+        Sign(side := int(first is None), _GROUP_MARKS[side] in cell)
+        for cell, (first, second) in zip(cells, pairs, strict=True)
+        if (first is None) != (second is None)
+    }
+
+
+def _column_signs(cells: list[Any], kind: Type) -> set[Sign]:
+    if plain := plain_numbers(cells):
+        return {Sign(POINT)} if plain[1] and kind is Type.NUMBER else set()
+    texts = [cell.strip() for cell in cells if isinstance(cell, str) and re.search(r"\d", cell)]
+    pairs = [*map(READINGS[kind], texts)]
+    # In a column of codes or addresses, a few may look like numbers by chance.
+    return signs_of(texts, pairs) if pairs.count((None, None)) * 10 <= len(pairs) else set()

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from ruleforge.language.vocabulary import Type
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "arff", "c50")
+QUOTES = ("double", "backslash", "none")
 
 
 @dataclass(frozen=True)
 class Layout:
     format: str | None = None
     separator: str | None = None
+    quotes: str | None = None
     encoding: str | None = None
     sheet: str | None = None
     # The number of lines above the header.

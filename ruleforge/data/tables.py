@@ -24,6 +24,13 @@ ABSENT = float("nan")
 Row: TypeAlias = tuple[int, list[Any]]
 
 
+class Broken(list[Any]):
+    """Stands for the cells of a line that cannot be split into any."""
+
+    def __init__(self, fault: str, line: str) -> None:
+        self.fault = f"{fault} (the line is {shorten(line.strip(), 200)})"
+
+
 @dataclass(frozen=True)
 class Field:
     """What rules can read by one name: a column, or a value nested in it."""
@@ -47,7 +54,7 @@ class Batch:
     index: pd.RangeIndex
     columns: Sequence[pd.Series]
     lines: Sequence[int] = ()
-    # What is wrong with each row whose cells do not fit the columns.
+    # What is wrong with each row that cannot be read.
     faults: dict[int, str] = field(default_factory=dict)
 
     def cells(self, field: Field) -> pd.Series:
@@ -61,8 +68,9 @@ class Batch:
         return f"{self.source}: row {row}" + (f" (line {line})" if line else "")
 
     def check(self) -> None:
-        for row, fault in self.faults.items():
-            raise DataError(f"{self.place(row)}: {fault}")
+        if self.faults:
+            row = min(self.faults)
+            raise DataError(f"{self.place(row)}: {self.faults[row]}")
 
 
 @dataclass(frozen=True)
@@ -145,9 +153,11 @@ def in_batches(
             if len(row) == width:
                 continue
             # A separator more or less at the end of a row moves no cell.
-            if len(row) < named or not all(map(is_blank, row[width:])):
+            if isinstance(row, Broken):
+                faults[number] = row.fault
+            elif len(row) < named or not all(map(is_blank, row[width:])):
                 faults[number] = _misfit(row, width) + advice
-            row[:] = [*row, *[""] * (width - len(row))][:width]
+            row[:] = [*row, *[None] * (width - len(row))][:width]
         index = pd.RangeIndex(start, start + len(part))
         cells = np.fromiter(chain.from_iterable(row for _, row in part), object, len(part) * width)
         columns = [

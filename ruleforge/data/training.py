@@ -1,6 +1,7 @@
 """Reads a table to learn from, and says what is doubtful in it."""
 
 import re
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -60,8 +61,13 @@ def read_training(
         warnings += filter(None, [found.warning])
         if found.type is not None:
             column = _without_strays(reader.read(batch, field, found.type), found.type)
+            batch.check()
             columns[field.name], types[field.name] = column, found.type
             warnings += _lookalikes(field.name, column) if found.type is Type.TEXT else ()
+    warnings += [
+        *_merged_labels(batch, label, columns[label.name]),
+        *_likely_marks(batch, fields, columns, types),
+    ]
     frame = pd.DataFrame(columns, index=batch.index)
     return TrainingData(batch, frame, types, label.name, weight.name if weight else None, warnings)
 
@@ -85,6 +91,32 @@ def _totals(batch: Batch) -> Iterator[str]:
     if _TOTAL.fullmatch(last) and [cell_text(cell).strip() for cell in column].count(last) == 1:
         place = batch.place(batch.index[-1])
         yield f"{place} looks like a row of totals, but was read as data. If it is one, delete it."
+
+
+def _merged_labels(batch: Batch, label: Field, values: pd.Series) -> Iterator[str]:
+    if values.dtype.kind == "f":
+        typed = pd.Series([cell_text(cell).strip() for cell in batch.cells(label)], batch.index)
+        spellings = typed.groupby(values).unique()
+        for group in spellings[spellings.map(len) > 1].head(1):
+            yield (
+                f"The labels {listing([*group], most=4)} are one number, so they are one class. "
+                f"To keep them apart, give --type {shlex.quote(f'{label.name}=text')}."
+            )
+
+
+def _likely_marks(
+    batch: Batch, fields: list[Field], columns: dict[str, pd.Series], types: dict[str, Type]
+) -> Iterator[str]:
+    """R and databases write one mark in every column, but in text it is read as a value."""
+    texts = [name for name, kind in types.items() if kind is Type.TEXT]
+    others = [field for field in fields if types.get(field.name, Type.TEXT) is not Type.TEXT]
+    for mark in ("NA", "N/A", "NULL", "null", "NaN", "nan"):
+        names = [spell_name(name) for name in texts if mark in columns[name].to_numpy()]
+        if names and any(batch.cells(field).astype(object).isin([mark]).any() for field in others):
+            yield (
+                f"{mark} is missing in other columns, but was kept as a value in the text of "
+                f"{listing(names, most=4)}. If it is missing there too, give --missing {mark}."
+            )
 
 
 def _lookalikes(name: str, column: pd.Series) -> Iterator[str]:

@@ -78,8 +78,8 @@ def write_delimited(
     spell = _inert if for_excel else cell_text
 
     def texts(column: pd.Series) -> list[str]:
-        as_typed = not for_excel and infer_dtype(column.to_numpy(), skipna=False) == "string"
-        return column.tolist() if as_typed else converted(column, spell)
+        as_typed = column.dtype == object and infer_dtype(column, skipna=False) == "string"
+        return column.tolist() if as_typed and not for_excel else converted(column, spell)
 
     def lines(rows: Iterable[Sequence[str]], quoting: Any) -> str:
         text = io.StringIO()

@@ -47,6 +47,13 @@ def test_learn_says_what_it_understood(cli):
     assert "The target y looks continuous" in learned.err
 
 
+def test_learn_points_out_merged_labels_and_likely_marks(cli):
+    Path("a.csv").write_text("n,t,y\nNA,a,1.1\n2,NA,1.10\n")
+    said = cli("learn a.csv --target y").err
+    assert "The labels 1.1 and 1.10 are one number" in said
+    assert "kept as a value in the text of t. If it is missing there too" in said
+
+
 def test_a_copy_of_the_target_is_not_learned_from(cli):
     Path("a.csv").write_text("y,x,y\n" + "a,1,a\nb,1,b\n" * 9)
     learned = cli("learn a.csv --target y")

@@ -37,7 +37,10 @@ def learned(cells, other=(), sep="\t", **layout):
         read = read_training(table, layout, "y", ["other"], None)
         text = f"inputs {{ x: {read.types['x']} }} decide d by first {{ otherwise: x }}"
         inputs = Inputs(table, layout, ruleforge.loads(text)._program, ["d"])
-        streamed = pd.concat(inputs.read(batch) for batch in table.batches())
+        batches = list(table.batches())
+        streamed = pd.concat(map(inputs.read, batches))
+    for batch in batches:
+        batch.check()
     values = [*map(cell, read.frame["x"])]
     assert read.warnings or [*map(cell, streamed["x"])] == values
     return values, " ".join(read.warnings)
@@ -55,7 +58,7 @@ def learned(cells, other=(), sep="\t", **layout):
         (["1.234", "2.500"], [1.234, 2.5]),
         (["1,234", "2", "3", "4", "0,125"], [1.234, 2, 3, 4, 0.125]),
         (["1,234", "2", "3", "4", "1,000,000"], [1234, 2, 3, 4, 1e6]),
-        (["1.234", "2", "3", "4", "7,5"], [1234, 2, 3, 4, 7.5]),
+        (["1.234", "2", "3", "4", "1.007,5"], [1234, 2, 3, 4, 1007.5]),
         (["12,34,567.5", "1 000"], [1234567.5, 1000]),
         (["10.0.0.1", "192.168.100.200"], ["10.0.0.1", "192.168.100.200"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
@@ -75,7 +78,7 @@ def test_values(cells, values):
 
 def test_another_column_settles_what_one_leaves_open():
     assert learned(["1,234", "5", "6"], ["1", "2", "0.5"])[0][0] == 1234
-    assert learned(["1.234", "5", "6"], ["1", "2", "0,5"])[0][0] == 1234
+    assert learned(["1.234", "5", "6"], ["1", "2", "0,5"], ";")[0][0] == 1234
     assert learned(["03/04/2026"], ["12/25/2026"])[0] == [MARCH_4]
     assert learned(["1.234", "2.345"], ["1,2", "1,2,3"])[0] == [1.234, 2.345]
 
@@ -85,6 +88,8 @@ def test_another_column_settles_what_one_leaves_open():
     [
         (["7", "1,234"], r'row 2 \(line 3\): x is "1,234", which may be 1234 or 1.234.*--decimal'),
         (["1,5", "2.5", "1,234"], "--decimal"),
+        (["8.174", "1.322", "2,5"], "--decimal"),
+        (["01-JAN-26"], "%d-%b-%y"),
         (["03/04/2026"], "x is .* may be 2026-04-03 or 2026-03-04.*--date-format"),
         (["25/12/2026", "12/25/2026", "03/04/2026"], "--date-format"),
         (["25/12/26"], 'no century.*--date-format "%d/%m/%y"'),
@@ -100,9 +105,22 @@ def test_a_point_among_semicolons_is_not_taken_for_granted():
         learned(["1.234"], sep=";")
 
 
-def test_a_late_cell_that_goes_against_the_reading_stops_the_stream():
-    with pytest.raises(ruleforge.DataError, match=r"row 3 .* unlike the rows above"):
-        learned(["1,234", "5", "1,5"], ["0.5"])
+def test_a_list_in_another_column_does_not_make_thousands():
+    with pytest.raises(ruleforge.DataError, match="--decimal"):
+        learned(["1.250", "2.375"], ["1,2", "2,4"])
+
+
+def test_a_late_sign_in_the_column_outweighs_an_early_one_beside_it():
+    assert learned(["1,234", "5", "6", "1,5"], ["0.5"])[0] == [1.234, 5, 6, 1.5]
+
+
+def test_a_late_cell_that_goes_against_the_reading_is_a_fault():
+    Path("a.csv").write_text("x\ty\n1,234\ta\n0.5\ta\n1,5\ta\n")
+    program = ruleforge.loads("decide d by first { otherwise: x + 1 }")._program
+    with open_table("a.csv", Layout()) as table:
+        inputs, batches = Inputs(table, Layout(), program, ["d"]), list(table.batches())
+        assert [inputs.read(batch)["x"].tolist() for batch in batches] == [[1234, 0.5], [1.5]]
+    assert "unlike the rows above it" in batches[1].faults[3]
 
 
 @pytest.mark.parametrize(

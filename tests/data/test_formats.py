@@ -7,6 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -54,6 +55,51 @@ def test_lists_in_cells_do_not_pass_for_the_separator(cli):
 def test_a_nul_in_a_cell_is_text(cli):
     assert decided(cli, "a.csv", "t,n\n" + "a,1\n" * 99 + "b\0,1\n", "t: text", "t")[-1] == "b\0"
     assert decided(cli, "a.csv", "t,n\nb\0,1\n" + "a,1\n" * 99, "t: text", "t")[0] == "b\0"
+
+
+def test_other_ways_of_quoting(cli):
+    assert decided(cli, "a.tsv", 't\tn\n"\t1\n"\t2\n', "t: text", "t", "--quotes none") == ['"'] * 2
+    assert decided(cli, "a.csv", 't\n"a \\"b"\n', "t: text", "t", "--quotes backslash") == ['a "b']
+    assert decided(cli, "a.csv", 't,n\n"a\n  """",\nb",1\n', "t: text", "t") == ['a\n  "",\nb']
+
+
+@pytest.mark.parametrize("title", ["Report,2026", '"Loans" for Q1', "# by me, today\n"])
+def test_a_title_as_wide_as_the_table(cli, title):
+    assert decided(cli, "a.csv", f"{title}\nt,n\na,1\n", "t: text", "t") == ["a"]
+
+
+def test_a_value_is_not_taken_for_the_header(cli):
+    Path("a.csv").write_text("a,b\nyes,p\nyes,q\n")
+    assert "it has a and b" in cli("learn a.csv --target yes").err
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.jsonl", '{"n": 1}\n{"n": \n{"n": 3}\n'),
+        ("a.csv", 'n,t\n1,a\n2,"b" c\n3,d\n'),
+        ("a.csv", 'n,t\n1,a\n"1,234",b\n3,c\n'),
+    ],
+)
+def test_keep_going_passes_a_line_that_cannot_be_read(cli, name, data):
+    assert decided(cli, name, data, "n: number", "n", "--keep-going") == [1, None, 3]
+    assert "row 2 (line" in cli(f"run a.rules {name}").err
+
+
+def test_parquet_lists_and_periods_pass_through(cli):
+    months = pd.period_range("2026-01", periods=2, freq="M")
+    pd.DataFrame({"n": [1, 2], "tags": [[1, 2], []], "month": months}).to_parquet("a.parquet")
+    assert decided(cli, "a.parquet", None, "month: text", "month") == ["2026-01", "2026-02"]
+    assert '1,"[1, 2]",2026-01' in cli("run a.rules a.parquet").out
+    learned = cli("learn a.parquet --target n")
+    assert (learned.status, "Did not use tags" in learned.err) == (0, True)
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(cli):
+    book = save_book(Data=[["n", "t"], [1, "a"], [2], [3, "b"]])
+    book["Data"].merge_cells("B2:B3")
+    book.save("a.xlsx")
+    assert decided(cli, "a.xlsx", None, "t: text", "t") == ["a", "a", "b"]
 
 
 def test_json_reads_nested_and_late_fields(cli):
@@ -145,10 +191,13 @@ def test_names_files_of_both_styles(cli):
         ("a.xls", "", "use .csv or .xlsx"),
         ("a.xlsx", "x,y\n", "cannot be read as an Excel workbook"),
         ("a.parquet", "x,y\n", "cannot be read as Parquet"),
-        ("a.json", '[{"y": 1},\n {"y": }]', "line 2, column 8 is not JSON"),
+        ("a.json", '[{"y": 1},\n {"y": }]', "is not JSON: Expecting value: line 2 column 8"),
         ("a.json", '[{"y": 1}, 2]', "item 2 must be an object"),
         ("a.json", "[" * 100_000, "nests too deep"),
         ("a.json", "[]", "is empty"),
+        ("a.jsonl", "{y: 1}\n{y: 2}", "row 1 (line 1): it is not JSON"),
+        ("a.tsv", 'x\ty\n1\t"\n2\ta\n3\t"\n', "line 2 has a misplaced double quote; see --quotes"),
+        ("a.csv", '"x" "y"\n1 2\n', "line 1 may be the header"),
         ("a.jsonl", '{"y": 1}\n\n{"y"\n', "line 3"),
         ("a.jsonl", json.dumps({"x": "a" * 1_000_001, "y": 1}), "limit of 1,000,000"),
         ("a.arff", "@attribute y relational\n", "line 1: relational is not numeric"),

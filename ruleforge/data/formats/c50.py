@@ -17,12 +17,17 @@ _CHOICES = ("attributes excluded", "attributes included")
 
 
 def has_names(path: Path) -> bool:
+    path = _unzipped(path)
     return path.suffix in (".data", ".test", ".cases") and path.with_suffix(".names").is_file()
+
+
+def _unzipped(path: Path) -> Path:
+    return Path(str(path).removesuffix(".gz"))
 
 
 def read(source: Source) -> Table:
     def beside(suffix: str) -> Source:
-        path = source.path.with_suffix(suffix)
+        path = _unzipped(source.path).with_suffix(suffix)
         return replace(source, name=str(path), path=path)
 
     names, data = beside(".names"), beside(".data") if source.path.suffix == ".names" else source

@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import clevercsv
 
@@ -14,6 +14,7 @@ from ruleforge.data.formats.source import Source
 from ruleforge.data.tables import (
     LONGEST_CELL,
     Batch,
+    Broken,
     Row,
     Table,
     in_batches,
@@ -26,6 +27,11 @@ from ruleforge.language.spelling import spell_value
 _SEPARATORS = (",", ";", "\t", "|")
 # Excel's way to name the separator in the file.
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
+_QUOTING: dict[str, dict[str, Any]] = {
+    "double": {},
+    "backslash": {"escapechar": "\\"},
+    "none": {"quoting": csv.QUOTE_NONE},
+}
 _SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
 
 
@@ -35,7 +41,7 @@ def read(source: Source) -> Table:
     separator = source.layout.separator or (stated[1] if stated else _separator(source, head))
 
     def rows(after: int) -> Iterator[Row]:
-        return _rows(source.name, source.lines(), separator, after)
+        return _rows(source, separator, after)
 
     line, headers, notes = find_header(source, rows(source.layout.skip or bool(stated)))
     advice = f"; a cell that holds {spell_value(separator)} needs double quotes, "
@@ -63,27 +69,40 @@ def _separator(source: Source, head: list[str]) -> str:
     return str((dialect and dialect.delimiter) or (*marks, ",")[0])
 
 
-def _rows(name: str, lines: Iterable[str], separator: str, after: int) -> Iterator[Row]:
+def _rows(source: Source, separator: str, after: int) -> Iterator[Row]:
     """The rows that are not blank, from the line below `after`."""
     csv.field_size_limit(LONGEST_CELL)
-    mark = re.escape(separator)
+    mark, quotes = re.escape(separator), source.layout.quotes
     # Spaces outside a quoted cell would make its quotes count as text.
     padded = re.compile(rf'(?:^|(?<={mark})) *("(?:[^"]|"")*+") *(?={mark}|[\r\n]*$)')
-    tidy = partial(padded.sub, r"\1")
-    lines = islice(lines, after, None)
-    reader = csv.reader(
-        (tidy(text) if '"' in text and (' "' in text or '" ' in text) else text for text in lines),
-        delimiter=separator,
-        strict=True,
-    )
-    line = after + 1
-    try:
-        for row in reader:
-            # In a table of one column, a quoted empty cell is a row.
-            if any(map(str.strip, row)) or row == [""]:
-                yield line, row
-            line = after + reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(f"{name}: line {line} has an unclosed double quote, or") from None
-        raise DataError(f"{name}: line {line} has a misplaced double quote ({error})") from None
+    # The line on which the row starts, and the last one that was read.
+    line, number, text = after + 1, after, ""
+
+    def lines() -> Iterator[str]:
+        nonlocal number, text
+        for text in islice(source.lines(), after, None):
+            number += 1
+            loose = '"' in text and number == line and (' "' in text or '" ' in text)
+            yield padded.sub(r"\1", text) if loose and quotes in (None, "double") else text
+
+    reader = csv.reader(lines(), delimiter=separator, strict=True, **_QUOTING[quotes or "double"])
+    while True:
+        try:
+            for row in reader:
+                # Many tab-separated files use no quoting, and two stray quotes would join rows.
+                if number > line and separator == "\t" and not quotes and "\t" in "".join(row):
+                    raise csv.Error
+                # In a table of one column, a quoted empty cell is a row.
+                if any(map(str.strip, row)) or row == [""]:
+                    yield line, row
+                line = number + 1
+            return
+        except csv.Error as error:
+            place = f"{source.name}: line {line}"
+            if "field limit" in str(error):
+                raise too_long(f"{place} has an unclosed double quote, or") from None
+            fault = "has a misplaced double quote; see --quotes and --sep"
+            if number > line:  # There is no telling where the next row starts.
+                raise DataError(f"{place} {fault}") from None
+            yield line, Broken(f"it {fault}", text)
+            line += 1

@@ -21,6 +21,7 @@ from ruleforge.engine.errors import DataError
 from ruleforge.language.spelling import listing, spell_value, suggest
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, SyntaxError, OSError)
+_MERGE = re.compile(rb"mergeCell ref=.([A-Z]+\d+:[A-Z]+\d+)")
 _PADDED = re.compile(r"00+")
 # How the format spells a character that XML cannot hold.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
@@ -33,6 +34,7 @@ def read(source: Source) -> Table:
         sheet, notes = _sheet(source, book)
         name = f"{source.name}, sheet {spell_value(sheet.title)}" if notes else source.name
         rows, unfilled = _rows(sheet)
+        _fill_merged(sheet, dict(rows))
     if unfilled:
         _check_formulas(source, sheet.title, unfilled)
     line, headers, skipped = find_header(replace(source, name=name), rows)
@@ -94,6 +96,20 @@ def _rows(sheet: Any) -> tuple[list[Row], set[str]]:
         if row:
             rows.append((number, row))
     return rows, unfilled
+
+
+def _fill_merged(sheet: Any, rows: dict[int, list[Any]]) -> None:
+    """A cell that is merged down several rows is stored in the first, but holds for all."""
+    with sheet._get_source() as file:  # Reading row by row, openpyxl does not give the merges.
+        ranges = _MERGE.findall(file.read())
+    for cells in ranges:
+        column, top, _, bottom = need("openpyxl", "Excel files").utils.range_boundaries(
+            cells.decode()
+        )
+        for value in rows.get(top, [])[column - 1 : column]:
+            for row in filter(None, map(rows.get, range(top + 1, bottom + 1))):
+                row += [None] * (column - len(row))
+                row[column - 1] = value
 
 
 def _value(cell: Any) -> Any:

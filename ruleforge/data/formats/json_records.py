@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ruleforge.data.formats.source import Source
-from ruleforge.data.tables import ABSENT, Batch, Field, Table, check_width, in_batches
+from ruleforge.data.tables import ABSENT, Batch, Broken, Field, Table, check_width, in_batches
 from ruleforge.engine.errors import DataError
 from ruleforge.engine.records import describe
 
@@ -26,27 +26,38 @@ def read(source: Source) -> Table:
     def lines() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(source.lines(), 1):
             if line.strip():
-                yield number, _parse(source, line.rstrip(), number)
+                yield number, _record(line)
 
     head = list(islice(filter(str.strip, source.lines()), 2))
     if not head:
         raise source.empty()
     if len(head) == 2 and all(line.lstrip().startswith("{") for line in head):
         return _table(source, lines)
-    document = _records(_parse(source, "".join(source.lines()), 1))
+    try:
+        document = _records(_parse("".join(source.lines())))
+    except ValueError as error:
+        raise DataError(f"{source.name} is not JSON: {error}") from None
+    for number, record in enumerate(document, 1):
+        if not isinstance(record, dict):
+            raise DataError(
+                f"{source.name}: item {number} must be an object, but is {describe(record)}"
+            )
     return _table(source, lambda: ((0, record) for record in document))
 
 
-def _parse(source: Source, text: str, line: int) -> Any:
+def _parse(text: str) -> Any:
     try:
         return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"line {line + error.lineno - 1}, column {error.colno}"
-        raise DataError(f"{source.name}: {place} is not JSON: {error.msg}") from None
-    except (ValueError, RecursionError):
-        raise DataError(
-            f"{source.name}: line {line} nests too deep, or has too long a number"
-        ) from None
+    except RecursionError:
+        raise ValueError("it nests too deep") from None
+
+
+def _record(line: str) -> Any:
+    try:
+        record = _parse(line)
+    except ValueError as error:
+        return Broken(f"it is not JSON: {getattr(error, 'msg', error)}", line)
+    return record if isinstance(record, dict) else Broken("it is not an object", line)
 
 
 def _records(document: Any) -> list[Any]:
@@ -68,13 +79,11 @@ def _records(document: Any) -> list[Any]:
 def _table(source: Source, records: Records) -> Table:
     # Any record may bring a new key, so the columns are known only after a pass over them all.
     kinds: defaultdict[tuple[str, ...], set[type]] = defaultdict(set)
-    for number, (line, record) in enumerate(records(), 1):
-        if not isinstance(record, dict):
-            place = f"line {line}" if line else f"item {number}"
-            raise DataError(f"{source.name}: {place} must be an object, but is {describe(record)}")
-        _survey(record, (), kinds)
+    for _, record in records():
+        _survey(record or {}, (), kinds)
         check_width(source.name, len(kinds))
     if not kinds:
+        next(in_batches(source.name, [""], ((n, r) for n, r in records() if r != {}))).check()
         raise source.empty()
     places = {path[0]: None for path in kinds}
     headers, columns = list(places), {key: place for place, key in enumerate(places)}
@@ -88,9 +97,13 @@ def _table(source: Source, records: Records) -> Table:
             fields[name] = Field(name, columns[key], ".".join(path), quoted=held == {str})
     fields.pop("", None)
 
+    def cells(record: Any) -> list[Any]:
+        return (
+            record if isinstance(record, Broken) else [record.get(key, ABSENT) for key in headers]
+        )
+
     def batches() -> Iterator[Batch]:
-        rows = ((line, [r.get(key, ABSENT) for key in headers]) for line, r in records())
-        return in_batches(source.name, headers, rows)
+        return in_batches(source.name, headers, ((line, cells(r)) for line, r in records()))
 
     holds = [kinds[key,] for key in headers]
     return Table(source.name, headers, list(fields.values()), batches, source.notes, holds)

@@ -45,6 +45,10 @@ def read(source: Source) -> Table:
         )
 
     def series(column: Any, index: pd.Index) -> pd.Series:
+        if getattr(column.type, "extension_name", "").startswith("pandas."):  # Stored as codes.
+            column = arrow.array(
+                [None if pd.isna(v) else str(v) for v in column.to_pandas()], "string"
+            )
         column = column.dictionary_decode() if arrow.types.is_dictionary(column.type) else column
         return pd.Series(pd.arrays.ArrowExtensionArray(column), index)
 

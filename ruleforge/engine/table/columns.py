@@ -61,7 +61,7 @@ def distinct_cells(column: pd.Series) -> tuple[Indexes, list[Any]]:
             places, cells = column.factorize()
             return places, [*cells, None]  # A missing cell has the place -1.
         except (TypeError, NotImplementedError):
-            pass  # Arrow's lists and structs cannot be hashed.
+            return np.arange(len(column)), column.tolist()  # Arrow's lists cannot be hashed.
     objects = column.to_numpy(dtype=object)
     if infer_dtype(objects, skipna=True) not in _UNIFORM:
         return np.arange(len(objects)), objects.tolist()

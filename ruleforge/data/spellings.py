@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime
+from math import isfinite
 from typing import Any, TypeAlias
 
 from ruleforge.engine.records import is_missing
@@ -130,7 +131,7 @@ def cell_text(value: Any) -> str:
 
 def json_value(value: Any) -> Any:
     """What JSON has no type for becomes text."""
-    if value is None or isinstance(value, str | int):
+    if value is None or (isfinite(value) if type(value) is float else isinstance(value, str | int)):
         return value
     if isinstance(value, Mapping):
         return {str(key): json_value(item) for key, item in value.items()}

@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime
-from math import isfinite
+from math import inf, isfinite
 from typing import Any, TypeAlias
 
 from ruleforge.engine.records import is_missing
@@ -131,7 +131,9 @@ def cell_text(value: Any) -> str:
 
 def json_value(value: Any) -> Any:
     """What JSON has no type for becomes text."""
-    if value is None or (isfinite(value) if type(value) is float else isinstance(value, str | int)):
+    if isinstance(value, float):  # NaN gives None.
+        return value if isfinite(value) else {inf: "Infinity", -inf: "-Infinity"}.get(value)
+    if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Mapping):
         return {str(key): json_value(item) for key, item in value.items()}
@@ -139,6 +141,4 @@ def json_value(value: Any) -> Any:
         return [json_value(item) for item in value]
     if is_missing(value):
         return None
-    if isinstance(value, float):
-        return {"inf": "Infinity", "-inf": "-Infinity"}.get(str(value), value)
     return value.isoformat() if isinstance(value, date) else str(value)

@@ -1,7 +1,7 @@
 """A data file of any format: its columns, and its rows in batches, with the cells as typed."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
@@ -135,6 +135,12 @@ def unique_names(headers: Sequence[str]) -> list[str]:
 
 def named_fields(headers: Sequence[str]) -> list[Field]:
     return [Field(name, place) for place, name in enumerate(unique_names(headers)) if name]
+
+
+def declared_fields(declared: Sequence[Field]) -> list[Field]:
+    """Fields that a file declares, one for each column, named as headers would be."""
+    named = named_fields([field.name for field in declared])
+    return [replace(declared[field.column], name=field.name) for field in named]
 
 
 def is_blank(cell: Any) -> bool:

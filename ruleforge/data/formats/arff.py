@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import dropwhile
 
 from ruleforge.data.formats.source import Source
-from ruleforge.data.tables import Batch, Field, Row, Table, in_batches, named_fields
+from ruleforge.data.tables import Batch, Field, Row, Table, declared_fields, in_batches
 from ruleforge.engine.errors import DataError
 from ruleforge.language.spelling import shorten
 from ruleforge.language.vocabulary import Type
@@ -43,7 +42,7 @@ def read(source: Source) -> Table:
         rows = ((n, _cells(f"{source.name}: line {n}", tokens, zeros)) for n, tokens in lines)
         return in_batches(source.name, headers, rows, "; a value with a space in it needs quotes")
 
-    fields = [replace(declared[field.column], name=field.name) for field in named_fields(headers)]
+    fields = declared_fields(declared)
     target = fields[-1].name if fields else None
     return Table(source.name, headers, fields, batches, source.notes, decimal=".", target=target)
 

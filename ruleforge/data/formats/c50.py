@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ruleforge.data.formats.source import Source
-from ruleforge.data.tables import Batch, Field, Row, Table, in_batches, named_fields
+from ruleforge.data.tables import Batch, Field, Row, Table, declared_fields, in_batches
 from ruleforge.engine.errors import DataError
 from ruleforge.language.spelling import shorten, spell_name
 from ruleforge.language.vocabulary import Type
@@ -41,7 +41,7 @@ def read(source: Source) -> Table:
     def batches() -> Iterator[Batch]:
         return in_batches(data.name, headers, rows(), f" in {names.name}")
 
-    fields = [replace(declared[field.column], name=field.name) for field in named_fields(headers)]
+    fields = declared_fields(declared)
     return Table(
         data.name, headers, fields, batches, data.notes + notes, decimal=".", target=target
     )
@@ -80,7 +80,7 @@ def _describe(names: Source) -> tuple[list[Field], str, list[str]]:
         )
     if others:  # The classes stand in a last column, which has no name.
         fields.append(Field("class", len(fields), type=Type.TEXT))
-        target = named_fields([field.name for field in fields])[-1].name
+        target = declared_fields(fields)[-1].name
     return fields, target, notes
 
 

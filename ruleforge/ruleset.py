@@ -83,7 +83,7 @@ class Ruleset:
         if errors not in ("raise", "record"):
             raise UsageError(f'errors must be "raise" or "record", not {errors!r}')
         targets = self._targets(decision)
-        table = to_pandas(frame, [field.name for field in self._program.inputs(targets)])
+        table = to_pandas(frame, self._program.input_names(targets))
         return like(frame, frames.apply(self._program, table, targets, errors == "record"))
 
     def probabilities(self, frame: Any, decision: str | None = None) -> Any:
@@ -92,7 +92,7 @@ class Ruleset:
         from ruleforge.engine.table import frames
 
         target = self._one(decision)
-        table = to_pandas(frame, [field.name for field in self._program.inputs([target])])
+        table = to_pandas(frame, self._program.input_names([target]))
         return like(frame, frames.probabilities(self._program, table, target))
 
     def to_frame(self) -> pd.DataFrame:

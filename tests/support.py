@@ -28,7 +28,7 @@ def cell(value):
 
 def table_row(rules, record, decision):
     """What the table path gives for one record, by column suffix."""
-    names = [field.name for field in rules._program.inputs([decision])]
+    names = rules._program.input_names([decision])
     heads = {name.partition(".")[0] for name in names if name not in record} & record.keys()
     absent = {name: None for name in names if name.partition(".")[0] not in heads}
     frame = pd.DataFrame([absent | record], index=[0])

@@ -11,7 +11,6 @@ import typer
 from ruleforge.cli import files
 from ruleforge.cli.files import DecisionName, Json, MaxBytes, RulesFile
 from ruleforge.cli.reading import opened
-from ruleforge.cli.running import input_names
 from ruleforge.cli.terminal import print_json, say
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError, InputError, UsageError
@@ -54,7 +53,7 @@ def _read_row(rules: Ruleset, data: Path, layout: Layout, row: int, decision: st
     from ruleforge.data.inputs import Inputs
 
     targets = rules._targets(decision)
-    with opened(data, layout, input_names(rules, targets)) as table:
+    with opened(data, layout, rules._program.input_names(targets)) as table:
         inputs = Inputs(table, layout, rules._program, targets)
         for batch in table.batches():
             if row in batch.index:
@@ -74,7 +73,7 @@ def _parse_record(rules: Ruleset, text: str) -> Any:
     except (ValueError, RecursionError) as error:
         raise InputError(f'--record is not JSON such as {{"age": 30}}: {error}') from None
     # A misspelt key would only show as a missing input.
-    inputs = [field.name for field in rules._program.inputs(rules._program.definitions)]
+    inputs = rules._program.input_names(rules._program.definitions)
     known = {*inputs, *(name.partition(".")[0] for name in inputs)}
     for key in record if isinstance(record, dict) else ():
         if key not in known and (near := nearest(key, (i for i in inputs if i not in record))):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,7 +19,7 @@ from ruleforge.engine.errors import DataError
 from ruleforge.engine.outcome import plain
 from ruleforge.language.spelling import counted, listing
 from ruleforge.language.vocabulary import MAX_BYTES
-from ruleforge.ruleset import Ruleset, load
+from ruleforge.ruleset import load
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,17 +73,14 @@ def run(
         return [*batch.columns, *(_plain(column) for _, column in outcomes.items())]
 
     on_screen = files.is_standard(output) and sys.stdout.isatty()
-    with working("Deciding", on_screen), opened(data, layout, input_names(rules, targets)) as table:
+    wanted = program.input_names(targets)
+    with working("Deciding", on_screen), opened(data, layout, wanted) as table:
         inputs = Inputs(table, layout, program, targets)
         columns = output_columns(table, program, targets, keep_going)
         with table_file(output) as file:
             write(file, columns, map(decided, table.batches()))
     warn([*inputs.warnings(), *refused.warnings(f"with the cause in {columns[-1].header}")])
     say(f"Decided {counted(inputs.rows - refused.rows, 'row')}; {inputs.missing_text()}.")
-
-
-def input_names(rules: Ruleset, targets: Iterable[str]) -> list[str]:
-    return [field.name for field in rules._program.inputs(targets)]
 
 
 def _plain(column: pd.Series) -> pd.Series:
@@ -135,7 +132,8 @@ def score(
     from ruleforge.tuning.scoring import Tally
 
     prices = None if costs is None else read_costs(costs)
-    wanted = [*input_names(rules, rules.decisions), *([target] if target else rules.decisions)]
+    wanted = rules._program.input_names(rules.decisions)
+    wanted += [target] if target else rules.decisions
     with working("Scoring"), opened(data, layout, wanted) as table:
         # Of several decisions, the one that the labels are named after is meant.
         headers = {*map(fold, [target] if target else (field.name for field in table.fields))}

@@ -24,7 +24,7 @@ class Inputs:
         self, table: Table, layout: Layout, program: Program, targets: Iterable[str]
     ) -> None:
         self.table, self.program = table, program
-        types = {node.name: program.types[node.name] for node in program.inputs(targets)}
+        types = {name: program.types[name] for name in program.input_names(targets)}
         _check_types(layout.types, types)
         declared = [name for name, d in program.definitions.items() if isinstance(d, tree.Input)]
         self.fields = bind(table, types, declared)

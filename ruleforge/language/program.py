@@ -38,6 +38,9 @@ class Program:
         needed = set(dependency_order(self.reads, targets))
         return [d for d in self.definitions.values() if isinstance(d, Input) and d.name in needed]
 
+    def input_names(self, targets: Iterable[str]) -> list[str]:
+        return [field.name for field in self.inputs(targets)]
+
     def steps(self, targets: Iterable[str]) -> list[Let | Decision]:
         """The targets and the lets and decisions behind them, each after all that it reads."""
         ordered = (self.definitions[name] for name in dependency_order(self.reads, targets))

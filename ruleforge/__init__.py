@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import typing as _typing
 
+from ruleforge._tools import check, diff, report, score, test, tune
 from ruleforge.engine.errors import ConflictError, DataError, InputError, UsageError
 from ruleforge.engine.explain import Explanation
 from ruleforge.engine.outcome import Outcome
@@ -28,9 +29,15 @@ __all__ = [
     "RulesError",
     "Ruleset",
     "UsageError",
+    "check",
+    "diff",
     "learn",
     "load",
     "loads",
+    "report",
+    "score",
+    "test",
+    "tune",
 ]
 
 

@@ -59,9 +59,15 @@ class Ruleset:
             self._deciders[names] = compile_decisions(self._program, names)
         return dict(zip(names, self._deciders[names](record), strict=True))
 
-    def explain(self, record: Record, decision: str | None = None) -> Explanation:
-        """Why each rule did or did not decide the record."""
-        return explain(self._program, record, self._targets(decision))
+    def explain(
+        self, record: Record, decision: str | None = None, *, counterfactual: bool = True
+    ) -> Explanation:
+        """Why each rule did or did not decide the record, and what would change the outcome.
+
+        The search for that change takes up to half a second for each decision.
+        """
+        decide = self.decide if counterfactual else None
+        return explain(self._program, record, self._targets(decision), decide)
 
     def apply(
         self,

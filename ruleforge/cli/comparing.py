@@ -10,11 +10,12 @@ import typer
 
 from ruleforge.cli import files
 from ruleforge.cli.files import CostsFile, DataFile, Json
-from ruleforge.cli.terminal import amount, columns, percent, print_json, say, working
+from ruleforge.cli.terminal import print_json, say, working
 from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError, UsageError
 from ruleforge.language.spelling import counted, shorten, spell_name
+from ruleforge.tuning.figures import amount, columns, percent
 
 if TYPE_CHECKING:
     from ruleforge.data.costs import Costs

@@ -1,49 +1,57 @@
 """The commands for rule files alone: check, fmt and test."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ruleforge.cli.files import Json, MaxBytes
+from ruleforge.cli.files import BudgetSeconds, Json, MaxBytes, check_output
 from ruleforge.cli.terminal import diagnostics_text, error_text, print_json, report, say
 from ruleforge.data.files import write_whole
 from ruleforge.engine.errors import DataError
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.printer import format_source
-from ruleforge.language.spelling import counted, visible
+from ruleforge.language.spelling import counted
 from ruleforge.language.tree import NOWHERE
 from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.ruleset import load
-from ruleforge.tuning.examples import run_examples
-from ruleforge.tuning.lint import lint
+from ruleforge.tuning.analysis import checking
+from ruleforge.tuning.examples import Examined, examine, junit
 
 RulesFiles = Annotated[
     list[Path], typer.Argument(metavar="RULES...", help=".rules files, or folders that hold them.")
 ]
 
 
-def check(paths: RulesFiles, as_json: Json = False, max_bytes: MaxBytes = MAX_BYTES) -> None:
-    """Report the errors and warnings in rule files."""
+def check(
+    paths: RulesFiles,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on a warning too.")] = False,
+    budget: BudgetSeconds = None,
+    as_json: Json = False,
+    max_bytes: MaxBytes = MAX_BYTES,
+) -> None:
+    """Find errors, and rules that clash, leave gaps or can never decide."""
     found: list[Diagnostic] = []
     files = list(_files(paths))
     for path in files:
         try:
-            found += lint(load(path, max_bytes=max_bytes)._program)
+            found += checking.check(load(path, max_bytes=max_bytes), budget)
         except RulesError as error:
             found += error.diagnostics
         except OSError as error:
             found.append(Source("", str(path)).diagnose(NOWHERE, "unreadable", error_text(error)))
-    errors = sum(diagnostic.severity == "error" for diagnostic in found)
+    counts = Counter(diagnostic.severity for diagnostic in found)
     if as_json:
         print_json([diagnostic.to_dict() for diagnostic in found])
     else:
         if found:
             print(diagnostics_text(found), end="\n\n")
-        totals = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
-        print(f"Checked {counted(len(files), 'file')}: {totals}.")
-    raise typer.Exit(errors > 0)
+        totals = [counted(counts["error"], "error"), counted(counts["warning"], "warning")]
+        totals += [counted(counts["note"], "note")] if counts["note"] else []
+        print(f"Checked {counted(len(files), 'file')}: {', '.join(totals)}.")
+    raise typer.Exit(bool(counts["error"] or (strict and counts["warning"])))
 
 
 def fmt(
@@ -70,23 +78,31 @@ def fmt(
     raise typer.Exit(failed)
 
 
-def run_tests(paths: RulesFiles, max_bytes: MaxBytes = MAX_BYTES) -> None:
-    """Run the test blocks in rule files."""
-    failed = False
-    for path in _files(paths):
+def run_tests(
+    paths: RulesFiles,
+    junit_file: Annotated[
+        Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML here.")
+    ] = None,
+    as_json: Json = False,
+    max_bytes: MaxBytes = MAX_BYTES,
+) -> None:
+    """Run the test blocks in rule files, and name the rules that no test exercises."""
+    files, runs = list(_files(paths)), []
+    check_output(junit_file, files)
+    for path in files:
         try:
-            results = run_examples(load(path, max_bytes=max_bytes))
+            runs.append(run := examine(load(path, max_bytes=max_bytes)))
         except (RulesError, OSError) as error:
             report(error)
-            failed = True
+            runs.append(Examined(str(path), [], {}, error_text(error)))
             continue
-        if failures := [failure for result in results for failure in result]:
-            print(diagnostics_text(failures), end="\n\n")
-            failed = True
-        passed = results.count([])
-        totals = f"{passed} passed, {len(results) - passed} failed" if results else "no tests"
-        print(visible(f"{path}: {totals}"))
-    raise typer.Exit(failed)
+        if not as_json:
+            print(*[diagnostics_text(run._failures)] * (not run.passed), run._summary(), sep="\n\n")
+    if as_json:
+        print_json([run.to_dict() for run in runs])
+    if junit_file:
+        write_whole(junit_file, junit(runs).encode())
+    raise typer.Exit(not all(run.passed for run in runs))
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:

@@ -16,6 +16,7 @@ from ruleforge.data.files import writing_whole
 from ruleforge.engine.errors import DataError, RecordError, UsageError
 
 if TYPE_CHECKING:
+    from ruleforge.data.costs import Costs
     from ruleforge.data.tables import Batch
 
 RulesFile = Annotated[Path, typer.Argument(metavar="RULES", help="A .rules file.")]
@@ -38,6 +39,14 @@ CostsFile = Annotated[
         "--costs", metavar="FILE", help="YAML: `yes: {no: 4}` makes saying no for yes cost 4."
     ),
 ]
+Labels = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="The column of labels, if not the decision's name."),
+]
+BudgetSeconds = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="How long to reason: 0.75, or more for a large file."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 MaxBytes = Annotated[int, typer.Option(min=1, help="The size limit of a .rules file.")]
 
@@ -51,6 +60,12 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
         raise OSError(code, os.strerror(code), str(output))
     if output.is_file() and any(path.is_file() and output.samefile(path) for path in inputs):
         raise UsageError(f"{output} is an input too, and would be lost; write to another file")
+
+
+def read_prices(costs: Path | None) -> Costs | None:
+    from ruleforge.data.costs import read_costs
+
+    return None if costs is None else read_costs(costs)
 
 
 def is_standard(output: Path | None) -> bool:

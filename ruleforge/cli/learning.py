@@ -69,9 +69,9 @@ def learn(
     files.check_output(output, [data] if costs is None else [data, costs])
 
     from ruleforge.cli.drawing import draw
-    from ruleforge.cli.scores import accuracy_text, cost_text
     from ruleforge.data.costs import among, read_costs
     from ruleforge.learners import learning
+    from ruleforge.tuning.scorecard import accuracy_text, cost_text
     from ruleforge.tuning.scoring import score, size
     from ruleforge.tuning.validation import hold_out, learn_from_part
 

@@ -9,7 +9,16 @@ from typing import Annotated
 
 import typer
 
-from ruleforge.cli import comparing, editing, explaining, learning, running
+from ruleforge.cli import (
+    comparing,
+    diffing,
+    editing,
+    explaining,
+    learning,
+    running,
+    scoring,
+    tuning,
+)
 from ruleforge.cli.reading import reads_data
 from ruleforge.cli.terminal import report
 from ruleforge.engine.errors import UsageError
@@ -24,8 +33,11 @@ app = typer.Typer(
 for command in (
     learning.learn,
     running.run,
-    running.score,
+    scoring.score,
     explaining.explain,
+    diffing.diff,
+    tuning.tune,
+    tuning.report,
     comparing.compare,
     comparing.rank,
 ):

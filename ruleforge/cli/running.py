@@ -1,4 +1,4 @@
-"""The commands that run rules on data: run and score."""
+"""The command that runs rules on data."""
 
 from __future__ import annotations
 
@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Json, MaxBytes, Output, RulesFile
+from ruleforge.cli.files import DataFile, DecisionName, MaxBytes, Output, RulesFile
 from ruleforge.cli.reading import opened
-from ruleforge.cli.terminal import print_json, say, warn, working
+from ruleforge.cli.terminal import say, warn, working
 from ruleforge.cli.writing import WRITTEN, table_file, table_writer
 from ruleforge.data.layout import Layout
-from ruleforge.engine.errors import DataError
 from ruleforge.engine.outcome import plain
 from ruleforge.language.spelling import counted, listing
 from ruleforge.language.vocabulary import MAX_BYTES
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Record a bad row's error, and go on.")
 ]
-_ADVICE = "; --missing adds a mark for no value, and --keep-going goes on past bad rows"
+ADVICE = "; --missing adds a mark for no value, and --keep-going goes on past bad rows"
 
 
 def run(
@@ -51,7 +50,7 @@ def run(
 ) -> None:
     """Decide every row, and write the data's columns and then the outcome's."""
     rules = load(path, max_bytes=max_bytes)
-    program, targets, refused = rules._program, rules._targets(decision), _Refused()
+    program, targets, refused = rules._program, rules._targets(decision), Refused()
     files.check_output(output, [path, data])
     write = table_writer(output, to, excel)
 
@@ -62,7 +61,7 @@ def run(
         frame = inputs.read(batch)
         if not keep_going:
             batch.check()
-        with files.naming_rows(batch, _ADVICE):
+        with files.naming_rows(batch, ADVICE):
             errors: Any = "record" if keep_going else "raise"
             outcomes = rules.apply(frame, decision, errors=errors)
         if keep_going:
@@ -92,7 +91,7 @@ def _plain(column: pd.Series) -> pd.Series:
 
 
 @dataclass
-class _Refused:
+class Refused:
     rows: int = 0
     first: str = ""
 
@@ -106,59 +105,3 @@ class _Refused:
             f"{counted(self.rows, 'row')} could not be decided, {fate}. The first is {self.first}"
         )
         return [text] if self.rows else []
-
-
-def score(
-    path: RulesFile,
-    data: DataFile,
-    layout: Layout,
-    target: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="The column of labels, if not the decision's name."),
-    ] = None,
-    decision: DecisionName = None,
-    costs: CostsFile = None,
-    keep_going: KeepGoing = False,
-    as_json: Json = False,
-    max_bytes: MaxBytes = MAX_BYTES,
-) -> None:
-    """Compare a decision with the labels in the data."""
-    rules, refused = load(path, max_bytes=max_bytes), _Refused()
-
-    from ruleforge.cli.scores import score_text
-    from ruleforge.data.binding import bind, fold
-    from ruleforge.data.costs import read_costs
-    from ruleforge.data.inputs import Inputs
-    from ruleforge.tuning.scoring import Tally
-
-    prices = None if costs is None else read_costs(costs)
-    wanted = rules._program.input_names(rules.decisions)
-    wanted += [target] if target else rules.decisions
-    with working("Scoring"), opened(data, layout, wanted) as table:
-        # Of several decisions, the one that the labels are named after is meant.
-        headers = {*map(fold, [target] if target else (field.name for field in table.fields))}
-        named = [name for name in rules.decisions if fold(name) in headers]
-        name = rules._one(named[0] if decision is None and len(named) == 1 else decision)
-        inputs, tally = (
-            Inputs(table, layout, rules._program, [name]),
-            Tally(rules, name, keep_going),
-        )
-        try:
-            (label,) = bind(table, [target or name], inputs.fields).values()
-        except DataError as error:
-            raise DataError(f"{error}; name the column of labels with --target") from None
-        for batch in table.batches():
-            frame, labels = inputs.read(batch), inputs.column(batch, label, name)
-            if not keep_going:
-                batch.check()
-            with files.naming_rows(batch, _ADVICE):
-                errors = tally.add(frame, labels, list(batch.faults))
-            refused.add(batch, errors | batch.faults)
-    result = tally.score(label.name)
-    if as_json:
-        print_json(result.to_dict(prices) | ({"refused": refused.rows} if keep_going else {}))
-    else:
-        print(score_text(result, prices))
-    warn([*inputs.warnings(), *refused.warnings("which counts as wrong where there is a label")])
-    if result.unlabelled:
-        say(f"Left out {counted(result.unlabelled, 'row')} without a label.")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ruleforge.language.diagnostics import Diagnostic, RulesError, width
+from ruleforge.language.diagnostics import Diagnostic, RulesError
 from ruleforge.language.spelling import counted, visible
 
 _MOST_DIAGNOSTICS = 50
@@ -44,30 +44,6 @@ def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
-
-
-def columns(rows: Sequence[Sequence[str]], left: int = 1) -> str:
-    """Align a table without ever cutting or folding it. The first `left` columns are words."""
-    cells = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
-
-    def pad(place: int, cell: str) -> str:
-        space = " " * (widths[place] - width(cell))
-        return cell + space if place < left else space + cell
-
-    return "\n".join("  ".join(map(pad, range(len(row)), row)).rstrip() for row in cells)
-
-
-def percent(share: float | None) -> str:
-    """Never rounded to 100% or 0% unless it is."""
-    if share is None:
-        return "-"
-    return f"{share if share in (0, 1) else min(max(share, 0.001), 0.999):.1%}"
-
-
-def amount(cost: float) -> str:
-    """Three decimals, or three digits of a cost that they would hide."""
-    return f"{cost:.3g}" if 0 < cost < 0.01 else f"{cost:,.3f}"
 
 
 @contextmanager

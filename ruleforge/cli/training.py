@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ruleforge.cli.reading import opened
-from ruleforge.cli.terminal import columns, percent, say, warn, working
+from ruleforge.cli.terminal import say, warn, working
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import UsageError
 from ruleforge.language.spelling import counted, listing, shorten, spell_name
+from ruleforge.tuning.figures import columns, percent
 
 if TYPE_CHECKING:
     from ruleforge.data.costs import Costs

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ruleforge.engine import reference
+from ruleforge.engine.counterfactuals import Counterfactual, Decide, counterfactual
 from ruleforge.engine.outcome import Outcome
 from ruleforge.engine.reasons import Reasons, show
 from ruleforge.engine.records import Record
@@ -47,6 +48,7 @@ class _DecisionStory:
     strategy: str
     why: str
     rules: list[_RuleStory]
+    counterfactual: Counterfactual | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,7 +58,7 @@ class Explanation:
     _decisions: dict[str, _DecisionStory]
 
     def to_dict(self) -> dict[str, Any]:
-        """By decision: the outcome's fields, `strategy`, `why`, and each rule in `details`."""
+        """By decision: the outcome's fields, `strategy`, `why`, `details` and `counterfactual`."""
         return {
             name: {
                 **story.outcome.to_dict(),
@@ -66,6 +68,7 @@ class Explanation:
                     {"rule": r.name, "status": r.status, "why": r.verdict, "tests": list(r.tests)}
                     for r in story.rules
                 ],
+                "counterfactual": story.counterfactual and story.counterfactual.to_dict(),
             }
             for name, story in self._decisions.items()
         }
@@ -92,18 +95,28 @@ def _lines(name: str, story: _DecisionStory) -> Iterator[str]:
             yield from (f"    {' ' * len(rule.name)}  {text}" for text in rest)
     if outcome.missing:
         yield f"  Missing: {', '.join(map(spell_name, outcome.missing))}"
+    if other := story.counterfactual:
+        changes = [
+            f"{spell_name(field)} were {show(new)} (not {show(old)})"
+            for field, (old, new) in other.changes.items()
+        ]
+        by = f" by {other.outcome.rule}" if other.outcome.rule else ""
+        yield f"  It would be {show(other.outcome.value)}{by} if {listing(changes, most=100)}."
 
 
-def explain(program: Program, record: Record, targets: Sequence[str]) -> Explanation:
-    """Tell of the targets, and of the decisions that they read."""
+def explain(
+    program: Program, record: Record, targets: Sequence[str], decide: Decide | None
+) -> Explanation:
+    """Tell of the targets and the decisions that they read. `decide` runs counterfactuals."""
     trace = reference.run(program, record, targets)
     stories = {}
     for name, resolution in trace.resolutions.items():
         decision = program.decisions[name]
         contest = _Contest(decision, decision, resolution)
         rules = [_story(trace, contest, *pair) for pair in decision.branches()]
+        other = decide and counterfactual(program, name, trace.values, decide)
         stories[name] = _DecisionStory(
-            trace.outcome(name), decision.strategy.text, contest.why(), list(filter(None, rules))
+            trace.outcome(name), contest.strategy, contest.why(), list(filter(None, rules)), other
         )
     return Explanation(stories)
 

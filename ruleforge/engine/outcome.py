@@ -1,5 +1,6 @@
 """The answer to one decision, as a program receives it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import date
 from math import isinf
@@ -44,6 +45,14 @@ def plain(value: Any) -> Any:
     if type(value) is float:
         return int(value) if value.is_integer() and abs(value) < EXACT_INTEGERS else value
     return [plain(item) for item in value] if type(value) is tuple else value
+
+
+def as_example(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A record that was searched for, as a person would write it in JSON."""
+    return {
+        name: value.isoformat() if isinstance(value, date) else plain(value)
+        for name, value in record.items()
+    }
 
 
 def jsonable(value: Any) -> Any:

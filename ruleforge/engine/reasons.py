@@ -3,13 +3,11 @@
 from datetime import date
 from typing import Any
 
-from ruleforge.engine.operations import COMPARISONS, OPPOSITES
+from ruleforge.engine.operations import COMPARISONS, MIRRORED, OPPOSITES
 from ruleforge.engine.reference import Trace, evaluate_node
 from ruleforge.language import tree
 from ruleforge.language.expressions import print_expression
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
-
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 def show(value: Any) -> str:
@@ -87,11 +85,11 @@ class Reasons:
         if len(node.operators) == 1:
             (subject, bound), (operator,) = node.operands, node.operators
             if isinstance(subject, tree.Literal):
-                subject, bound, operator = bound, subject, _MIRRORED[operator]
+                subject, bound, operator = bound, subject, MIRRORED[operator]
             ends = [(operator, bound)]
         else:
             low, subject, high = node.operands
-            ends = [(_MIRRORED[node.operators[0]], low), (node.operators[1], high)]
+            ends = [(MIRRORED[node.operators[0]], low), (node.operators[1], high)]
             if wanted and self._value(node) is False:
                 ends = [end for end in ends if self._breaks(subject, *end)]
         needs = [f"{op if wanted else OPPOSITES[op]} {self._bound(bound)}" for op, bound in ends]

@@ -1,5 +1,6 @@
 """Faults in a ruleset as data, and the error that carries them."""
 
+import json
 import re
 import unicodedata
 from bisect import bisect_right
@@ -11,7 +12,7 @@ from typing import Literal
 from ruleforge.language.spelling import visible
 from ruleforge.language.tree import Span
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "note"]
 
 # How much of a long line to show on each side of the fault's start.
 _CONTEXT = 100
@@ -30,14 +31,19 @@ class Diagnostic:
     hint: str = ""
     severity: Severity = "error"
     file: str = ""
+    # A record that shows the fault, with its dates as text.
+    example: dict[str, object] | None = field(default=None, hash=False)
     _excerpt: str = field(default="", repr=False, compare=False)
 
     def to_dict(self) -> dict[str, object]:
-        return {key: value for key, value in asdict(self).items() if not key.startswith("_")}
+        fields = asdict(self).items()
+        return {key: value for key, value in fields if key[0] != "_" and value is not None}
 
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}"
         lines = [f"{place}: {self.severity}: {self.message} [{self.code}]", self._excerpt]
+        if self.example is not None:
+            lines.append(f"  example: {json.dumps(self.example, ensure_ascii=False)}")
         if self.hint:
             lines.append(f"  hint: {self.hint}")
         return "\n".join(filter(None, lines))

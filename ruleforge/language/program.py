@@ -30,6 +30,10 @@ class Program:
         return {name: d for name, d in self.definitions.items() if isinstance(d, Decision)}
 
     @property
+    def declares_inputs(self) -> bool:
+        return any(isinstance(node, tree.Inputs) for node in self.file.declarations)
+
+    @property
     def tests(self) -> list[tree.Test]:
         return [node for node in self.file.declarations if isinstance(node, tree.Test)]
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
@@ -246,6 +246,13 @@ class Block(Named):
                 yield None, member
         if self.otherwise:
             yield None, self.otherwise
+
+    def without(self, rules: Iterable[Branch | None]) -> Self:
+        """Those very nodes go, and not others that are equal to them."""
+        gone = {id(rule): rule for rule in rules}
+        kept = (member for member in self.members if id(member) not in gone)
+        members = (m.without(gone.values()) if isinstance(m, Group) else m for m in kept)
+        return replace(self, members=tuple(members))
 
 
 @dataclass(frozen=True)

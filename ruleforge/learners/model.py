@@ -44,10 +44,13 @@ class Committee:
 
 
 def rated(data: Dataset, tests: Tests, label: int, class_weights: Floats) -> Rule:
-    """A rule with Laplace's estimate of how often it is right, as it will be printed."""
     rows = data.without_costs(class_weights)
-    confidence = (rows[label] + 1) / (rows.sum() + 2)
-    return Rule(tests, label, min(max(round(float(confidence), 3), 0.001), 0.999))
+    return Rule(tests, label, laplace(rows[label], rows.sum()))
+
+
+def laplace(right: float, rows: float) -> float:
+    """An estimate of how often a rule is right, as it will be printed."""
+    return min(max(round(float((right + 1) / (rows + 2)), 3), 0.001), 0.999)
 
 
 def predict(data: Dataset, model: Model, favourite: int) -> Indexes:

@@ -1,7 +1,7 @@
 """Scores one decision against labelled rows."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,10 +16,13 @@ from ruleforge.engine.outcome import jsonable, plain
 from ruleforge.engine.records import describe
 from ruleforge.engine.table.codes import Codebook
 from ruleforge.engine.table.columns import read_column
-from ruleforge.engine.table.coverage import Coverage, measure
+from ruleforge.engine.table.coverage import Applied, Coverage
 from ruleforge.engine.table.frames import Run
+from ruleforge.engine.table.replay import Replay
+from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name
 from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.usage import Scored
 
 NO_VALUE = "(missing)"
 # Past this many classes, the confusion matrix leaves out its zeros.
@@ -83,15 +86,17 @@ class Score:
         ]
 
     def cost(self, costs: Costs) -> float:
-        """Per row. A missing outcome costs as much as the worst error for its label."""
+        """Per row."""
+        prices, pairs = self.prices(costs), self.pairs.items()
+        return sum(prices.get((a, b), float(a != b)) * rows for (a, b), rows in pairs) / self.rows
+
+    def prices(self, costs: Costs) -> dict[tuple[Any, Any], float]:
+        """Of the errors that may not cost 1. A missing outcome is the worst one for its label."""
         amounts = by_classes(costs, self.classes)
-
-        def price(label: Any, value: Any) -> float:
-            if value is None:
-                return max((price(label, v) for v in self.classes if v != label), default=1.0)
-            return amounts.get((label, value), float(label != value))
-
-        return sum(price(*pair) * rows for pair, rows in self.pairs.items()) / self.rows
+        return amounts | {
+            (label, None): max(amounts.get((label, v), 1.0) for v in self.classes if v != label)
+            for label in {label for label, _ in amounts}
+        }
 
     def cheapest(self, costs: Costs) -> tuple[Any, float]:
         """The one value that costs least if given for every row, and its cost per row."""
@@ -143,18 +148,28 @@ def score(rules: Ruleset, frame: pd.DataFrame, decision: str, labels: pd.Series)
     return tally.score(str(labels.name))
 
 
+def scorable(rules: Ruleset, decision: str) -> tree.Decision:
+    node = rules._program.decisions[decision]
+    if node.strategy.text == "collect":
+        raise UsageError(f"{spell_name(decision)} gives a list, which no label can be compared to")
+    return node
+
+
 class Tally:
     """Builds a score from one part of the rows at a time."""
 
-    def __init__(self, rules: Ruleset, decision: str, keep_going: bool = False) -> None:
+    def __init__(
+        self,
+        rules: Ruleset,
+        decision: str,
+        keep_going: bool = False,
+        observers: Sequence[Callable[[Scored], None]] = (),
+    ) -> None:
         self.rules, self.decision, self.keep_going = rules, decision, keep_going
-        self.node = rules._program.decisions[decision]
-        if self.node.strategy.text == "collect":
-            raise UsageError(
-                f"{spell_name(decision)} gives a list, which no label can be compared to"
-            )
+        self.node, self.observers = scorable(rules, decision), list(observers)
+        self.names = [tree.full_name(*pair) for pair in self.node.branches()]
         self.pairs: Counter[tuple[Any, Any]] = Counter()
-        self.coverage: dict[str, Coverage] = {}
+        self.counts = np.zeros((2, len(self.names)), np.int64)
         self.unlabelled = 0
 
     def add(
@@ -162,31 +177,38 @@ class Tally:
     ) -> dict[Any, str]:
         """With `keep_going`, gives the error of each row that was refused. Such a row is wrong,
         as are those that the caller knows to be `faulty`."""
-        program, codebook, name = self.rules._program, Codebook(), self.decision
+        program, name = self.rules._program, self.decision
         kind = program.types[name]
-        truth, wrong = read_column(labels, kind, codebook)
+        known, wrong = read_column(labels, kind, Codebook())
         errors = labels[wrong].map(lambda v: f"the label must be {kind.noun}, but is {describe(v)}")
         if wrong.any() and not self.keep_going:
             raise InputError(errors.iloc[0], errors.index[0])
-        labelled = ~np.isnan(truth)
+        labelled = ~np.isnan(known)
         self.unlabelled += int((~labelled).sum())
-        frame, labels = frame[labelled], labels[labelled]
-        run = Run(program, frame, [name])
+        run, start = Run(program, frame[labelled], [name]), 0
+        truths, _ = read_column(labels[labelled], kind, run.codebook)
+        faults = run.frame.index.isin(faulty)
         with np.errstate(all="ignore"):
-            values = np.concatenate([d[name].value for _, d in run.chunks(not self.keep_going)])
-        good = ~run.bad & ~frame.index.isin(faulty)
-        decided = run.codebook.decode(np.where(good, values, np.nan), kind).tolist()
-        self.pairs.update(
-            zip(codebook.decode(truth[labelled], kind).tolist(), decided, strict=True)
-        )
-        if len(self._classes()) > MOST_CLASSES:
-            raise DataError(f"the labels and outcomes pass the limit of {MOST_CLASSES:,} classes")
-        for rule, (covers, wrongs) in measure(program, frame[good], name, labels[good]).items():
-            before = self.coverage.get(rule, Coverage(0, 0))
-            self.coverage[rule] = Coverage(before.covers + covers, before.errors + wrongs)
+            for chunk, decided in run.chunks(not self.keep_going, Replay):
+                rows = slice(start, start := start + chunk.size)
+                good, truth = ~(run.bad[rows] | faults[rows]), truths[rows]
+                applied = Applied.of(run.decisions[name], chunk, decided[name], truth)
+                applied = applied.where(good[applied.rows])
+                self.counts += applied.counts(len(self.names))
+                values = np.where(good, decided[name].value, np.nan)  # type: ignore[arg-type]
+                columns = (run.codebook.decode(line, kind).tolist() for line in (truth, values))
+                self.pairs.update(zip(*columns, strict=True))
+                if len(self._classes()) > MOST_CLASSES:
+                    message = f"the labels and outcomes pass the limit of {MOST_CLASSES:,} classes"
+                    raise DataError(message)
+                assert isinstance(chunk, Replay)
+                for observe in self.observers:
+                    observe(
+                        Scored(run, name, rows.start, chunk, decided[name], truth, good, applied)
+                    )
         refused = pd.Series(
             [run.error(r).message for r in np.flatnonzero(run.bad).tolist()],
-            frame.index[run.bad],
+            run.frame.index[run.bad],
             object,
         )
         return dict(errors.items()) | dict(refused.items())
@@ -196,7 +218,8 @@ class Tally:
             raise DataError(f"there are no rows with a label in {spell_name(label)}")
         declared = [plain(literal.value) for literal in self.node.values]
         classes = (*declared, *sorted(self._classes() - {*declared}))
-        return Score(self.decision, classes, self.pairs, self.coverage, self.unlabelled)
+        coverage = dict(zip(self.names, map(Coverage, *self.counts.tolist()), strict=True))
+        return Score(self.decision, classes, self.pairs, coverage, self.unlabelled)
 
     def _classes(self) -> set[Any]:
         return {value for pair in self.pairs for value in pair} - {None}

@@ -10,7 +10,6 @@ from ruleforge.learners.learning import METHODS
 from ruleforge.learners.model import Committee, Member, Model, Rule
 from ruleforge.learners.options import Options
 from ruleforge.learners.writing import write
-from ruleforge.tuning.lint import lint
 from tests.support import accuracy, counted_rows, encoded, predictions
 
 
@@ -39,7 +38,7 @@ def test_boosting_improves_every_method(method, boosting):
     )
     assert accuracy(boosted, diagonal(1)) > accuracy(alone, diagonal(1)) + 0.02
     assert boosted.to_frame()["group"].iloc[0] == "trial1"
-    assert lint(boosted._program) == []
+    assert ruleforge.check(boosted) == []
 
 
 def test_a_member_worse_than_chance_is_written_inverted():

@@ -14,7 +14,6 @@ import pytest
 import ruleforge
 from ruleforge.language.printer import format_source
 from ruleforge.learners.learning import METHODS
-from ruleforge.tuning.lint import lint
 from tests.support import ROOT, accuracy, noisy, predictions, weather
 
 SETTINGS = {method: {"method": method} for method in METHODS} | {
@@ -174,7 +173,7 @@ def test_the_file_is_fit_to_edit(learn):
     assert not table["condition"].str.contains(r"\bid\b|\.\d\d").any()
     assert table[["confidence", "covers", "errors"]].notna().all(axis=None)
     assert format_source(program.source, program.file) == str(rules)
-    assert lint(program) == []
+    assert ruleforge.check(rules) == []
 
 
 def test_the_same_bytes_in_every_process():

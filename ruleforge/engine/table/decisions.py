@@ -50,6 +50,7 @@ class TableDecision:
         self.program, self.decision = program, decision
         pairs = list(decision.branches())
         self.names = [tree.full_name(*pair) for pair in pairs]
+        self.branches = [branch for _, branch in pairs]
         self.declared = codebook.encode_all(literal.value for literal in decision.values)
         self._numbers = {name: number for number, name in enumerate(self.names)}
         self._results = _ByBranch([branch.result for _, branch in pairs], codebook)

@@ -65,6 +65,10 @@ def probabilities(program: Program, frame: pd.DataFrame, target: str) -> pd.Data
     return pd.DataFrame(np.hstack(parts).T, index=frame.index, columns=labels)
 
 
+def chunk_rows(height: int) -> int:
+    return min(_CHUNK_ROWS, max(256, _CHUNK_CELLS // height))
+
+
 def output_suffixes(decision: tree.Decision) -> list[str]:
     """What follows the decision's name in each of its columns."""
     return ["", "_rule", "_confidence", *(f"_{extra}" for extra in decision.extra_names)]
@@ -106,16 +110,18 @@ class Run:
             self.bad |= ~np.isnan(values) & ~np.isin(values, listed)
         return values
 
-    def chunks(self, stop_at_error: bool) -> Iterator[tuple[Chunk, dict[str, Decided]]]:
+    def chunks(
+        self, stop_at_error: bool, kind: type[Chunk] = Chunk
+    ) -> Iterator[tuple[Chunk, dict[str, Decided]]]:
         height = len(self.steps) + sum(
             len(d.names) + len(d.declared) for d in self.decisions.values()
         )
-        size = min(_CHUNK_ROWS, max(256, _CHUNK_CELLS // height))
+        size = chunk_rows(height)
         # A frame without rows still gets its columns from one empty chunk.
         for start in range(0, len(self.frame) or 1, size):
             bad = self.bad[start : start + size]
             values = {name: column[start : start + size] for name, column in self.inputs.items()}
-            chunk, decided = Chunk(len(bad), self.codebook, values), {}
+            chunk, decided = kind(len(bad), self.codebook, values), {}
             for step in self.steps:
                 if isinstance(step, tree.Decision):
                     decided[step.name] = self.decisions[step.name].decide(chunk)

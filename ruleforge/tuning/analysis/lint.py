@@ -1,4 +1,4 @@
-"""Warnings about a ruleset that loads, but most likely does not do what was meant."""
+"""The warnings that the syntax tree alone gives."""
 
 from collections.abc import Iterator
 
@@ -12,14 +12,18 @@ from ruleforge.language.vocabulary import WEIGHTED_STRATEGIES
 
 def lint(program: Program) -> list[Diagnostic]:
     findings = Findings(program.source, "warning")
+    used = {step.name for step in program.steps(program.decisions)}
     for node in program.definitions.values():
         if isinstance(node, tree.Let):
+            if node.name not in used:
+                message = f"no decision uses {shorten(spell_name(node.name))}"
+                findings.add(node.name_span, "unused", message, "use it in a rule, or delete it")
             _check_values(program, node.expr, findings)
         elif isinstance(node, tree.Decision):
             _check_weights(node, findings)
             for expr in node.expressions():
                 _check_values(program, expr, findings)
-    return sorted(dict.fromkeys(findings.found), key=lambda found: (found.line, found.column))
+    return list(dict.fromkeys(findings.found))
 
 
 def _check_weights(block: tree.Block, findings: Findings) -> None:

@@ -1,0 +1,174 @@
+"""The smallest change to a record that gives another value: fewest inputs, then least distance."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import islice
+from typing import Any
+
+from ruleforge.engine.errors import RecordError
+from ruleforge.engine.logic.formulas import TRUE, AtLeast, Formula, Within, all_of
+from ruleforge.engine.logic.realising import Values, named, variations
+from ruleforge.engine.logic.search import Budget, Undecided
+from ruleforge.engine.logic.space import Space, Witness
+from ruleforge.engine.logic.translation import Translation
+from ruleforge.engine.logic.variables import Variable, to_number
+from ruleforge.engine.outcome import Outcome, jsonable, plain
+from ruleforge.engine.records import Record
+from ruleforge.language.program import Program
+from ruleforge.language.vocabulary import Type
+
+Decide = Callable[[Record, str], Outcome]
+
+_SECONDS = 0.5
+_MOST_CANDIDATES = 40
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    # By input: its value in the record, and the new one.
+    changes: dict[str, tuple[Any, Any]]
+    outcome: Outcome
+
+    def to_dict(self) -> dict[str, Any]:
+        changes = {name: jsonable(new) for name, (_, new) in self.changes.items()}
+        return {"changes": changes, **self.outcome.to_dict()}
+
+
+def counterfactual(
+    program: Program, name: str, values: Mapping[str, Any], decide: Decide
+) -> Counterfactual | None:
+    """`values` are the record's inputs as the engine read them. No input is made missing."""
+    with suppress(Undecided, RecursionError):
+        return _Finder(Translation(Space(), program, [name]), name, values, decide).best()
+    return None
+
+
+class _Finder:
+    def __init__(
+        self, translation: Translation, name: str, values: Mapping[str, Any], decide: Decide
+    ) -> None:
+        self.translation, self.name, self.decide = translation, name, decide
+        self.space, self.contest = translation.space, translation.contests[name]
+        self.home: Values = {variable: values[variable.name] for variable in self.space.inputs}
+        self.start = self.space.state_at(self.home)
+        self.value = decide(named(self.home), name).value
+        self.budget = Budget.of(_SECONDS)
+        self.found: list[Values] = []
+
+    def best(self) -> Counterfactual | None:
+        with suppress(Undecided):
+            self._search()
+        if not self.contest.literal:
+            nearby = variations(self.home, self.space.inputs, [])
+            for values in islice(nearby, 5 * _MOST_CANDIDATES):
+                if not self.budget.expired and all(
+                    values[v] is not None for v in self._moved(values)
+                ):
+                    self._consider(values)
+        if not self.found:
+            return None
+        values = min(self.found, key=self._size)
+        changes = {v.name: (plain(self.home[v]), plain(values[v])) for v in self._moved(values)}
+        return Counterfactual(changes, self.decide(named(values), self.name))
+
+    def _search(self) -> None:
+        inputs, contest = self.space.inputs, self.contest
+        kept = {v: self._cells(v, 1 << self.start.point[v.index]) for v in inputs}
+        goals = [self.translation.accepted(self.name), ~contest.clash, ~self._like(None)]
+        goals += [kept[v] | self.translation.natural(v) for v in inputs]
+        # Any change will do, until there is time to find a smaller one.
+        with suppress(Undecided):
+            anyhow = self.space.find(goals, Budget(200, self.budget.deadline), self.home)
+            if anyhow is None:
+                return
+            self._consider(anyhow.values)
+        for most in range(1, len(inputs) + 1):
+            few = AtLeast([(same, 1.0) for same in kept.values()], len(inputs) - most)
+            for _ in range(_MOST_CANDIDATES):
+                witness = self.space.find([*goals, few], self.budget, self.home)
+                if witness is None:
+                    break
+                holds_up = self._consider(witness.values)
+                goals.append(~self._as_far(witness) if holds_up else ~self._like(witness))
+            if any(len(self._moved(values)) <= most for values in self.found):
+                return
+
+    def _like(self, witness: Witness | None) -> Formula:
+        """The records that get their value in the same way."""
+        contest, state = self.contest, witness.state if witness else self.start
+        if contest.picks:
+            return contest.gives([contest.deciding(state).result])
+        return contest.firing_just([e for e in contest.entries if state.holds(e.fires)])
+
+    def _as_far(self, witness: Witness) -> Formula:
+        """The records that change the same inputs, in the same direction, at least as much."""
+        parts = []
+        for v in self._moved(witness.values):
+            home, cell = self.start.point[v.index], witness.state.point[v.index]
+            beyond = -1 << cell if cell > home else (2 << cell) - 1
+            ranked = v.ordered and home and cell != home
+            parts.append(
+                self._cells(v, beyond if ranked else ~(1 << home)) if cell != home else TRUE
+            )
+        return all_of(parts)
+
+    def _cells(self, variable: Variable, cells: int) -> Formula:
+        return Within(variable, lambda: cells & variable.domain)
+
+    def _moved(self, values: Values) -> list[Variable]:
+        return [variable for variable, value in values.items() if value != self.home[variable]]
+
+    def _differs(self, values: Values) -> bool:
+        try:
+            return bool(self.decide(named(values), self.name).value != self.value)
+        except RecordError:
+            return False
+
+    def _consider(self, values: Values) -> bool:
+        """Keep a change that holds up in the engine, after undoing as much of it as can be."""
+        if not self._differs(values):
+            return False
+        for variable in self._moved(values):
+            if self._differs(undone := values | {variable: self.home[variable]}):
+                values = undone
+        for variable in self._moved(values):
+            if variable.ordered and self.home[variable] is not None:
+                values = self._closer(variable, values)
+        self.found.append(values)
+        return True
+
+    def _closer(self, variable: Variable, values: Values) -> Values:
+        """Halve the distance, on numbers with as many decimals as the record or the rules use."""
+        near, far = to_number(self.home[variable]), to_number(values[variable])
+        cell = variable.cell_of(values[variable])
+        around = [near, *variable.bounds[max(cell // 2 - 1, 0) : cell // 2 + 1]]
+        digits = min(max(_decimals(to_number(number)) for number in around), 6)
+        while min(near, far) < (middle := round(near / 2 + far / 2, digits)) < max(near, far):
+            moved = values | {variable: variable.from_number(middle)}
+            near, far, values = (
+                (near, middle, moved) if self._differs(moved) else (middle, far, values)
+            )
+        return values
+
+    def _size(self, values: Values) -> tuple[int, float]:
+        moved = self._moved(values)
+        return len(moved), sum(_distance(v, self.home[v], values[v]) for v in moved)
+
+
+def _decimals(number: float) -> int:
+    exponent = Decimal(repr(number)).normalize().as_tuple().exponent
+    return max(0, -exponent) if isinstance(exponent, int) else 0
+
+
+def _distance(variable: Variable, old: Any, new: Any) -> float:
+    """Up to 1, which is what another text or a filled gap counts."""
+    if (
+        not variable.ordered
+        or old is None
+        or math.isinf(step := abs(to_number(new) - to_number(old)))
+    ):
+        return 1.0
+    return step / (step + (365 if variable.type is Type.DATE else abs(old) or 1))

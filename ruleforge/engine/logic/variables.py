@@ -1,0 +1,133 @@
+"""An input or a computed value, cut into cells by the literals that it is tested against."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from ruleforge.language.tree import Value
+from ruleforge.language.vocabulary import Type
+
+MISSING = 0
+_SOME_DAY = date(2000, 1, 1)
+
+
+@dataclass(frozen=True)
+class Term:
+    """How a computed value follows from a record."""
+
+    compute: Callable[[Mapping[str, Value]], Value]
+    inputs: tuple["Variable", ...]
+    literals: tuple[Value, ...]
+
+
+@dataclass(eq=False)
+class Variable:
+    """Cell 0 is missing, cell 2i + 2 is the i-th literal, and odd cells lie between those.
+
+    A set of cells is an integer with a bit for each. Add all literals before asking for one.
+    """
+
+    index: int
+    type: Type
+    name: str = ""
+    term: Term | None = None
+    literals: set[Any] = field(default_factory=set)
+
+    @property
+    def ordered(self) -> bool:
+        return self.type in (Type.NUMBER, Type.DATE)
+
+    @cached_property
+    def bounds(self) -> list[Any]:
+        return [False, True] if self.type is Type.BOOL else sorted(self.literals)
+
+    @cached_property
+    def domain(self) -> int:
+        """The cells that hold a value. There is none between two days in a row, for one."""
+        last = 2 * len(self.bounds) + 1
+        gaps: Iterable[int] = [last] if self.type is Type.TEXT else []
+        if self.ordered:
+            gaps = (cell for cell in range(1, last + 1, 2) if self._has_room(cell))
+        return sum(1 << cell for cell in (*range(0, last, 2), *gaps))
+
+    def cell_of(self, value: Value) -> int:
+        if value is None:
+            return MISSING
+        place = bisect_left(self.bounds, value)
+        if place < len(self.bounds) and self.bounds[place] == value:
+            return 2 * place + 2
+        return 2 * (place if self.ordered else len(self.bounds)) + 1
+
+    def cells_where(self, operator: str, values: tuple[Value, ...]) -> int:
+        """`operator` is a comparison with one value, or `in` or `not in`."""
+        equal = sum({1 << self.cell_of(value) for value in values})
+        if operator in ("=", "in"):
+            return equal
+        below = equal - 2
+        cells = {"<": below, "<=": below | equal, ">": ~(below | equal), ">=": ~below}
+        return cells.get(operator, ~equal) & self.domain & ~1
+
+    def value_in(self, cell: int) -> Value:
+        """A value that a person would pick."""
+        if cell % 2 == 0:
+            return self.bounds[cell // 2 - 1] if cell else None
+        if self.type is Type.TEXT:
+            texts = ("other" + "!" * count for count in range(len(self.bounds) + 1))
+            return next(text for text in texts if text not in self.literals)
+        low, high = self.ends(cell)
+        if self.type is Type.DATE and not self.bounds:
+            return _SOME_DAY
+        return self.from_number(roundest(low, high))
+
+    def ends(self, cell: int) -> tuple[float, float]:
+        """The numbers around an odd cell."""
+        place = cell // 2
+        low = to_number(self.bounds[place - 1]) if place else -math.inf
+        return low, to_number(self.bounds[place]) if place < len(self.bounds) else math.inf
+
+    def from_number(self, number: float) -> Value:
+        if self.type is not Type.DATE:
+            return number
+        return date.fromordinal(int(min(max(number, 1), date.max.toordinal())))
+
+    def _has_room(self, cell: int) -> bool:
+        low, high = self.ends(cell)
+        if self.type is Type.DATE:
+            return min(high, date.max.toordinal() + 1) - max(low, 0) > 1
+        reaches_infinity = low < high and cell in (1, 2 * len(self.bounds) + 1)
+        return reaches_infinity or math.nextafter(low, high) < high
+
+
+def to_number(value: Any) -> float:
+    return float(value.toordinal() if isinstance(value, date) else value)
+
+
+def roundest(low: float, high: float) -> float:
+    """A number of few digits strictly between two others, if there is one."""
+    if math.isinf(low) and math.isinf(high):
+        return 1.0
+    if math.isinf(low):
+        return 0.0 - roundest(-high, math.inf)
+    if math.isinf(high):
+        return max(math.floor(low) + 1.0, math.nextafter(low, high))
+    middle = low / 2 + high / 2
+    rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
+    return next((n for n in rounded if low < n < high), math.nextafter(low, high))
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The places of the set bits, lowest first."""
+    while mask:
+        lowest = mask & -mask
+        yield lowest.bit_length() - 1
+        mask ^= lowest
+
+
+def nearest_cell(cells: int, home: int) -> int:
+    above, below = cells >> home, cells & ((1 << home) - 1)
+    up, down = home + (above & -above).bit_length() - 1, below.bit_length() - 1
+    return up if above and (down <= MISSING or up - home <= home - down) else down

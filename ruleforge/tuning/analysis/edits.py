@@ -1,0 +1,118 @@
+"""What was added, removed, moved and changed between two files, by name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Literal
+
+from ruleforge.language import tree
+from ruleforge.language.expressions import print_expression
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import listing, spell_name, spell_value
+from ruleforge.language.vocabulary import WEIGHTED_STRATEGIES
+
+_MOST_SHOWN = 60
+
+
+@dataclass(frozen=True)
+class Edit:
+    # "measured" is a change to `covers`, `errors` or a `confidence` that has no say in the value.
+    change: Literal["added", "removed", "changed", "moved", "measured"]
+    kind: str
+    name: str
+    # The decision that holds a rule or group.
+    decision: str | None
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class _Part:
+    text: str
+    # The text without what was measured.
+    core: str
+
+
+_Key = tuple[str, str, str | None]
+
+
+def edits(old: Program, new: Program) -> list[Edit]:
+    """Comments, layout and `test` blocks are not compared."""
+    before, after = dict(_parts(old)), dict(_parts(new))
+    moved = {key for name in new.decisions for key in _moved(name, before, after)}
+    found = []
+    for key in before | after:
+        was, now = before.get(key), after.get(key)
+        cores = (was.core if was else None, now.core if now else None)
+        if was is None or now is None:
+            found.append(Edit("removed" if was else "added", *key, *cores))
+        elif was.core != now.core or key in moved:
+            found.append(Edit("changed" if was.core != now.core else "moved", *key, *cores))
+        elif was.text != now.text:
+            found.append(Edit("measured", *key, was.text, now.text))
+    return found
+
+
+def _moved(decision: str, before: dict[_Key, _Part], after: dict[_Key, _Part]) -> set[_Key]:
+    old, new = (
+        [key for key in parts if key[2] == decision and key in before and key in after]
+        for parts in (before, after)
+    )
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    return {*old} - {key for start, _, size in blocks for key in old[start : start + size]}
+
+
+def _parts(program: Program) -> Iterator[tuple[_Key, _Part]]:
+    for node in program.file.definitions():
+        values = " | ".join(spell_value(literal.value) for literal in getattr(node, "values", ()))
+        if isinstance(node, tree.Input):
+            yield ("input", node.name, None), _part(node, node.type.text if node.type else values)
+        elif isinstance(node, tree.Let):
+            yield ("let", node.name, None), _part(node, print_expression(node.expr))
+        else:
+            yield ("decision", node.name, None), _part(node, f"{values} by {node.strategy.text}")
+            for group in (m for m in node.members if isinstance(m, tree.Group)):
+                yield ("group", group.name, node.name), _part(group, f"by {group.strategy.text}")
+            for holder, branch in node.branches():
+                name = tree.full_name(holder, branch)
+                votes = {node.strategy.text, (holder or node).strategy.text} & {
+                    *WEIGHTED_STRATEGIES
+                }
+                idle = ("covers", "errors") if votes else ("covers", "errors", "confidence")
+                yield ("rule", name, node.name), _part(branch, _body(branch), idle)
+
+
+def _body(branch: tree.Branch) -> str:
+    text = print_expression(branch.result)
+    if isinstance(branch, tree.Rule):
+        text = f"if {print_expression(branch.condition)} then {text}"
+    extras = [f"{spell_name(e.name)} = {print_expression(e.expr)}" for e in branch.extras]
+    return f"{text} with {', '.join(extras)}" if extras else text
+
+
+def _part(node: tree.Named, body: str, idle: Sequence[str] = ()) -> _Part:
+    def spelled(attributes: list[tree.Attribute]) -> str:
+        words = (
+            a.name + ("" if a.value is None else f" {spell_value(a.value)}") for a in attributes
+        )
+        return f"({', '.join(sorted(words))}) {body}" if attributes else body.strip()
+
+    written = [a for a in node.attributes if a.name not in idle]
+    return _Part(spelled([*node.attributes]), spelled(written))
+
+
+def edits_lines(found: Sequence[Edit]) -> list[str]:
+    lines = []
+    several = len({edit.decision for edit in found} - {None}) > 1
+    shown = [edit for edit in found if edit.change != "measured"]
+    for edit in shown[:_MOST_SHOWN]:
+        place = f" in {spell_name(edit.decision)}" if several and edit.decision else ""
+        kind = "" if edit.name.rpartition(".")[2] == "otherwise" else f"{edit.kind} "
+        lines.append(f"{edit.change.capitalize()} {kind}{edit.name}{place}")
+        if edit.change != "moved":
+            lines += [f"  {s} {text}" for s, text in (("-", edit.old), ("+", edit.new)) if text]
+    if shown[_MOST_SHOWN:]:
+        lines.append(f"and {len(shown) - _MOST_SHOWN:,} more edits, which --json lists")
+    if measured := [edit.name for edit in found if edit.change == "measured"]:
+        lines.append(f"New covers, errors or confidence for {listing(measured)}")
+    return lines

@@ -1,0 +1,100 @@
+"""Formulas for the records on which deleting a test or a rule would be noticed."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator
+
+from ruleforge.engine.logic import symbols
+from ruleforge.engine.logic.contests import Contest, Entry
+from ruleforge.engine.logic.formulas import Formula, any_of, differ
+from ruleforge.engine.logic.search import Undecided
+from ruleforge.engine.logic.space import COMPUTED
+from ruleforge.engine.logic.symbols import Truth
+from ruleforge.engine.logic.translation import Translation
+from ruleforge.engine.logic.variables import bits
+from ruleforge.language import tree
+from ruleforge.language.tree import Span
+
+
+def idle_tests(
+    translation: Translation, rule: tree.Rule, find: Callable[[Formula], object]
+) -> Iterator[Span]:
+    """The parts of a condition that can go, each alone and all together."""
+    whole = translation.truth(rule.condition).true
+    if not isinstance(rule.condition, tree.Literal) and not find(~whole):
+        yield rule.condition.span
+        return
+    dropped: set[Span] = set()
+    pending = [(rule.condition, True)]
+    while pending:
+        node, positive = pending.pop()
+        parts = _parts(node)
+        # Dropping a part of `and` can only let the rule fire more often, and of `or` less.
+        widens = positive != isinstance(node, tree.Or)
+        for span in reversed(parts):
+            if not dropped >= {*parts} - {span}:
+                variants = dict.fromkeys([frozenset([span]), frozenset([span, *dropped])])
+                conditions = (_truth(translation, rule.condition, gone).true for gone in variants)
+                if not any(find(c & ~whole if widens else whole & ~c) for c in conditions):
+                    dropped.add(span)
+                    yield span
+        if isinstance(node, tree.And | tree.Or | tree.Not):
+            positive ^= isinstance(node, tree.Not)
+            pending += [(part, positive) for part in node.operands if part.span not in dropped]
+
+
+def _parts(node: tree.Expr) -> list[Span]:
+    if isinstance(node, tree.Compare) and len(node.operators) == 2:
+        low, middle, high = (operand.span for operand in node.operands)
+        return [Span(low.start, middle.end), Span(middle.start, high.end)]
+    return [part.span for part in node.operands] if isinstance(node, tree.And | tree.Or) else []
+
+
+def _truth(translation: Translation, node: tree.Expr, gone: Collection[Span]) -> Truth:
+    if not any(node.span.start <= span.start < node.span.end for span in gone):
+        return translation.truth(node)
+    if isinstance(node, tree.Not):
+        return symbols.negated(_truth(translation, node.operands[0], gone))
+    if isinstance(node, tree.And | tree.Or):
+        kept = [_truth(translation, part, gone) for part in node.operands if part.span not in gone]
+        return symbols.both(kept) if isinstance(node, tree.And) else symbols.either(kept)
+    assert isinstance(node, tree.Compare)
+    ends = zip(_parts(node), translation.comparisons(node), strict=True)
+    return symbols.both([truth for span, truth in ends if span not in gone])
+
+
+def changed_without(
+    translation: Translation, name: str, entry: Entry, gone: int
+) -> Iterator[Formula]:
+    """Sets of records whose outcome changes without the rule, once the entries `gone` are.
+
+    Together they hold every such record. The quick ones come first.
+    """
+    contest, decision = translation.contests[name], translation.program.decisions[name]
+    grouped = isinstance(entry.member, tree.Group)
+    if not (contest.ranks or grouped):
+        if entry.outcome != contest.entries[-1].outcome:
+            yield contest.firing_just([entry])
+        raise Undecided(COMPUTED)
+    if not grouped and not gone & contest.grouped:
+        own = 1 << contest.places[entry]
+        others = contest.ladder.first(~contest.by_outcome[entry.outcome], ~(2 * own - 1 | gone))
+        yield contest.decides(entry, gone) & others
+        if contest.strategy not in ("unique", "any"):
+            return
+    # Where every group is counted, any change in what a group offers is a change.
+    block = entry.member if isinstance(entry.member, tree.Group) and not contest.ranks else decision
+    before = block.without(contest.entries[place].branch for place in bits(gone))
+    after = before.without([entry.branch])
+    old, new = (translation.contest(decision, variant) for variant in (before, after))
+    yield _differ(old, new, block.has("confidence"))
+
+
+def _differ(before: Contest, after: Contest, fixed_confidence: bool) -> Formula:
+    def key(entry: Entry) -> Hashable:
+        return (entry.answer, entry.branch is None) if fixed_confidence else entry.outcome
+
+    later = after.by(key)
+    moved = (
+        before.decided_by(entries) & ~after.decided_by(later.get(outcome, 0))
+        for outcome, entries in before.by(key).items()
+    )
+    return differ(before.clash, after.clash) | ~before.clash & any_of(moved)

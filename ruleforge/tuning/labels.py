@@ -1,0 +1,34 @@
+"""Finds the decision that is meant, and its labels, among a table's columns."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import pandas as pd
+
+from ruleforge.data.binding import fold
+from ruleforge.data.frames import to_pandas
+from ruleforge.engine.errors import AbsentColumnError
+from ruleforge.engine.table.columns import find_columns
+from ruleforge.ruleset import Ruleset
+
+
+def meant_decision(
+    rules: Ruleset, decision: str | None, target: str | None, columns: Iterable[str]
+) -> str:
+    """Of several decisions, it is the one that the labels are named after."""
+    headers = {*map(fold, [target] if target else columns)}
+    named = [name for name in rules.decisions if fold(name) in headers]
+    return rules._one(named[0] if decision is None and len(named) == 1 else decision)
+
+
+def labelled(
+    rules: Ruleset, table: Any, target: Hashable, decision: str | None
+) -> tuple[str, pd.DataFrame, pd.Series]:
+    """For a table that a program passed: the decision, the rows and their labels."""
+    frame, column = to_pandas(table), None if target is None else str(target)
+    name = meant_decision(rules, decision, column, map(str, frame.columns))
+    try:
+        (labels,) = find_columns(frame, [column or name]).values()
+    except AbsentColumnError as error:
+        raise AbsentColumnError(f"{error}; name the column of labels with `target`") from None
+    return name, frame, labels.set_axis(frame.index).rename(column or name)

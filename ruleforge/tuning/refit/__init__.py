@@ -1,0 +1,1 @@
+"""Fits a written ruleset to labelled rows, by small edits to its text."""

@@ -1,0 +1,111 @@
+"""Edits to a ruleset's text that leave every comment, and all that is not edited, as it was."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from ruleforge.language import tree
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import spell_value
+from ruleforge.language.tree import Span
+
+_SPACE = re.compile(r"[^\S\n]*")
+_UP_TO_BRACE = re.compile(r"(?:\s|#.*)*\{")
+_END_OF_LINE = re.compile(r"[^\S\n]*(?:#.*)?(?=\n)")
+
+
+class Patch(NamedTuple):
+    span: Span
+    text: str
+
+
+class Proposal(NamedTuple):
+    """Patches that stand or fall together."""
+
+    # What it would do, as in "drop r2".
+    action: str
+    patches: Sequence[Patch]
+
+
+def patched(text: str, proposals: Iterable[Proposal]) -> str:
+    pieces, done = [], 0
+    for (start, end), new in sorted(patch for proposal in proposals for patch in proposal.patches):
+        pieces += [text[done:start], new]
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
+def set_literal(program: Program, literal: tree.Literal, value: tree.Value) -> Patch:
+    text = spell_value(value)
+    return Patch(
+        literal.span,
+        (f"({text})" if literal.parenthesized else text) + _comments(program, literal.span),
+    )
+
+
+def drop_operand(program: Program, operation: tree.Operation, place: int) -> Patch:
+    """With the operator on its left, or for the first the one on its right."""
+    spans = [operand.span for operand in operation.operands]
+    span = (
+        Span(spans[place - 1].end, spans[place].end)
+        if place
+        else Span(spans[0].start, spans[1].start)
+    )
+    return Patch(span, _comments(program, span))
+
+
+def drop_rule(program: Program, rule: tree.Rule) -> Patch:
+    text, (start, end) = program.source.text, rule.span
+    after = _end(_SPACE, text, end)
+    if not text.startswith("\n", after):
+        return Patch(Span(start, after), _comments(program, Span(start, after)).lstrip())
+    while text[start - 1].isspace():
+        start -= 1
+    return Patch(Span(start, after), _comments(program, Span(start, after)))
+
+
+def add_rule(program: Program, block: tree.Block, place: int, rule: str) -> Patch:
+    """Before the member at `place`, and before the comments that lead into that."""
+    text, parts = program.source.text, [*block.members, *filter(None, [block.otherwise])]
+    at = parts[place - 1].span.end if place else _end(_UP_TO_BRACE, text, block.strategy.span.end)
+    if not (rest := _END_OF_LINE.match(text, at)):
+        return Patch(Span(at, at), f" {rule} ")
+    indent = _indent(text, parts[min(place, len(parts) - 1)].span.start) if parts else ""
+    return Patch(Span(rest.end(), rest.end()), f"\n{indent or '  '}{rule}")
+
+
+def set_attributes(branch: tree.Branch, numbers: Mapping[str, float], text: str) -> list[Patch]:
+    patches, written = [], {attribute.name: attribute for attribute in branch.attributes}
+    for name in (name for name in numbers if name in written):
+        start, end = written[name].span
+        if written[name].value != numbers[name] and (
+            old := re.search(r"(?<![\d.])[\d.][\d.eE+-]*\Z", text[start:end])
+        ):
+            patches.append(Patch(Span(start + old.start(), end), spell_value(numbers[name])))
+    if added := ", ".join(f"{k} {spell_value(n)}" for k, n in numbers.items() if k not in written):
+        at = branch.attributes[-1].span.end if written else branch.name_span.end
+        patches.append(Patch(Span(at, at), f", {added}" if written else f" ({added})"))
+    return patches
+
+
+def _comments(program: Program, span: Span) -> str:
+    """What must stay of a span that goes."""
+    text, kept = program.source.text, ""
+    indent = _indent(text, span.end)
+    for comment in program.file.comments:
+        if span.start <= comment.span.start < span.end:
+            lead = text[span.start : comment.span.start]
+            kept += (lead if lead.isspace() else f"\n{indent}") + comment.text
+    ends_line = text.startswith("\n", _end(_SPACE, text, span.end))
+    return f"{kept}\n{indent}" if kept and not ends_line else kept
+
+
+def _indent(text: str, offset: int) -> str:
+    start = text.rfind("\n", 0, offset) + 1
+    return text[start : _end(_SPACE, text, start)]
+
+
+def _end(pattern: re.Pattern[str], text: str, offset: int) -> int:
+    match = pattern.match(text, offset)
+    assert match
+    return match.end()

@@ -1,0 +1,186 @@
+"""Runs the kinds of edit in turn. A turn stands only if the held-out rows get no worse."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from ruleforge.data.costs import Costs
+from ruleforge.engine.errors import UsageError
+from ruleforge.language import tree
+from ruleforge.language.printer import print_file
+from ruleforge.language.spelling import counted
+from ruleforge.learners.model import laplace
+from ruleforge.learners.options import read_options
+from ruleforge.ruleset import Ruleset, loads
+from ruleforge.tuning.analysis.edits import edits
+from ruleforge.tuning.refit import extending, pruning
+from ruleforge.tuning.refit.bench import Bench, Task
+from ruleforge.tuning.refit.patches import Proposal, set_attributes
+from ruleforge.tuning.refit.result import Tuned
+from ruleforge.tuning.refit.reviewing import Reviewer
+from ruleforge.tuning.refit.tasks import candidates, task_for
+from ruleforge.tuning.refit.thresholds import doubtful_moves, move_thresholds
+from ruleforge.tuning.scoring import score
+
+_MOST_ROUNDS = 4
+_MOST_PASSES = 8
+_MOST_NEW_RULES = 200
+_MOST_NOTES = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    thresholds: bool = False
+    prune: bool = False
+    extend: bool = False
+    ignore: tuple[str, ...] = ()
+    holdout: float = 0.2
+    seed: int = 0
+    costs: Costs | None = None
+
+    def __post_init__(self) -> None:
+        read_options("tune", (), {"seed": self.seed})
+        if not (isinstance(self.holdout, int | float) and 0 <= self.holdout < 1):
+            raise UsageError(
+                f"holdout is a share from 0 to below 1, such as 0.2, not {self.holdout}"
+            )
+        if self.ignore and not self.extend:
+            raise UsageError("ignore names columns that new rules must not use, so it needs extend")
+
+    @property
+    def fits(self) -> bool:
+        return self.thresholds or self.prune or self.extend
+
+
+def tune(rules: Ruleset, name: str, frame: pd.DataFrame, labels: pd.Series, plan: Plan) -> Tuned:
+    before = score(rules, frame, name, labels)  # It also refuses bad rows.
+    if plan.extend and rules._program.decisions[name].strategy.text == "sum":
+        raise UsageError("new rules give a label, so they cannot extend a decision by `sum`")
+    with np.errstate(all="ignore"):
+        task = task_for(
+            rules, before, frame, labels, plan.holdout * plan.fits, plan.seed, plan.costs
+        )
+        tuner = _Tuner(rules, task, plan)
+        tuner.fit()
+        tuner.refresh(frame, labels)
+    tuned = _laid_out_as(rules, tuner.rules)
+    scores = {"all": (before, score(tuned, frame, name, labels))}
+    if not task.fitting.all():
+        known = labels.notna().to_numpy()
+        scores = {
+            part: (score(rules, rows, name, truth), score(tuned, rows, name, truth))
+            for part, mask in (("fitted", task.fitting), ("held_out", ~task.fitting))
+            for rows, truth in [(frame[known][mask], labels[known][mask])]
+        }
+    return Tuned(tuned, edits(rules._program, tuned._program), scores, plan.costs, tuner.notes())
+
+
+class _Tuner:
+    def __init__(self, rules: Ruleset, task: Task, plan: Plan) -> None:
+        self.original = self.rules = rules
+        self.task, self.plan, self.reviewer = task, plan, Reviewer(rules)
+        self.undone: dict[str, None] = {}
+        self.new_names: list[str] = []
+
+    def fit(self) -> None:
+        """Each kind of edit can open the way for another."""
+        for _ in range(_MOST_ROUNDS):
+            start = self.rules
+            if self.plan.thresholds:
+                self._turn("moving thresholds", partial(self._repeat, move_thresholds))
+            if self.plan.extend:
+                self._turn("adding rules", self._extend)
+            if self.plan.prune:
+                # From the safest up, so that a bold cut that is undone takes no safe one with it.
+                for standard in (pruning.changes_no_row, *map(pruning.loses_at_most, (0, 1))):
+                    propose = partial(pruning.prune, standard=standard, only=None)
+                    self._turn("pruning further", partial(self._repeat, propose))
+            if self.rules is start:
+                break
+        for action in (
+            doubtful_moves(Bench(self.rules, self.task))[:3] if self.plan.thresholds else ()
+        ):
+            self.reviewer.refused[action] = "it would fit better, but that may be chance"
+
+    def _turn(self, title: str, edit: Callable[[], object]) -> None:
+        start = self.rules
+        edit()
+        if self.rules is not start and self._loss(self.rules) > self._loss(start) + 1e-9:
+            self.rules = start
+            self.undone[title] = None
+
+    def _loss(self, rules: Ruleset) -> float:
+        bench = Bench(rules, self.task)
+        return bench.loss(~self.task.fitting if self.plan.fits else self.task.fitting)
+
+    def _repeat(self, propose: Callable[[Bench], Iterable[Proposal]]) -> None:
+        for _ in range(_MOST_PASSES):
+            if not self._apply(propose(Bench(self.rules, self.task))):
+                return
+
+    def _apply(self, proposals: Iterable[Proposal]) -> bool:
+        start = self.rules
+        self.rules = self.reviewer.apply(start, list(proposals))
+        return self.rules is not start
+
+    @cached_property
+    def _columns(self) -> extending.Columns:
+        names, others = candidates(self.original, self.task, self.plan.ignore)
+        return extending.columns(Bench(self.rules, self.task, names), names, others)
+
+    def _extend(self) -> None:
+        while len(self.new_names) < _MOST_NEW_RULES:
+            bench = Bench(self.rules, self.task)
+            name = extending.free_name(bench, self.new_names)
+            proposals = islice(extending.extensions(bench, self._columns, name), _MOST_PASSES)
+            if not any(self._apply([proposal]) for proposal in proposals):
+                return
+            self.new_names.append(name)
+            self._polish([name])
+            if all(m.name != name for m in self.rules._program.decisions[self.task.name].members):
+                return
+
+    def _polish(self, names: Collection[str]) -> None:
+        """Growing is greedy, and leaves rough thresholds and tests that later ones made idle."""
+        self._repeat(partial(move_thresholds, new=names))
+        self._repeat(partial(pruning.prune, standard=pruning.loses_at_most(1.5), only=names))
+        self._repeat(partial(move_thresholds, new=names))
+
+    def refresh(self, frame: pd.DataFrame, labels: pd.Series) -> None:
+        """Under `vote` and `best` a confidence has a say, and so may change the counts."""
+
+        def measured(rate: bool) -> Iterator[Proposal]:
+            counts = score(self.rules, frame, self.task.name, labels).rules
+            pairs = self.rules._program.decisions[self.task.name].branches()
+            for group, branch in pairs:
+                if not (branch.has("locked") or (group and group.has("locked"))):
+                    covers, errors = counts[name := tree.full_name(group, branch)]
+                    numbers = {"covers": float(covers), "errors": float(errors)}
+                    if rate:
+                        numbers = {"confidence": laplace(covers - errors, covers)} if covers else {}
+                    if patches := set_attributes(branch, numbers, str(self.rules)):
+                        yield Proposal(f"refresh the confidence of {name}", patches)
+
+        self._turn("refreshing confidences", lambda: self._apply(measured(True)))
+        self._apply(measured(False))
+
+    def notes(self) -> list[str]:
+        rows = "held-out rows" if self.plan.fits else "rows"
+        notes = [f"Undid {title}: it did worse on the {rows}." for title in self.undone]
+        refused = [f"Did not {action}: {why}." for action, why in self.reviewer.refused.items()]
+        if more := len(refused[_MOST_NOTES:]):
+            refused[_MOST_NOTES:] = [f"Turned down {counted(more, 'more edit')} for such reasons."]
+        if self.plan.fits and self.task.fitting.all():
+            notes.append("No rows were held out, so the scores flatter the edits.")
+        return notes + refused
+
+
+def _laid_out_as(original: Ruleset, tuned: Ruleset) -> Ruleset:
+    """A file that was in the standard layout stays in it."""
+    if tuned is original or print_file(original._program.file) != str(original):
+        return tuned
+    return loads(print_file(tuned._program.file), max_bytes=None)

@@ -1,0 +1,133 @@
+"""Gathers the report's figures, and fills the template, which escapes all that it is given."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from ruleforge.data.costs import Costs
+from ruleforge.data.files import write_whole
+from ruleforge.language import tree
+from ruleforge.language.expressions import print_expression
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import counted, visible
+from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.analysis.checking import check
+from ruleforge.tuning.figures import amount, percent
+from ruleforge.tuning.report.highlighting import Highlighter
+from ruleforge.tuning.report.measures import ColumnUsage, accuracy_by_size
+from ruleforge.tuning.report.trees import trees
+from ruleforge.tuning.scorecard import Scorer
+from ruleforge.tuning.scoring import class_name
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A page that needs no network. `str()` gives its HTML, and `to_dict()` its figures."""
+
+    _figures: dict[str, Any]
+    _html: str
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self._figures)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_whole(path, self._html.encode())
+
+    def __str__(self) -> str:
+        return self._html
+
+
+def report(
+    rules: Ruleset,
+    name: str,
+    frame: pd.DataFrame,
+    labels: pd.Series,
+    costs: Costs | None,
+    data_name: str = "",
+) -> Report:
+    program, scorer = rules._program, Scorer(rules, name)
+    scorer.tally.observers.append(usage := ColumnUsage(program, name))
+    scorer.tally.add(frame, labels)
+    card = scorer.scorecard(str(labels.name), costs)
+    curve = sorted(accuracy_by_size(rules, name, frame, labels))
+    findings, drawn, file = check(rules), trees(program, name), Path(program.source.name).name
+    figures: dict[str, Any] = card.to_dict() | {
+        "curve": [{"rules": count, "accuracy": accuracy} for count, accuracy in curve],
+        "columns": [
+            {"name": field, "rules": int(usage.readers[field].sum()), "rows": rows}
+            for field, rows in sorted(usage.rows.items(), key=lambda pair: -pair[1])
+        ],
+        "findings": [finding.to_dict() | {"file": file} for finding in findings],
+    }
+    inputs = [d.name for d in program.definitions.values() if isinstance(d, tree.Input)]
+    highlighter, decision = Highlighter(program), program.decisions[name]
+    html = _template().render(
+        figures,
+        file="" if file == "<rules>" else file,
+        data_name=data_name,
+        score=card._score,
+        strategy=decision.strategy.text,
+        tests=sum(
+            program.count_tests(b.condition)
+            for _, b in decision.branches()
+            if isinstance(b, tree.Rule)
+        ),
+        lets=[highlighter.runs(s.span) for s in program.steps([name]) if isinstance(s, tree.Let)],
+        parts=[(highlighter.runs(span), rule) for span, rule in _parts(program, decision)],
+        source=highlighter.runs(tree.Span(0, len(program.source.text))),
+        by_name={rule["name"]: rule for rule in figures["rules"]},
+        results={tree.full_name(g, b): print_expression(b.result) for g, b in decision.branches()},
+        unread=[field for field in inputs if field not in usage.rows],
+        chart=_chart(curve),
+        trees=drawn,
+    )
+    return Report(figures, html)
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
+    environment.filters |= {"percent": percent, "amount": amount, "counted": counted}
+    environment.filters |= {"number": "{:,}".format, "shown": lambda v: visible(class_name(v))}
+    return environment.get_template("report.html")
+
+
+def _parts(program: Program, decision: tree.Decision) -> Iterator[tuple[tree.Span, str | None]]:
+    """Each branch with its comments and its name, and before a group's first the group's head."""
+    comments, done, last = program.file.comments, decision.strategy.span.end, None
+    for group, branch in decision.branches():
+        if group and group is not last:
+            yield tree.Span(group.span.start, done := group.strategy.span.end), None
+        leading = (c for c in comments if done <= c.span.start < branch.span.start)
+        start = next((c.span.start for c in leading if not c.trailing), branch.span.start)
+        done, last = branch.span.end, group
+        trailing = (c for c in comments if c.trailing and c.span.start >= done)
+        text = program.source.text
+        end = next((c.span.end for c in trailing if not text[done : c.span.start].strip()), done)
+        yield tree.Span(start, end), tree.full_name(group, branch)
+
+
+def _chart(curve: Sequence[tuple[int, float]]) -> Mapping[str, Any]:
+    """The curve and its ticks, in shares of the plot's width and height."""
+    most, shares = max(curve[-1][0], 1), [accuracy for _, accuracy in curve]
+    step = next(s for s in (1, 2, 5, 10, 20) if (max(shares) - min(shares)) * 100 <= 5 * s)
+    high = max(math.ceil(max(shares) * 100 / step) * step, step)
+    low = min(math.floor(min(shares) * 100 / step) * step, high - step)
+    stride = next(m * 10**p for p in range(9) for m in (1, 2, 5) if most <= 8 * m * 10**p)
+    return {
+        "points": [(n / most, (a * 100 - low) / (high - low), n, a) for n, a in curve],
+        "across": [(n / most, n) for n in range(0, most + 1, stride)],
+        "up": [((tick - low) / (high - low), tick) for tick in range(low, high + 1, step)],
+    }

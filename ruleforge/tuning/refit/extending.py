@@ -162,7 +162,7 @@ def _price(columns: Columns, tests: Tests, gains: Floats) -> float:
 def _best_slot(bench: Bench, columns: Columns, tests: Tests, value: tree.Value) -> _Slot:
     """Of equally good ones, the lowest."""
     blank = np.zeros(len(bench.rows), np.int32)
-    rows = Dataset(columns.features, columns.codes, (), blank, blank * 1.0).covered(tests)
+    rows = Dataset(columns.features, columns.codes, (), blank, np.ones(len(blank))).covered(tests)
     gains = bench.gains(bench.draft.codebook.encode(value), rows)
     return max(
         _slots(bench, value), key=lambda slot: round(gains[_takes(bench, slot)[rows]].sum(), 6)

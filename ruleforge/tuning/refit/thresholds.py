@@ -19,7 +19,7 @@ from ruleforge.tuning.refit.patches import Proposal, set_literal
 
 _FOLDS = 5
 # In standard errors, what a move must gain on rows that had no say in it.
-_SURE = 1.5
+_SURE = 1.0
 
 
 @dataclass(frozen=True)

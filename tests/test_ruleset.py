@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import ruleforge
-from ruleforge.tuning.examples import run_examples
 from tests.support import ROOT
 
 LOAN = ROOT / "rulesets" / "loan.rules"
@@ -68,4 +67,4 @@ def test_what_a_release_stored_still_opens(path):
     pickled = path.suffix == ".pickle"
     rules = pickle.loads(path.read_bytes()) if pickled else ruleforge.load(path)
     assert str(rules) == path.with_suffix(".rules").read_text("utf-8")
-    assert run_examples(rules) == [[], []]
+    assert ruleforge.test(rules).to_dict()["passed"] == 2

@@ -50,7 +50,10 @@ def test_run_reads_cells_by_their_declared_type(cli):
 def test_score_agrees_with_the_counts_in_a_learned_file(cli):
     found = json.loads(cli("score penguins.rules penguins.csv --json").out)
     table = ruleforge.load("penguins.rules").to_frame()
-    assert found["rules"][:-1] == table[["name", "covers", "errors"]].to_dict("records")
+    keys = ["name", "covers", "errors"]
+    assert [[rule[key] for key in keys] for rule in found["rules"][:-1]] == table[
+        keys
+    ].to_numpy().tolist()
     assert (found["rows"], found["accuracy"]) == (344, 339 / 344)
     text = cli("score penguins.rules penguins.csv").out
     assert '98.5% (339 of 344 rows); always saying "Adelie" gets 44.2%' in text
@@ -84,7 +87,8 @@ def test_the_examples_are_clean_formatted_and_pass(cli):
 
 def test_check_tells_warnings_from_errors(cli):
     Path("a.rules").write_text(
-        'inputs { k: "car" }\ndecide d by first { rule r (weight 2): if k = "cra" then 1 }'
+        'inputs { k: "car" }\n'
+        'decide d by first { rule r (weight 2): if k = "cra" then 1 otherwise: 0 }'
     )
     result = cli("check a.rules --json")
     found = json.loads(result.out)

@@ -29,6 +29,7 @@ def test_failed_and_undecided_rules_show_the_test_at_fault():
         "  Did not fire:",
         "    rich: income is 2,950, needs > 3,000",
         "  Missing: debt",
+        '  It would be "a" by rich if income were 3,001 (not 2,950).',
     ]
 
 

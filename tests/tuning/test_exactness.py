@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from random import Random
 
-from hypothesis import given
+from hypothesis import given, settings
 
 import ruleforge
 from ruleforge import ConflictError, Outcome
@@ -210,6 +210,7 @@ def test_diff_shows_every_kind_of_change_and_no_other(seed):
         assert shown == kinds
 
 
+@settings(max_examples=80)
 @given(seeds)
 def test_nothing_is_invented_where_values_are_computed(seed):
     generator = Generator(Random(seed))

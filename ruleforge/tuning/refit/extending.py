@@ -24,7 +24,9 @@ from ruleforge.tuning.refit.patches import Proposal, add_rule
 
 # Each grows a rule on two thirds of the rows and prunes it on the rest.
 _SPLITS = 3
-_SURE_ON_THE_REST = 1.0
+_SURE_ON_THE_REST = 1.5
+# A column offers about this many tests that are unlike each other.
+_CUTS = 10
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,11 @@ def _grown(
 
 def _price(columns: Columns, tests: Tests, gains: Floats) -> float:
     """The gain that chance alone gives the best of all rules with that many tests."""
-    choices = len(tests) * math.log(len(columns.features) + 1)
+    ranges = sum(
+        isinstance(codes, range) and 0 < codes.start < codes.stop < columns.features[feature].size
+        for feature, codes, _ in tests
+    )
+    choices = (len(tests) + ranges) * math.log(max(len(columns.features), _CUTS)) + math.log(_CUTS)
     return math.sqrt(2 * choices * float(np.square(gains).sum()))
 
 

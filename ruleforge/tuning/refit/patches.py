@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ruleforge.engine.operations import MIRRORED
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_value
@@ -45,13 +46,18 @@ def set_literal(program: Program, literal: tree.Literal, value: tree.Value) -> P
 
 def drop_operand(program: Program, operation: tree.Operation, place: int) -> Patch:
     """With the operator on its left, or for the first the one on its right."""
-    spans = [operand.span for operand in operation.operands]
+    spans, text = [operand.span for operand in operation.operands], program.source.text
+    if isinstance(operation, tree.Compare) and place:  # `x > 1` reads better than `1 < x`.
+        bound, subject = (text[start:end] for start, end in spans[:2])
+        whole = Span(spans[0].start, spans[2].end)
+        if not _comments(program, whole):
+            return Patch(whole, f"{subject} {MIRRORED[operation.operators[0]]} {bound}")
     span = (
         Span(spans[place - 1].end, spans[place].end)
         if place
         else Span(spans[0].start, spans[1].start)
     )
-    return Patch(span, _comments(program, span))
+    return Patch(span, _comments(program, span).lstrip(None if place == 0 else ""))
 
 
 def drop_rule(program: Program, rule: tree.Rule) -> Patch:

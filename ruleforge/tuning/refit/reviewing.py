@@ -1,18 +1,22 @@
 """Turns down the edits that would break what the file's author has pinned down."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 
+from ruleforge.engine.errors import RecordError
+from ruleforge.engine.table.frames import Run
 from ruleforge.language.diagnostics import RulesError
 from ruleforge.language.spelling import shorten, spell_value
 from ruleforge.ruleset import Ruleset, loads
 from ruleforge.tuning.analysis.checking import reason
 from ruleforge.tuning.examples import failures
+from ruleforge.tuning.refit.bench import Task
 from ruleforge.tuning.refit.patches import Proposal, patched
 
 
 class Reviewer:
-    def __init__(self, original: Ruleset) -> None:
+    def __init__(self, original: Ruleset, task: Task) -> None:
+        self.task = task
         self.failing, self.faults = self._failing(original), self._faults(original)
         # By proposal's action, why it was turned down.
         self.refused: dict[str, str] = {}
@@ -35,8 +39,11 @@ class Reviewer:
     def _review(self, text: str) -> tuple[Ruleset | None, str]:
         try:
             rules = loads(text, max_bytes=None)
+            deque(Run(rules._program, self.task.frame, [self.task.name]).chunks(True), 0)
         except RulesError as error:
             return None, f"the file would not load: {error.diagnostics[0].message}"
+        except RecordError as error:
+            return None, f"a row would be refused: {error.message}"
         for place in sorted(self._failing(rules) - self.failing):
             title = shorten(spell_value(rules._program.tests[place].title))
             return None, f"the test {title} would fail"

@@ -82,7 +82,7 @@ def tune(rules: Ruleset, name: str, frame: pd.DataFrame, labels: pd.Series, plan
 class _Tuner:
     def __init__(self, rules: Ruleset, task: Task, plan: Plan) -> None:
         self.original = self.rules = rules
-        self.task, self.plan, self.reviewer = task, plan, Reviewer(rules)
+        self.task, self.plan, self.reviewer = task, plan, Reviewer(rules, task)
         self.undone: dict[str, None] = {}
         self.new_names: list[str] = []
 
@@ -142,6 +142,7 @@ class _Tuner:
             self.new_names.append(name)
             self._polish([name])
             if all(m.name != name for m in self.rules._program.decisions[self.task.name].members):
+                self.rules = bench.rules
                 return
 
     def _polish(self, names: Collection[str]) -> None:

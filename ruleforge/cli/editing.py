@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ruleforge.cli.files import BudgetSeconds, Json, MaxBytes, check_output
+from ruleforge.cli.files import BudgetSeconds, Json, MaxBytes, check_not_rules, check_output
 from ruleforge.cli.terminal import diagnostics_text, error_text, print_json, report, say
 from ruleforge.data.files import write_whole
 from ruleforge.engine.errors import DataError
@@ -88,6 +88,7 @@ def run_tests(
 ) -> None:
     """Run the test blocks in rule files, and name the rules that no test exercises."""
     files, runs = list(_files(paths)), []
+    check_not_rules(junit_file, "JUnit XML")
     check_output(junit_file, files)
     for path in files:
         try:

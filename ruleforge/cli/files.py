@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO
 import typer
 
 from ruleforge.data.files import writing_whole
-from ruleforge.engine.errors import DataError, RecordError, UsageError
+from ruleforge.engine.errors import ConflictError, DataError, RecordError, UsageError
 
 if TYPE_CHECKING:
     from ruleforge.data.costs import Costs
@@ -62,6 +62,12 @@ def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
         raise UsageError(f"{output} is an input too, and would be lost; write to another file")
 
 
+def check_not_rules(output: Path | None, kind: str) -> None:
+    """`--junit *.rules` would take the first file for the output."""
+    if output is not None and output.suffix.lower() == ".rules":
+        raise UsageError(f"{output} is named as a rule file, so {kind} will not be written to it")
+
+
 def read_prices(costs: Path | None) -> Costs | None:
     from ruleforge.data.costs import read_costs
 
@@ -84,11 +90,12 @@ def delivering(output: Path | None) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def naming_rows(batch: Batch, advice: str = "") -> Iterator[None]:
+def naming_rows(batch: Batch, advice: str = "", on_conflict: str = "") -> Iterator[None]:
     """Put the file and the line before what is said of a row."""
     try:
         yield
     except RecordError as error:
         if error.row is None:
             raise
+        advice = (on_conflict or advice) if isinstance(error, ConflictError) else advice
         raise DataError(f"{batch.place(error.row)}: {error.message}{advice}") from None

@@ -45,7 +45,9 @@ class Labelled:
         tally, parts = Tally(self.rules, self.name), []
         for batch, frame, labels in self.batches():
             batch.check()
-            with files.naming_rows(batch, "; --missing adds a mark for no value"):
+            with files.naming_rows(
+                batch, "; --missing adds a mark for no value", "; `check` finds such clashes"
+            ):
                 tally.add(frame, labels)
             parts.append((frame, labels))
         warn(self.inputs.warnings())

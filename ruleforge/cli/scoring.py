@@ -132,5 +132,12 @@ def _since(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
     yield f"{clock} Accuracy: {accuracy_change(old['accuracy'], new['accuracy'])}."
     if "cost" in new:
         yield f"{clock} Cost: {cost_change(old['cost'], new['cost'])}."
-    if changed := [rule for rule in new["rules"] if rule not in old["rules"]]:
+    before, after = ({rule["name"]: rule for rule in figures["rules"]} for figures in (old, new))
+    changed = [
+        side[name] | {"name": f"{sign} {name}"}
+        for name in after | before
+        for sign, side in (("-", before), ("+", after))
+        if name in side and before.get(name) != after.get(name)
+    ]
+    if changed:
         yield rules_table(changed)

@@ -101,7 +101,15 @@ def tune(
 def _saved_like(original: bytes, text: str) -> bytes:
     """With the same line ends and byte order mark, so that untouched lines stay untouched."""
     mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
-    return mark + text.encode().replace(b"\n", b"\r\n" if b"\r\n" in original else b"\n")
+    lines = original.removeprefix(mark).split(b"\n")
+    ends = {line.rstrip(b"\r"): line.endswith(b"\r") for line in lines[:-1]}
+    usual = 2 * original.count(b"\r\n") > original.count(b"\n")
+    *whole, last = text.encode().split(b"\n")
+    return (
+        mark
+        + b"".join(line + (b"\r\n" if ends.get(line, usual) else b"\n") for line in whole)
+        + last
+    )
 
 
 def report(
@@ -118,6 +126,7 @@ def report(
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Write one HTML page on how the rules do, to hand to a colleague."""
+    files.check_not_rules(output, "the report")
     files.check_output(output, [path, data, *filter(None, [costs])])
     rules = load(path, max_bytes=max_bytes)
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from ruleforge.engine.errors import RecordError
 from ruleforge.engine.logic.formulas import TRUE, AtLeast, Formula, Within, all_of
-from ruleforge.engine.logic.realising import Values, named, variations
+from ruleforge.engine.logic.realising import Values, guesses, named
 from ruleforge.engine.logic.search import Budget, Undecided
 from ruleforge.engine.logic.space import Space, Witness
 from ruleforge.engine.logic.translation import Translation
@@ -59,26 +59,35 @@ class _Finder:
         self.found: list[Values] = []
 
     def best(self) -> Counterfactual | None:
+        for variable in self.space.inputs if self.space.terms or not self.contest.literal else ():
+            self._nudge(variable)
         with suppress(Undecided):
             self._search()
-        if not self.contest.literal:
-            nearby = variations(self.home, self.space.inputs, [])
-            for values in islice(nearby, 5 * _MOST_CANDIDATES):
-                if not self.budget.expired and all(
-                    values[v] is not None for v in self._moved(values)
-                ):
-                    self._consider(values)
         if not self.found:
             return None
         values = min(self.found, key=self._size)
         changes = {v.name: (plain(self.home[v]), plain(values[v])) for v in self._moved(values)}
         return Counterfactual(changes, self.decide(named(values), self.name))
 
+    def _nudge(self, variable: Variable) -> None:
+        """Cells say little of computed values, so try other values of one input, nearest first."""
+        old = self.home[variable]
+        options = [value for value in guesses(variable, [old]) if value not in (None, old)]
+        options.sort(key=lambda new: _distance(variable, old, new))
+        listed = self.translation.natural(variable).hull[variable.index]
+        tries = (self.home | {variable: v} for v in options if listed >> variable.cell_of(v) & 1)
+        for values in islice(filter(self._differs, takewhile(self._in_time, tries)), 3):
+            self._consider(values)
+
+    def _in_time(self, _: object) -> bool:
+        return not self.budget.expired
+
     def _search(self) -> None:
         inputs, contest = self.space.inputs, self.contest
         kept = {v: self._cells(v, 1 << self.start.point[v.index]) for v in inputs}
         goals = [self.translation.accepted(self.name), ~contest.clash, ~self._like(None)]
         goals += [kept[v] | self.translation.natural(v) for v in inputs]
+        goals += [self.space.present(v) for v in self.space.terms if self.start.point[v.index]]
         # Any change will do, until there is time to find a smaller one.
         with suppress(Undecided):
             anyhow = self.space.find(goals, Budget(200, self.budget.deadline), self.home)
@@ -93,7 +102,7 @@ class _Finder:
                     break
                 holds_up = self._consider(witness.values)
                 goals.append(~self._as_far(witness) if holds_up else ~self._like(witness))
-            if any(len(self._moved(values)) <= most for values in self.found):
+            if any(self._size(values)[0] <= most for values in self.found):
                 return
 
     def _like(self, witness: Witness | None) -> Formula:
@@ -155,7 +164,16 @@ class _Finder:
 
     def _size(self, values: Values) -> tuple[int, float]:
         moved = self._moved(values)
-        return len(moved), sum(_distance(v, self.home[v], values[v]) for v in moved)
+        # An income of 0 or less flips many a ratio, but is no advice. So that counts twice more.
+        odd = sum(_loses_sign(v, self.home[v], values[v]) for v in moved)
+        return len(moved) + 2 * odd, sum(_distance(v, self.home[v], values[v]) for v in moved)
+
+
+def _loses_sign(variable: Variable, old: Any, new: Any) -> bool:
+    """Of a positive number that no rule tests against anything so low."""
+    if variable.type is not Type.NUMBER or old is None:
+        return False
+    return bool(new <= 0 < old) and not any(bound <= 1 for bound in variable.bounds)
 
 
 def _decimals(number: float) -> int:

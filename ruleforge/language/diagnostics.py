@@ -43,7 +43,8 @@ class Diagnostic:
         place = f"{self.file}:{self.line}:{self.column}"
         lines = [f"{place}: {self.severity}: {self.message} [{self.code}]", self._excerpt]
         if self.example is not None:
-            lines.append(f"  example: {json.dumps(self.example, ensure_ascii=False)}")
+            empty = "" if self.example else " (every input is missing)"
+            lines.append(f"  example: {json.dumps(self.example, ensure_ascii=False)}{empty}")
         if self.hint:
             lines.append(f"  hint: {self.hint}")
         return "\n".join(filter(None, lines))

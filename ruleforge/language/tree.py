@@ -282,6 +282,10 @@ def full_name(group: Group | None, branch: Branch) -> str:
     return f"{group.name}.{branch.name}" if group else branch.name
 
 
+def is_locked(group: Group | None, branch: Branch) -> bool:
+    return branch.has("locked") or (group is not None and group.has("locked"))
+
+
 @dataclass(frozen=True)
 class Given(Named):
     value: Literal

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 
-from ruleforge.language.tree import Value
+from ruleforge.language.tree import Branch, Decision, Group, Rule, Value
 
 VERSION = 1
 MAX_BYTES = 20 * 1024 * 1024
@@ -42,6 +42,13 @@ LITERAL_STRATEGIES = ("vote", "any")
 NUMBER_STRATEGIES = ("sum", "min", "max")
 # Every candidate is behind the value, so each extra is a list.
 LISTING_STRATEGIES = ("collect", "sum")
+
+
+def weighs(decision: Decision, group: Group | None, branch: Branch) -> bool:
+    """Whether a branch's confidence has a say in the decision's value."""
+    within = isinstance(branch, Rule) and (group or decision).strategy.text in WEIGHTED_STRATEGIES
+    passed_on = group is not None and not group.has("confidence")
+    return within or (passed_on and decision.strategy.text in WEIGHTED_STRATEGIES)
 
 
 @dataclass(frozen=True)

@@ -61,3 +61,13 @@ def test_no_record_with_fewer_changes_gives_another_value(seed):
     assert (found and len(found["changes"])) == min(counts, default=None)
     if found:
         assert rules.decide(home | found["changes"], "d").value == found["value"] != start.value
+
+
+def test_a_ratio_is_not_escaped_by_dividing_by_nothing():
+    found = other(
+        "rule a: if debt / income > 0.45 then 1 otherwise: 0", {"debt": 2000, "income": 4000}
+    )
+    assert found["changes"] == {"debt": 1800}
+    assert other("rule a: if weekday(t) > 5 then 1 otherwise: 0", {"t": "2026-03-02"})[
+        "changes"
+    ] == {"t": "2026-03-01"}

@@ -76,7 +76,7 @@ def test_what_is_beyond_the_search_is_a_note():
 
 def test_past_the_budget_it_says_what_it_skipped():
     (note,) = found("rule a: if x > 5 and x < 3 then 1", budget=0)
-    assert "gap, contradiction (a)" in note.message
+    assert "d has a gap, contradictions (a)" in note.message
     with pytest.raises(ruleforge.UsageError, match="budget"):
         found("otherwise: 1", budget=-1)
 
@@ -112,3 +112,9 @@ def test_warnings_fail_only_when_strict_and_notes_never(cli):
         0,
         "Checked 1 file: 0 errors, 0 warnings, 1 note.",
     )
+
+
+def test_a_redundant_test_in_a_let():
+    body = "rule r: if not a then 1  otherwise: 0"
+    assert said(body, "let a = x >= 18 and x > 10") == ["redundant: `x > 10` changes nothing in a"]
+    assert said(body, "let a = x >= 18 and x is not missing") == []

@@ -41,7 +41,8 @@ def test_junit_has_every_test_and_each_file_that_does_not_load(cli):
     assert [root.get(key) for key in ("tests", "failures", "errors")] == ["3", "1", "1"]
     cases = {case.get("name"): [child.tag for child in case] for case in root.iter("testcase")}
     assert cases == {"passes": [], r"<fails> & \u0001": ["failure"], "load": ["error"]}
-    assert cli("test a.rules --junit a.rules").status == 2
+    assert cli("test --junit a.rules b.rules").status == 2
+    assert Path("a.rules").read_text() == TEXT
 
 
 def test_the_hooks_pass_good_files_and_fail_bad_ones(cli):

@@ -157,11 +157,12 @@ def test_pruning_keeps_the_comments_of_what_it_drops():
         == """decide d by first {
   # about idle
   # inside
-    # after
+  # after
+
   rule a:
     if # first
       x > 39  # second
-      # third
+        # third
     then "yes"
   otherwise: "no" }"""
     )
@@ -261,3 +262,58 @@ def test_the_command_extends_with_columns_that_the_file_never_mentions(cli):
     assert "no column w" in cli("tune a.rules rows.csv --extend --ignore w").err
     Path("rows.csv").write_text("x,d\n1,no\nmany,yes\n")
     assert "rows.csv: row 2 (line 3)" in cli("tune a.rules rows.csv --write").err
+
+
+def test_whole_number_bands_and_a_factor_move():
+    bands = 'decide d by unique { rule a: if x <= 69 then "no"  rule b: if x >= 70 then "yes" }'
+    moved = bands.replace("69", "39").replace("70", "40")
+    assert tuned(bands, grid(lambda f: f.x >= 40), thresholds=True) == moved
+    factor = 'decide d by first { rule a: if x > 0.8 * y then "yes"  otherwise: "no" }'
+    assert tuned(factor, grid(lambda f: 2 * f.x > f.y), thresholds=True) == factor.replace("8", "5")
+
+
+def test_a_dropped_test_leaves_its_neighbours_apart():
+    text = 'decide d by first { rule a: if(y >= 0) and x > 39 then "yes"  otherwise: "no" }'
+    assert "if x > 39 then" in tuned(text, grid(lambda f: f.x > 39), prune=True)
+
+
+@pytest.mark.parametrize(
+    ("label", "words"), [("YES", 'the rules say "yes"'), ("1", "any of the labels")]
+)
+def test_labels_that_no_rule_gives_are_refused_and_not_pruned_for(label, words):
+    frame = grid(lambda f: np.where(f.x > 39, label, "0"))
+    with pytest.raises(ruleforge.DataError, match=words):
+        tuned(
+            'decide d by first { rule a: if x > 39 then "yes" otherwise: "no" }', frame, prune=True
+        )
+
+
+def test_the_notes_tell_what_the_edits_do_not():
+    rules = ruleforge.loads("""let cut = 70
+    decide d by first {
+      rule law (locked): if y > cut * 9 then "no"
+      # A guard.
+      rule guard: if z > 200 then "no"
+      rule a: if x > cut then "yes" with why = "high"
+      otherwise: "no" }""")
+    notes = "\n".join(
+        ruleforge.tune(rules, grid(lambda f: (f.x > 70) | (f.y < 20)), **ALL).to_dict()["notes"]
+    )
+    for words in (
+        "guard fired on no row",
+        "comments of guard",
+        "Did not tune cut",
+        "Give learned1",
+    ):
+        assert words in notes
+
+
+def test_confidences_that_vote_are_kept_if_new_ones_do_worse():
+    text = """decide d by best {
+      rule law (locked, confidence 0.6): if x < 20 then "no"
+      rule b (confidence 0.5): if x < 80 then "yes"
+      otherwise: "no" }"""
+    result = ruleforge.tune(ruleforge.loads(text), grid(lambda f: f.x < 80))
+    assert "rule b (confidence 0.5, covers" in str(result.rules)
+    assert "otherwise (confidence 0.99" in str(result.rules)
+    assert "overruled a locked rule" in str(result)

@@ -19,6 +19,7 @@ from ruleforge.language.vocabulary import Type, type_of
 Values = dict[Variable, Value]
 
 _NUMBERS = (1.0, 0.0, 2.0, 10.0, 100.0, 1000.0, 0.5, -1.0, 1e6, -1e6, 1e-3)
+_FACTORS = (0.8, 1.25, 0.5, 2, 0.1, 10)
 _DAYS = (0, 1, -1, 2, 3, 4, 5, 31, -31, 100, 200, 366, -366, 4000, -4000, 40_000, -40_000)
 _HALVINGS = 40
 
@@ -75,7 +76,7 @@ def _moves(variable: Variable, state: State, values: Values) -> Iterator[Values]
     for start in [filled | large, filled] if large else [filled]:
         for changed in term.inputs:
             known = [*(start[v] for v in term.inputs), *term.literals, *variable.bounds[:20]]
-            options = _guesses(changed, known)
+            options = guesses(changed, known)
             options = [o for o in options if box[changed.index] >> changed.cell_of(o) & 1]
             yield from (start | {changed: option} for option in options)
             if changed.ordered and variable.ordered:
@@ -108,14 +109,14 @@ def variations(
     values: Values, inputs: Sequence[Variable], literals: Sequence[Value]
 ) -> Iterator[Values]:
     """Records like this one, with the inputs filled in and then changed one at a time."""
-    filled = values | {v: _guesses(v, [])[0] for v in inputs if values[v] is None}
+    filled = values | {v: guesses(v, [])[0] for v in inputs if values[v] is None}
     yield from (filled, values)
     known = [*(filled[v] for v in inputs), *literals]
-    lines = [[filled | {v: guess} for guess in _guesses(v, known)] for v in dict.fromkeys(inputs)]
+    lines = [[filled | {v: guess} for guess in guesses(v, known)] for v in dict.fromkeys(inputs)]
     yield from filter(None, chain.from_iterable(zip_longest(*lines)))
 
 
-def _guesses(variable: Variable, known: Sequence[Value]) -> list[Value]:
+def guesses(variable: Variable, known: Sequence[Value]) -> list[Value]:
     """Values of an input that may well change what is computed from it and the `known` ones."""
     cells = [variable.value_in(cell) for cell in islice(bits(variable.domain & ~1), 20)]
     alike = [value for value in known if value is not None and type_of(value) is variable.type]
@@ -123,6 +124,7 @@ def _guesses(variable: Variable, known: Sequence[Value]) -> list[Value]:
     more: list[Value] = []
     if variable.type is Type.NUMBER:
         more = [*_NUMBERS, *(number + step for number in numbers for step in (1, -1))]
+        more += [float(f"{number * factor:.2g}") for number in numbers[:3] for factor in _FACTORS]
     elif variable.type is Type.DATE:
         days = {*_DAYS, *numbers, *(-number for number in numbers)}
         starts = [to_number(value) for value in (alike or cells)[:3]]

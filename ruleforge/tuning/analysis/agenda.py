@@ -12,6 +12,15 @@ from ruleforge.language.spelling import counted, listing, shorten, spell_name
 _SECONDS_PER_CHARACTER = 1.2e-5
 _LEAST_SECONDS = 0.75
 _FIRST_STEPS = 100
+_TOPICS = {
+    "gap": "a gap",
+    "contradiction": "contradictions",
+    "conflict": "conflicts",
+    "unreachable": "unreachable rules",
+    "redundant": "redundant rules or tests",
+    "changes": "other kinds of change",
+    "refusals": "changes in what it refuses",
+}
 _TOO_DEEP = "lets or decisions are chained too deeply"
 
 
@@ -66,15 +75,15 @@ def excuses(left: Mapping[Question, str]) -> Iterator[tuple[str, str]]:
         topics = grouped.setdefault((question.decision, why), {})
         topics.setdefault(question.topic, []).append(question.rule)
     for (decision, why), topics in grouped.items():
-        parts = listing([topic + _scope(rules) for topic, rules in topics.items()])
+        parts = listing([_TOPICS[topic] + _scope(rules) for topic, rules in topics.items()], "or")
         advice = "; a larger --budget may help" if why == str(OutOfSteps()) else ""
         name = shorten(spell_name(decision))
-        yield decision, f"could not decide on {parts} in {name}, since {why}{advice}"
+        yield decision, f"could not decide whether {name} has {parts}, since {why}{advice}"
 
 
 def cannot_start(error: Exception) -> str:
     why = _TOO_DEEP if isinstance(error, RecursionError) else error
-    return f"could not decide on anything, since {why}"
+    return f"could not decide anything, since {why}"
 
 
 def _scope(rules: list[str]) -> str:

@@ -9,7 +9,7 @@ from ruleforge.language import tree
 from ruleforge.language.expressions import print_expression
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import listing, spell_name, spell_value
-from ruleforge.language.vocabulary import WEIGHTED_STRATEGIES
+from ruleforge.language.vocabulary import weighs
 
 _MOST_SHOWN = 60
 
@@ -75,9 +75,7 @@ def _parts(program: Program) -> Iterator[tuple[_Key, _Part]]:
                 yield ("group", group.name, node.name), _part(group, f"by {group.strategy.text}")
             for holder, branch in node.branches():
                 name = tree.full_name(holder, branch)
-                votes = {node.strategy.text, (holder or node).strategy.text} & {
-                    *WEIGHTED_STRATEGIES
-                }
+                votes = weighs(node, holder, branch)
                 idle = ("covers", "errors") if votes else ("covers", "errors", "confidence")
                 yield ("rule", name, node.name), _part(branch, _body(branch), idle)
 

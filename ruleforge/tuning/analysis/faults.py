@@ -16,7 +16,7 @@ from ruleforge.language.diagnostics import Diagnostic
 from ruleforge.language.spelling import listing, shorten, spell_name
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.analysis.agenda import Question
-from ruleforge.tuning.analysis.redundancy import changed_without, idle_tests
+from ruleforge.tuning.analysis.redundancy import changed_without, idle_test_warning, idle_tests
 from ruleforge.tuning.analysis.running import Runner
 
 _MOST_HIDERS = 4
@@ -103,11 +103,9 @@ class Faults:
         assert isinstance(entry.branch, tree.Rule)
         condition = self.translation.truth(entry.branch.condition).true
         if not self._find(condition, budget):
-            hint = "no record passes its tests together"
+            hint = "no record can meet its condition"
             if self.space.find([condition], budget):
-                hint = (
-                    "`required`, `closed` or a conflict refuses each record that passes its tests"
-                )
+                hint = "`required`, `closed` or a conflict refuses each record that meets it"
             self._condemn(entry, "contradiction", "can never be true", hint)
 
     def _conflicts(self, entry: Entry, budget: Budget) -> None:
@@ -180,11 +178,8 @@ class Faults:
         assert isinstance(entry.branch, tree.Rule)
         if self.contest.strategy == "specific" and entry.member is entry.branch:
             return  # Each test raises the rule's rank.
-        text = self.rules._program.source.text
         for span in idle_tests(self.translation, entry.branch, lambda f: self._find(f, budget)):
-            test = shorten(" ".join(text[span.start : span.end].split()))
-            message = f"`{test}` changes nothing in {shorten(entry.name)}"
-            self._report(span, "redundant", message, "it fires on the same records without that")
+            self.found[span] = idle_test_warning(self.rules._program.source, span, entry.name)
 
     def _redundant(self, entry: Entry, budget: Budget) -> None:
         assert entry.branch
@@ -198,5 +193,5 @@ class Faults:
             tries = changed_without(self.translation, self.name, entry, gone)
             if any(self._find(goal, budget) for goal in tries):
                 return
-        hint = "without it, every record gets the same value, confidence and extras"
+        hint = "without it, every good record gets the same value, confidence and extras"
         self._condemn(entry, "redundant", "changes nothing", hint)

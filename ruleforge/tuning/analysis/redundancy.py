@@ -11,34 +11,52 @@ from ruleforge.engine.logic.symbols import Truth
 from ruleforge.engine.logic.translation import Translation
 from ruleforge.engine.logic.variables import bits
 from ruleforge.language import tree
+from ruleforge.language.diagnostics import Diagnostic, Source
+from ruleforge.language.spelling import shorten
 from ruleforge.language.tree import Span
 
 
 def idle_tests(
-    translation: Translation, rule: tree.Rule, find: Callable[[Formula], object]
+    translation: Translation, node: tree.Rule | tree.Let, find: Callable[[Formula], object]
 ) -> Iterator[Span]:
     """The parts of a condition that can go, each alone and all together."""
-    whole = translation.truth(rule.condition).true
-    if not isinstance(rule.condition, tree.Literal) and not find(~whole):
-        yield rule.condition.span
+    is_rule = isinstance(node, tree.Rule)
+    condition = node.condition if isinstance(node, tree.Rule) else node.expr
+    whole = translation.truth(condition)
+    if is_rule and not isinstance(condition, tree.Literal) and not find(~whole.true):
+        yield condition.span
         return
+
+    def noticed(gone: frozenset[Span], widens: bool) -> object:
+        less = _truth(translation, condition, gone)
+        if not is_rule:  # Whoever reads a let can tell false from missing.
+            return find(differ(less.true, whole.true) | differ(less.false, whole.false))
+        one_way = less.true & ~whole.true if widens else whole.true & ~less.true
+        return find(one_way if len(gone) == 1 else differ(less.true, whole.true))
+
     dropped: set[Span] = set()
-    pending = [(rule.condition, True)]
+    pending = [(condition, True)]
     while pending:
-        node, positive = pending.pop()
-        parts = _parts(node)
+        expr, positive = pending.pop()
+        parts = _parts(expr)
         # Dropping a part of `and` can only let the rule fire more often, and of `or` less.
-        widens = positive != isinstance(node, tree.Or)
+        widens = positive != isinstance(expr, tree.Or)
         for span in reversed(parts):
-            if not dropped >= {*parts} - {span}:
-                variants = dict.fromkeys([frozenset([span]), frozenset([span, *dropped])])
-                conditions = (_truth(translation, rule.condition, gone).true for gone in variants)
-                if not any(find(c & ~whole if widens else whole & ~c) for c in conditions):
-                    dropped.add(span)
-                    yield span
-        if isinstance(node, tree.And | tree.Or | tree.Not):
-            positive ^= isinstance(node, tree.Not)
-            pending += [(part, positive) for part in node.operands if part.span not in dropped]
+            variants = dict.fromkeys([frozenset([span]), frozenset([span, *dropped])])
+            is_last = dropped >= {*parts} - {span}
+            if not (is_last or any(noticed(gone, widens) for gone in variants)):
+                dropped.add(span)
+                yield span
+        if isinstance(expr, tree.And | tree.Or | tree.Not):
+            positive ^= isinstance(expr, tree.Not)
+            pending += [(part, positive) for part in expr.operands if part.span not in dropped]
+
+
+def idle_test_warning(source: Source, span: Span, name: str) -> Diagnostic:
+    test = shorten(" ".join(source.text[span.start : span.end].split()))
+    message = f"`{test}` changes nothing in {shorten(name)}"
+    hint = "the condition holds for the same records without it"
+    return source.diagnose(span, "redundant", message, hint, "warning")
 
 
 def _parts(node: tree.Expr) -> list[Span]:

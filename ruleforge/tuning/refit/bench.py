@@ -85,7 +85,7 @@ class Bench:
     def unlocked(self) -> dict[int, tree.Branch]:
         """By the branch's number."""
         pairs = enumerate(self.node.branches())
-        return {n: b for n, (g, b) in pairs if not (b.has("locked") or (g and g.has("locked")))}
+        return {n: b for n, (g, b) in pairs if not tree.is_locked(g, b)}
 
     def losses(self, values: Floats | float, rows: Indexes) -> Floats:
         truth, encode = self.truth[rows], self.draft.codebook.encode

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
+from typing import Any
 
 from ruleforge.language import tree
 from ruleforge.language.program import Program, dependency_order
@@ -20,6 +21,12 @@ class Cut:
     literals: tuple[tree.Literal, ...]
     # The numbers of the rules, and the names of the lets, that hold the literals.
     owners: tuple[int | str, ...]
+    # For each literal, how far above the threshold it stands, as in `<= 39` beside `>= 40`.
+    offsets: tuple[int, ...] = (0,)
+
+    def placed(self, threshold: tree.Value) -> list[tuple[tree.Literal, tree.Value]]:
+        values = (_plus(threshold, offset) for offset in self.offsets)
+        return list(zip(self.literals, values, strict=True))
 
 
 def cuts(bench: Bench) -> list[list[Cut]]:
@@ -42,21 +49,52 @@ def cuts(bench: Bench) -> list[list[Cut]]:
     alike = defaultdict(list)
     for cut in found:
         alike[cut.subject, cut.low_side, cut.literals[0].value].append(cut)
+    for subject, low_side, value in [*alike]:
+        if low_side and _is_whole(value):
+            alike[subject, True, value] += alike.pop((subject, False, _plus(value, 1)), [])
     return list(alike.values())
 
 
 def joined(alike: list[Cut]) -> Cut:
+    first = alike[0]
     literals = tuple(literal for cut in alike for literal in cut.literals)
     owners = tuple(owner for cut in alike for owner in cut.owners)
-    return Cut(alike[0].subject, alike[0].low_side, literals, owners)
+    offsets = tuple(int(cut.low_side != first.low_side) for cut in alike)
+    return Cut(first.subject, first.low_side, literals, owners, offsets)
+
+
+def shared_thresholds(bench: Bench) -> Iterator[str]:
+    """The lets and decisions behind this one that hold a threshold, and are not free to change."""
+    program, free = bench.program, _free_lets(bench)
+    for step in program.steps([bench.task.name])[:-1]:
+        exprs = [step.expr] if isinstance(step, tree.Let) else [*step.expressions()]
+        bounded = any(True for expr in exprs for _ in _bounds(program, expr))
+        if step.name not in free and (bounded or _is_fixed(program, tree.Name(step.name))):
+            yield step.name
+
+
+def _is_whole(value: tree.Value) -> bool:
+    return value.is_integer() if isinstance(value, float) else value != date.max
+
+
+def _plus(value: Any, steps: int) -> Any:
+    return value + (timedelta(steps) if isinstance(value, date) else steps)
 
 
 def _bounds(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, bool, tree.Expr]]:
+    """Subjects, each with its side and its threshold. In `a > 0.8 * b` the subject is a / b."""
     for node in (node for node in tree.walk(expr) if isinstance(node, tree.Compare)):
         for operator, a, b in zip(node.operators, node.operands, node.operands[1:], strict=False):
-            if operator[0] in "<>" and _is_fixed(program, a) != _is_fixed(program, b):
-                low_side = operator in ("<=", ">")
-                yield (a, low_side, b) if _is_fixed(program, b) else (b, not low_side, a)
+            low_side = operator in ("<=", ">")
+            for subject, side, bound in ((a, low_side, b), (b, not low_side, a)):
+                if operator[0] not in "<>" or _is_fixed(program, subject):
+                    continue
+                if _is_fixed(program, bound):
+                    yield subject, side, bound
+                elif isinstance(bound, tree.Arithmetic) and bound.operators == ("*",):
+                    for factor, base in (bound.operands, bound.operands[::-1]):
+                        if _is_fixed(program, factor) and not _is_fixed(program, base):
+                            yield tree.Arithmetic((subject, base), ("/",)), side, factor
 
 
 def _is_fixed(program: Program, expr: tree.Expr) -> bool:

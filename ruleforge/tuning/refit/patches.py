@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ruleforge.engine.operations import MIRRORED
@@ -33,7 +34,13 @@ def patched(text: str, proposals: Iterable[Proposal]) -> str:
     for (start, end), new in sorted(patch for proposal in proposals for patch in proposal.patches):
         pieces += [text[done:start], new]
         done = max(done, end)
-    return "".join(pieces) + text[done:]
+    pieces = [*filter(None, [*pieces, text[done:]]), ""]
+    # `if(a) and b` without its first test must not become `ifb`.
+    return "".join(a + " " * (_in_word(a[-1:]) and _in_word(b[:1])) for a, b in pairwise(pieces))
+
+
+def _in_word(character: str) -> bool:
+    return bool(character) and f"a{character}".isidentifier()
 
 
 def set_literal(program: Program, literal: tree.Literal, value: tree.Value) -> Patch:
@@ -61,13 +68,19 @@ def drop_operand(program: Program, operation: tree.Operation, place: int) -> Pat
 
 
 def drop_rule(program: Program, rule: tree.Rule) -> Patch:
+    """Its comments stay, with a blank line after them, so that they lead into no other rule."""
     text, (start, end) = program.source.text, rule.span
-    after = _end(_SPACE, text, end)
-    if not text.startswith("\n", after):
-        return Patch(Span(start, after), _comments(program, Span(start, after)).lstrip())
+    rest = _END_OF_LINE.match(text, end)
+    if not rest:
+        span = Span(start, _end(_SPACE, text, end))
+        return Patch(span, _comments(program, span).lstrip())
     while text[start - 1].isspace():
         start -= 1
-    return Patch(Span(start, after), _comments(program, Span(start, after)))
+    kept = (c for c in program.file.comments if start <= c.span.start < rest.end())
+    lines = "".join(f"\n{_indent(text, rule.span.start)}{comment.text}" for comment in kept)
+    led = any(not c.trailing and c.span.end == start for c in program.file.comments)
+    apart = (lines or led) and not text.startswith("\n", _end(_SPACE, text, rest.end() + 1))
+    return Patch(Span(start, rest.end()), lines + "\n" * bool(apart))
 
 
 def add_rule(program: Program, block: tree.Block, place: int, rule: str) -> Patch:

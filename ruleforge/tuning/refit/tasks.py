@@ -7,15 +7,33 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ruleforge.data.binding import fold
 from ruleforge.data.costs import Costs
-from ruleforge.engine.errors import AbsentColumnError
+from ruleforge.engine.errors import AbsentColumnError, DataError
 from ruleforge.engine.table.columns import absent_error, find_columns
 from ruleforge.language import tree
 from ruleforge.language.inference import is_list
+from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.refit.bench import Bench, Task
-from ruleforge.tuning.scoring import Score
+from ruleforge.tuning.scoring import Score, class_name
 from ruleforge.tuning.validation import hold_out
+
+
+def check_labels(rules: Ruleset, score: Score, may_be_new: bool) -> None:
+    """Labels that are spelled unlike the results would make every rule look wrong."""
+    branches = rules._program.decisions[score.decision].branches()
+    given = {b.result.value for _, b in branches if isinstance(b.result, tree.Literal)}
+    given |= {value for _, value in score.pairs if value is not None}
+    labels = dict.fromkeys(label for label, _ in score.pairs)
+    spelled = {fold(value): value for value in given - labels.keys() if isinstance(value, str)}
+    for label in (label for label in labels if isinstance(label, str) and label not in given):
+        if fold(label) in spelled:
+            data, own = spell_value(label), spell_value(spelled[fold(label)])
+            raise DataError(f"the labels say {data} where the rules say {own}; make them agree")
+    if given.isdisjoint(labels) and not may_be_new:
+        some = listing([shorten(class_name(label)) for label in labels], "or", 5)
+        raise DataError(f"no rule of {spell_name(score.decision)} gives any of the labels: {some}")
 
 
 def task_for(

@@ -46,11 +46,12 @@ def move_thresholds(bench: Bench, new: Collection[str] | None = None) -> Iterato
             continue
         move = _best_move(bench, first.cut) if moved else first
         if move and (move.sure or new):
-            attempt = bench.attempt(dict.fromkeys(nodes, move.value), move.cut.owners)
+            placed = move.cut.placed(move.value)
+            attempt = bench.attempt({id(one): value for one, value in placed}, move.cut.owners)
             if bench.gains(attempt.values, attempt.rows).sum() > 0:
                 bench.accept(attempt)
                 moved.update(nodes)
-                patches = [set_literal(bench.program, one, move.value) for one in move.cut.literals]
+                patches = [set_literal(bench.program, *pair) for pair in placed]
                 yield Proposal(move.action, patches)
 
 
@@ -89,9 +90,11 @@ def _best_move(bench: Bench, cut: Cut) -> _Move | None:
         return None
     sure = sureness(line.held_out_gains(bench.task.pinned[rows], bench.task.seed)) >= _SURE
     gain = float(line.gains(best).sum())
+    whole = float(math.floor(best) if cut.low_side else math.ceil(best))
     if isinstance(old, date):
-        day = math.floor(best) if cut.low_side else math.ceil(best)
-        return _Move(cut, codebook.decode(np.array([day]), Type.DATE)[0], gain, sure)
+        return _Move(cut, codebook.decode(np.array([whole]), Type.DATE)[0], gain, sure)
+    if any(cut.offsets):
+        return _Move(cut, whole, gain, sure)
     # A rounder number is worth one row, but not much of the gain.
     enough = gain - min(float(np.abs(line.low_gain).min()), gain / 10)
     rounded = (float(f"{best:.{digits}g}") for digits in range(1, 18))

@@ -1,6 +1,6 @@
 """Runs the kinds of edit in turn. A turn stands only if the held-out rows get no worse."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -10,20 +10,18 @@ import pandas as pd
 
 from ruleforge.data.costs import Costs
 from ruleforge.engine.errors import UsageError
-from ruleforge.language import tree
 from ruleforge.language.printer import print_file
 from ruleforge.language.spelling import counted
-from ruleforge.learners.model import laplace
 from ruleforge.learners.options import read_options
 from ruleforge.ruleset import Ruleset, loads
 from ruleforge.tuning.analysis.edits import edits
-from ruleforge.tuning.refit import extending, pruning
+from ruleforge.tuning.refit import extending, measuring, pruning, remarks
 from ruleforge.tuning.refit.bench import Bench, Task
-from ruleforge.tuning.refit.patches import Proposal, set_attributes
+from ruleforge.tuning.refit.patches import Proposal
 from ruleforge.tuning.refit.result import Tuned
 from ruleforge.tuning.refit.reviewing import Reviewer
-from ruleforge.tuning.refit.tasks import candidates, task_for
-from ruleforge.tuning.refit.thresholds import doubtful_moves, move_thresholds
+from ruleforge.tuning.refit.tasks import candidates, check_labels, task_for
+from ruleforge.tuning.refit.thresholds import move_thresholds
 from ruleforge.tuning.scoring import score
 
 _MOST_ROUNDS = 4
@@ -60,6 +58,7 @@ def tune(rules: Ruleset, name: str, frame: pd.DataFrame, labels: pd.Series, plan
     before = score(rules, frame, name, labels)  # It also refuses bad rows.
     if plan.extend and rules._program.decisions[name].strategy.text == "sum":
         raise UsageError("new rules give a label, so they cannot extend a decision by `sum`")
+    check_labels(rules, before, plan.extend and not plan.prune)
     with np.errstate(all="ignore"):
         task = task_for(
             rules, before, frame, labels, plan.holdout * plan.fits, plan.seed, plan.costs
@@ -67,6 +66,7 @@ def tune(rules: Ruleset, name: str, frame: pd.DataFrame, labels: pd.Series, plan
         tuner = _Tuner(rules, task, plan)
         tuner.fit()
         tuner.refresh(frame, labels)
+        notes = tuner.notes()
     tuned = _laid_out_as(rules, tuner.rules)
     scores = {"all": (before, score(tuned, frame, name, labels))}
     if not task.fitting.all():
@@ -76,12 +76,12 @@ def tune(rules: Ruleset, name: str, frame: pd.DataFrame, labels: pd.Series, plan
             for part, mask in (("fitted", task.fitting), ("held_out", ~task.fitting))
             for rows, truth in [(frame[known][mask], labels[known][mask])]
         }
-    return Tuned(tuned, edits(rules._program, tuned._program), scores, plan.costs, tuner.notes())
+    return Tuned(tuned, edits(rules._program, tuned._program), scores, plan.costs, notes)
 
 
 class _Tuner:
     def __init__(self, rules: Ruleset, task: Task, plan: Plan) -> None:
-        self.original = self.rules = rules
+        self.original = self.fitted = self.rules = rules
         self.task, self.plan, self.reviewer = task, plan, Reviewer(rules, task)
         self.undone: dict[str, None] = {}
         self.new_names: list[str] = []
@@ -91,20 +91,16 @@ class _Tuner:
         for _ in range(_MOST_ROUNDS):
             start = self.rules
             if self.plan.thresholds:
-                self._turn("moving thresholds", partial(self._repeat, move_thresholds))
+                self._turn("moves of thresholds", partial(self._repeat, move_thresholds))
             if self.plan.extend:
-                self._turn("adding rules", self._extend)
+                self._turn("new rules", self._extend)
             if self.plan.prune:
                 # From the safest up, so that a bold cut that is undone takes no safe one with it.
                 for standard in (pruning.changes_no_row, *map(pruning.loses_at_most, (0, 1))):
                     propose = partial(pruning.prune, standard=standard, only=None)
-                    self._turn("pruning further", partial(self._repeat, propose))
+                    self._turn("cuts", partial(self._repeat, propose))
             if self.rules is start:
                 break
-        for action in (
-            doubtful_moves(Bench(self.rules, self.task))[:3] if self.plan.thresholds else ()
-        ):
-            self.reviewer.refused[action] = "it would fit better, but that may be chance"
 
     def _turn(self, title: str, edit: Callable[[], object]) -> None:
         start = self.rules
@@ -152,32 +148,29 @@ class _Tuner:
         self._repeat(partial(move_thresholds, new=names))
 
     def refresh(self, frame: pd.DataFrame, labels: pd.Series) -> None:
-        """Under `vote` and `best` a confidence has a say, and so may change the counts."""
-
-        def measured(rate: bool) -> Iterator[Proposal]:
+        def write(propose: Callable[..., Iterable[Proposal]]) -> None:
             counts = score(self.rules, frame, self.task.name, labels).rules
-            pairs = self.rules._program.decisions[self.task.name].branches()
-            for group, branch in pairs:
-                if not (branch.has("locked") or (group and group.has("locked"))):
-                    covers, errors = counts[name := tree.full_name(group, branch)]
-                    numbers = {"covers": float(covers), "errors": float(errors)}
-                    if rate:
-                        numbers = {"confidence": laplace(covers - errors, covers)} if covers else {}
-                    if patches := set_attributes(branch, numbers, str(self.rules)):
-                        yield Proposal(f"refresh the confidence of {name}", patches)
+            self._apply(propose(self.rules._program, self.task.name, counts))
 
-        self._turn("refreshing confidences", lambda: self._apply(measured(True)))
-        self._apply(measured(False))
+        self.fitted = self.rules
+        self._turn("new confidences", partial(write, measuring.weighed_confidences))
+        write(measuring.measurements)
 
     def notes(self) -> list[str]:
-        rows = "held-out rows" if self.plan.fits else "rows"
-        notes = [f"Undid {title}: it did worse on the {rows}." for title in self.undone]
+        worse = f"did worse on the {'held-out ' * self.plan.fits}rows"
+        worse += " or overruled a locked rule" * bool(self.task.pinned.any())
+        notes = [f"Left out some {title}, which {worse}." for title in self.undone]
         refused = [f"Did not {action}: {why}." for action, why in self.reviewer.refused.items()]
         if more := len(refused[_MOST_NOTES:]):
             refused[_MOST_NOTES:] = [f"Turned down {counted(more, 'more edit')} for such reasons."]
+        first, fitted, last = (
+            Bench(r, self.task) for r in (self.original, self.fitted, self.rules)
+        )
+        notes += [*refused, *remarks.on_rules(first, last), *remarks.on_confidences(fitted, last)]
+        notes += remarks.on_thresholds(last) if self.plan.thresholds else ()
         if self.plan.fits and self.task.fitting.all():
             notes.append("No rows were held out, so the scores flatter the edits.")
-        return notes + refused
+        return notes
 
 
 def _laid_out_as(original: Ruleset, tuned: Ruleset) -> Ruleset:

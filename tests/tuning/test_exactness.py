@@ -191,7 +191,8 @@ def _kind(old, new):
     if not (isinstance(old, Outcome) and isinstance(new, Outcome)):
         refused = (not isinstance(old, Outcome), not isinstance(new, Outcome))
         return None if all(refused) else refused
-    pair = (repr(old.value), repr(old.extras), repr(new.value), repr(new.extras))
+    extras = [repr(side.extras) * ("'w'" in repr(side.extras)) for side in (old, new)]
+    pair = (repr(old.value), extras[0], repr(new.value), extras[1])
     return None if pair[:2] == pair[2:] else pair
 
 

@@ -202,12 +202,21 @@ class Changes:
         differences: dict[Literal["value", "extras", "error"], bool] = {
             "error": (old.error is None) != (new.error is None),
             "value": repr(old.value) != repr(new.value),
-            "extras": old.extras != new.extras,
+            "extras": _given(old.extras) != _given(new.extras),
         }
         kind = next((kind for kind, differs in differences.items() if differs), None)
         if kind:
             self.found.setdefault(key, Change(self.name, kind, as_example(record), old, new))
         return kind is not None
+
+
+def _given(extras: dict[str, Any]) -> dict[str, Any]:
+    """A list or a sum has a place for each extra of the decision, even if no rule fills it."""
+    return {
+        name: value
+        for name, value in extras.items()
+        if not isinstance(value, list) or any(item is not None for item in value)
+    }
 
 
 def _names(exprs: Iterable[tree.Expr]) -> list[str]:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from ruleforge.engine.errors import ConflictError, InputError
 from ruleforge.engine.logic.contests import Contest, Entry
 from ruleforge.engine.logic.formulas import Formula
-from ruleforge.engine.logic.search import Budget, Undecided
+from ruleforge.engine.logic.search import Budget, OutOfSteps, Undecided
 from ruleforge.engine.logic.space import COMPUTED, Witness
 from ruleforge.engine.logic.translation import Translation
 from ruleforge.engine.outcome import as_example
@@ -33,7 +33,9 @@ class Faults:
         self.found: dict[object, Diagnostic] = {}
         # Sets of entries: those that could be deleted, and those that clash.
         self.idle = self.clashing = 0
+        # By entry, the rivals that have been reported, and the question that ran out of steps.
         self.met: dict[Entry, int] = {}
+        self.stuck: dict[Entry, object] = {}
 
     def questions(self) -> Iterator[Question]:
         """Of two rules that make each other redundant, the later one is named."""
@@ -52,8 +54,16 @@ class Faults:
                 yield Question(self.name, topic, entry.name, partial(self._ask, answer, entry))
 
     def _ask(self, answer: Callable[[Entry, Budget], None], entry: Entry, budget: Budget) -> None:
-        if not self.idle & self._bit(entry):
-            answer(entry, budget)
+        """A rule's questions are settled in order, so that it is named for its worst fault."""
+        if self.stuck.get(entry, answer) != answer:
+            raise OutOfSteps
+        try:
+            self.stuck.pop(entry, None)
+            if not self.idle & self._bit(entry):
+                answer(entry, budget)
+        except OutOfSteps:
+            self.stuck[entry] = answer
+            raise
 
     def _bit(self, entry: Entry) -> int:
         return 1 << self.contest.places[entry]
@@ -186,7 +196,8 @@ class Faults:
         block, _ = self._within(entry)
         # Two measured confidences are equal only by chance, and data can judge such a rule.
         measured = entry.branch.has("covers") and entry.branch.has("confidence")
-        if measured or block.lists or block.strategy == "vote" or self.clashing & self._bit(entry):
+        meant = measured or entry.branch.has("locked") or self.clashing & self._bit(entry)
+        if meant or block.lists or block.strategy == "vote":
             return
         # It must be safe to delete both alone, and with those that have been named already.
         for gone in dict.fromkeys([0, self.idle]):

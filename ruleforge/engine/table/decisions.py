@@ -5,7 +5,9 @@ each row is known, its name, confidence, result and extras are look-ups.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +53,9 @@ class TableDecision:
         pairs = list(decision.branches())
         self.names = [tree.full_name(*pair) for pair in pairs]
         self.branches = [branch for _, branch in pairs]
+        places = {id(member): place for place, member in enumerate(decision.members)}
+        self._member_places = [places.get(id(group or branch), -1) for group, branch in pairs]
+        self._defaulting = {places[id(g)] for g, branch in pairs if g and branch is g.otherwise}
         self.declared = codebook.encode_all(literal.value for literal in decision.values)
         self._numbers = {name: number for number, name in enumerate(self.names)}
         self._results = _ByBranch([branch.result for _, branch in pairs], codebook)
@@ -86,6 +91,21 @@ class TableDecision:
         items, present = _listed(self._results, chunk, branch, candidates.fired, get_branches())
         lists = Lists(items, present, np.any(present & np.isnan(items), axis=0))
         return Decided(branch, lists, confidence, conflict, candidates, get_branches)
+
+    def among(self, live: Indexes) -> "TableDecision":
+        """For rows on which no rule fires but these branches. The numbers stay as they are."""
+        inside: dict[int, list[Any]] = {p: [] for p in self._defaulting}
+        for number in live.tolist():
+            inside.setdefault(self._member_places[number], []).append(self.branches[number])
+        places, narrowed = sorted(inside), copy(self)
+        members = [self.decision.members[place] for place in places]
+        kept = (
+            replace(m, members=tuple(inside[place])) if isinstance(m, tree.Group) else m
+            for place, m in zip(places, members, strict=True)
+        )
+        narrowed.decision = replace(self.decision, members=tuple(kept))
+        narrowed._tests = self._tests[places]
+        return narrowed
 
     def extra(self, chunk: Chunk, decided: Decided, name: str) -> Floats | Lists:
         extra, fired = self._extras[name], decided.candidates.fired

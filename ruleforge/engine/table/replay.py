@@ -45,10 +45,11 @@ class Replay(Chunk):
             lines = fired.take(rows[part], axis=1)
             if silenced is not None:
                 lines[silenced[part], np.arange(lines.shape[1])] = False
-            rules = zip(decision.branches, lines, strict=True)
-            held = {id(b.condition): line for b, line in rules if isinstance(b, tree.Rule)}
+            live = np.flatnonzero(lines.any(axis=1))
+            rules = ((decision.branches[number], lines[number]) for number in live.tolist())
+            held = {id(rule.condition): line for rule, line in rules if isinstance(rule, tree.Rule)}
             chunk = Replay(lines.shape[1], self.codebook, _Taken(self.values, rows[part]), held)
-            decided = decision.decide(chunk)
+            decided = decision.among(live).decide(chunk)
             assert not isinstance(decided.value, Lists)
             values[part] = np.where(decided.conflict, np.nan, decided.value)
             branches[part] = np.where(decided.conflict, -1, decided.branch)

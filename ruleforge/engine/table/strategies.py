@@ -36,12 +36,19 @@ class Candidates:
         return np.where(self.fired, self.weights[:, None] * self.get_confidences(), 0.0)
 
     def totals(self, values: Floats) -> Floats:
-        """The votes for each of the values."""
-        return np.array([_add(self.scores * (self.values == value)) for value in values])
+        """The votes for each of the values, added in file order."""
+        return self._by_value(values, self.scores[self.fired])
 
     def voted(self, values: Floats) -> Mask:
         """Whether each of the values has a candidate, even one that scores 0."""
-        return np.array([(self.fired & (self.values == value)).any(axis=0) for value in values])
+        return self._by_value(values, None) > 0
+
+    def _by_value(self, values: Floats, amounts: Floats | None) -> Floats:
+        order, size = np.argsort(values), self.fired.shape[1]
+        places = order[np.searchsorted(values, self.values[self.fired], sorter=order)]
+        cells = places * size + np.nonzero(self.fired)[1]
+        sums = np.bincount(cells, amounts, len(values) * size)
+        return sums.astype(np.float64, copy=False).reshape(len(values), size)
 
 
 @dataclass(frozen=True)

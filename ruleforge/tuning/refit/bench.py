@@ -43,9 +43,11 @@ class _Draft(Replay):
     overrides: Overrides = field(default_factory=dict)
 
     def holds(self, condition: tree.Expr) -> Mask:
-        if not self.overrides:
-            return Chunk.holds(self, condition)
-        return np.broadcast_to(self.evaluate(condition) == 1, self.size)
+        mask = np.full(self.size, bool(self.overrides.get(id(condition), True)))
+        for test in condition.operands if isinstance(condition, tree.And) else [condition]:
+            if id(test) not in self.overrides:
+                mask &= Chunk.holds(self, test)
+        return mask
 
     def _visit(self, node: tree.Expr, operands: list[Any]) -> Any:
         if id(node) in self.overrides:
@@ -119,6 +121,8 @@ class Bench:
         moved = np.zeros(old.size, bool)
         for number, line in fired.items():
             moved |= line != self.fired[number]
+        if self._in_file_order and not stale:
+            moved &= (self.branches >= min(numbers)) | (self.branches < 0)
         rows, before = np.flatnonzero(moved), self._swap(fired)
         values, branches = draft.redecide(self.table, self.fired, rows)
         self._swap(before)
@@ -135,6 +139,12 @@ class Bench:
         for number, line in lines.items():
             self.fired[number] = line
         return before
+
+    @cached_property
+    def _in_file_order(self) -> bool:
+        """Then no rule has a say in the rows that an earlier one decides."""
+        plain = all(isinstance(m, tree.Rule) and not m.priority for m in self.node.members)
+        return plain and self.node.strategy.text == "first"
 
     @cached_property
     def _conditions(self) -> dict[int, tree.Expr]:

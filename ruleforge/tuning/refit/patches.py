@@ -27,6 +27,8 @@ class Proposal(NamedTuple):
     # What it would do, as in "drop r2".
     action: str
     patches: Sequence[Patch]
+    # The rule that it shortens, if any.
+    rule: str = ""
 
 
 def patched(text: str, proposals: Iterable[Proposal]) -> str:

@@ -53,7 +53,7 @@ def prune(bench: Bench, standard: Standard, only: Collection[str] | None) -> Ite
             attempt, operation, place = best
             bench.accept(attempt)
             action = f"drop `{print_expression(operation.operands[place])}` from {name}"
-            yield Proposal(action, [drop_operand(bench.program, operation, place)])
+            yield Proposal(action, [drop_operand(bench.program, operation, place)], name)
 
 
 def _parts(condition: tree.Expr) -> Iterator[tuple[Overrides, tree.Operation, int]]:

@@ -97,8 +97,7 @@ class _Tuner:
             if self.plan.prune:
                 # From the safest up, so that a bold cut that is undone takes no safe one with it.
                 for standard in (pruning.changes_no_row, *map(pruning.loses_at_most, (0, 1))):
-                    propose = partial(pruning.prune, standard=standard, only=None)
-                    self._turn("cuts", partial(self._repeat, propose))
+                    self._turn("cuts", partial(self._prune, standard, None))
             if self.rules is start:
                 break
 
@@ -116,6 +115,13 @@ class _Tuner:
     def _repeat(self, propose: Callable[[Bench], Iterable[Proposal]]) -> None:
         for _ in range(_MOST_PASSES):
             if not self._apply(propose(Bench(self.rules, self.task))):
+                return
+
+    def _prune(self, standard: pruning.Standard, names: Collection[str] | None) -> None:
+        """A pass takes one test from a rule, so those that lost one are tried again."""
+        while proposals := [*pruning.prune(Bench(self.rules, self.task), standard, names)]:
+            names = {proposal.rule for proposal in proposals}
+            if not self._apply(proposals):
                 return
 
     def _apply(self, proposals: Iterable[Proposal]) -> bool:
@@ -144,7 +150,7 @@ class _Tuner:
     def _polish(self, names: Collection[str]) -> None:
         """Growing is greedy, and leaves rough thresholds and tests that later ones made idle."""
         self._repeat(partial(move_thresholds, new=names))
-        self._repeat(partial(pruning.prune, standard=pruning.loses_at_most(1.5), only=names))
+        self._prune(pruning.loses_at_most(1.5), names)
         self._repeat(partial(move_thresholds, new=names))
 
     def refresh(self, frame: pd.DataFrame, labels: pd.Series) -> None:

@@ -118,3 +118,9 @@ def test_a_redundant_test_in_a_let():
     body = "rule r: if not a then 1  otherwise: 0"
     assert said(body, "let a = x >= 18 and x > 10") == ["redundant: `x > 10` changes nothing in a"]
     assert said(body, "let a = x >= 18 and x is not missing") == []
+
+
+def test_a_very_long_list():
+    values = ", ".join(map(str, range(30_000)))
+    body = f"rule a: if x in [{values}] then 1  rule b: if x = 29999 then 2  otherwise: 0"
+    assert said(body, budget=60) == ["unreachable: b can never decide"]

@@ -12,6 +12,8 @@ from ruleforge.language.tree import Value
 from ruleforge.language.vocabulary import Type
 
 MISSING = 0
+# In a mask of more bits, taking them off one by one costs the square of their number.
+_LONG = 50_000
 _SOME_DAY = date(2000, 1, 1)
 
 
@@ -52,7 +54,7 @@ class Variable:
         gaps: Iterable[int] = [last] if self.type is Type.TEXT else []
         if self.ordered:
             gaps = (cell for cell in range(1, last + 1, 2) if self._has_room(cell))
-        return sum(1 << cell for cell in (*range(0, last, 2), *gaps))
+        return mask_of([*range(0, last, 2), *gaps])
 
     def cell_of(self, value: Value) -> int:
         if value is None:
@@ -64,7 +66,7 @@ class Variable:
 
     def cells_where(self, operator: str, values: tuple[Value, ...]) -> int:
         """`operator` is a comparison with one value, or `in` or `not in`."""
-        equal = sum({1 << self.cell_of(value) for value in values})
+        equal = mask_of([self.cell_of(value) for value in values])
         if operator in ("=", "in"):
             return equal
         below = equal - 2
@@ -119,8 +121,18 @@ def roundest(low: float, high: float) -> float:
     return next((n for n in rounded if low < n < high), math.nextafter(low, high))
 
 
+def mask_of(places: list[int]) -> int:
+    octets = bytearray(max(places, default=0) // 8 + 1)
+    for place in places:
+        octets[place // 8] |= 1 << place % 8
+    return int.from_bytes(octets, "little")
+
+
 def bits(mask: int) -> Iterator[int]:
     """The places of the set bits, lowest first."""
+    if mask.bit_length() > _LONG:
+        yield from (place for place, digit in enumerate(reversed(bin(mask))) if digit == "1")
+        return
     while mask:
         lowest = mask & -mask
         yield lowest.bit_length() - 1

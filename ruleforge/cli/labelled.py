@@ -20,7 +20,7 @@ from ruleforge.engine.errors import AbsentColumnError, DataError
 from ruleforge.language import tree
 from ruleforge.language.spelling import counted
 from ruleforge.ruleset import Ruleset
-from ruleforge.tuning.labels import meant_decision
+from ruleforge.tuning.labels import check_types, meant_decision
 from ruleforge.tuning.scoring import Tally
 
 
@@ -49,6 +49,7 @@ class Labelled:
                 batch, "; --missing adds a mark for no value", "; `check` finds such clashes"
             ):
                 tally.add(frame, labels)
+                check_types(self.rules._program, frame[labels.notna()], list(frame))
             parts.append((frame, labels))
         warn(self.inputs.warnings())
         say_unlabelled(tally.unlabelled)

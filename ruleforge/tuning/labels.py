@@ -1,14 +1,18 @@
-"""Finds the decision that is meant, and its labels, among a table's columns."""
+"""Finds the decision that is meant, and its labels and inputs, among a table's columns."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from ruleforge.data.binding import fold
 from ruleforge.data.frames import to_pandas
-from ruleforge.engine.errors import AbsentColumnError
-from ruleforge.engine.table.columns import find_columns
+from ruleforge.engine.errors import AbsentColumnError, InputError
+from ruleforge.engine.records import describe
+from ruleforge.engine.table.codes import Codebook
+from ruleforge.engine.table.columns import find_columns, read_column
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import spell_name
 from ruleforge.ruleset import Ruleset
 
 
@@ -32,3 +36,13 @@ def labelled(
     except AbsentColumnError as error:
         raise AbsentColumnError(f"{error}; name the column of labels with `target`") from None
     return name, frame, labels.set_axis(frame.index).rename(column or name)
+
+
+def check_types(program: Program, frame: pd.DataFrame, names: Sequence[str]) -> None:
+    """Scoring checks only the inputs that a decision reads, and new rules may read others."""
+    for name, column in find_columns(frame, names).items():
+        _, wrong = read_column(column, program.types[name], Codebook())
+        if wrong.any():
+            row, wanted = int(wrong.argmax()), program.types[name].noun
+            message = f"{spell_name(name)} must be {wanted}, but is {describe(column.iloc[row])}"
+            raise InputError(message, frame.index[row])

@@ -317,3 +317,12 @@ def test_confidences_that_vote_are_kept_if_new_ones_do_worse():
     assert "rule b (confidence 0.5, covers" in str(result.rules)
     assert "otherwise (confidence 0.99" in str(result.rules)
     assert "overruled a locked rule" in str(result)
+
+
+def test_a_bad_cell_is_named_even_in_a_column_that_no_rule_reads_yet(cli):
+    Path("a.rules").write_text('inputs { x: number } decide d by first { otherwise: "no" }')
+    Path("rows.csv").write_text("x,d\n1,no\n2 kg,yes\n")
+    assert "row 2 (line 3): x must be a number" in cli("tune a.rules rows.csv --extend").err
+    assert cli("tune a.rules rows.csv --extend --ignore x").status == 0
+    with pytest.raises(ruleforge.InputError, match="row 0: x must be a number"):
+        ruleforge.tune(ruleforge.load("a.rules"), [{"x": "2 kg", "d": "no"}], extend=True)

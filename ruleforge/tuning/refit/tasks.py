@@ -15,6 +15,7 @@ from ruleforge.language import tree
 from ruleforge.language.inference import is_list
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
 from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.labels import check_types
 from ruleforge.tuning.refit.bench import Bench, Task
 from ruleforge.tuning.scoring import Score, class_name
 from ruleforge.tuning.validation import hold_out
@@ -86,6 +87,7 @@ def candidates(rules: Ruleset, task: Task, ignore: Collection[str]) -> tuple[lis
     nodes = [d for d in program.definitions.values() if not isinstance(d, tree.Decision)]
     nodes.sort(key=lambda node: isinstance(node, tree.Input))  # Of equal tests, the first wins.
     names = [node.name for node in nodes if not is_list(node) and usable(node.name)]
+    check_types(program, task.frame, program.input_names(names))
     if program.declares_inputs:
         return names, []
     return names, [

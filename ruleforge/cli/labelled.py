@@ -49,7 +49,7 @@ class Labelled:
                 batch, "; --missing adds a mark for no value", "; `check` finds such clashes"
             ):
                 tally.add(frame, labels)
-                check_types(self.rules._program, frame[labels.notna()], list(frame))
+                check_types(self.rules._program, frame[labels.notna()], [*frame.columns])
             parts.append((frame, labels))
         warn(self.inputs.warnings())
         say_unlabelled(tally.unlabelled)

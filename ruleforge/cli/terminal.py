@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ruleforge.engine.outcome import jsonable
 from ruleforge.language.diagnostics import Diagnostic, RulesError
 from ruleforge.language.spelling import counted, visible
 
@@ -43,7 +44,7 @@ def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(jsonable(value), indent=2, allow_nan=False))
 
 
 @contextmanager

@@ -218,6 +218,8 @@ def test_any_file_keeps_its_comments_and_locks_and_does_no_worse(seed):
         return
     frame = pd.DataFrame(records * 4, dtype=object)
     frame["d"] = [1 if x is None else 2 if x < 2 else 3 for x in frame.x]
+    if not any(f"then {label}" in world.text().rpartition("decide")[2] for label in frame.d):
+        return  # Refused, as labels of some other decision.
     result = ruleforge.tune(rules, frame, **ALL)
     assert comments(result.rules) == comments(rules)
     members = [r._program.decisions["d"].members for r in (rules, result.rules)]

@@ -16,7 +16,7 @@ from ruleforge.tuning.refit.patches import Proposal, patched
 
 class Reviewer:
     def __init__(self, original: Ruleset, task: Task) -> None:
-        self.task = task
+        self.task, self.comments = task, original._program.file.comments
         self.failing, self.faults = self._failing(original), self._faults(original)
         # By proposal's action, why it was turned down.
         self.refused: dict[str, str] = {}
@@ -44,6 +44,8 @@ class Reviewer:
             return None, f"the file would not load: {error.diagnostics[0].message}"
         except RecordError as error:
             return None, f"a row would be refused: {error.message}"
+        if rules._program.file.comments != self.comments:
+            raise AssertionError("tuning would change a comment; this is a bug in ruleforge")
         for place in sorted(self._failing(rules) - self.failing):
             title = shorten(spell_value(rules._program.tests[place].title))
             return None, f"the test {title} would fail"

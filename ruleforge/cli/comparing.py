@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.files import CostsFile, DataFile, Json
+from ruleforge.cli.files import CostsFile, DataFile, Json, read_prices
 from ruleforge.cli.terminal import print_json, say, working
 from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training
 from ruleforge.data.layout import Layout
@@ -45,11 +45,10 @@ def compare(
     if folds < 2:
         raise UsageError(f"--folds must be a whole number of 2 or more, not {folds}")
 
-    from ruleforge.data.costs import read_costs
     from ruleforge.learners import encoding, learning
     from ruleforge.tuning import validation
 
-    prices = None if costs is None else read_costs(costs)
+    prices = read_prices(costs)
     plans = [
         learning.plan(name, {"seed": seed, "trials": count, "boosting": boosting}, prices or ())
         for count in dict.fromkeys((1, trials))

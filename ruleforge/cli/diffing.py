@@ -75,7 +75,7 @@ def _flips(
                 field = fields.get(flips.name) if flips.takes_labels else None
                 labels = after.column(batch, field, flips.name) if field else None
                 batch.check()
-                with files.naming_rows(batch, "; --missing adds a mark for no value"):
+                with files.naming_rows(batch, files.MISSING_ADVICE):
                     flips.add(*frames, labels)
     warn(after.warnings())
     return summaries(each, prices)

@@ -50,6 +50,8 @@ BudgetSeconds = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 MaxBytes = Annotated[int, typer.Option(min=1, help="The size limit of a .rules file.")]
 
+MISSING_ADVICE = "; --missing adds a mark for no value"
+
 
 def check_output(output: Path | None, inputs: Sequence[Path]) -> None:
     """Find out before the work, not after it, that the result has nowhere to go."""

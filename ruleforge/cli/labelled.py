@@ -45,9 +45,7 @@ class Labelled:
         tally, parts = Tally(self.rules, self.name), []
         for batch, frame, labels in self.batches():
             batch.check()
-            with files.naming_rows(
-                batch, "; --missing adds a mark for no value", "; `check` finds such clashes"
-            ):
+            with files.naming_rows(batch, files.MISSING_ADVICE, "; `check` finds such clashes"):
                 tally.add(frame, labels)
                 check_types(self.rules._program, frame[labels.notna()], [*frame.columns])
             parts.append((frame, labels))

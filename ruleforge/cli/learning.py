@@ -69,7 +69,7 @@ def learn(
     files.check_output(output, [data] if costs is None else [data, costs])
 
     from ruleforge.cli.drawing import draw
-    from ruleforge.data.costs import among, read_costs
+    from ruleforge.data.costs import among
     from ruleforge.learners import learning
     from ruleforge.tuning.scorecard import accuracy_text, cost_text
     from ruleforge.tuning.scoring import score, size
@@ -80,7 +80,7 @@ def learn(
     given |= {"passes": passes, "folds": folds, "min_bucket": min_bucket}
     given |= {"criterion": criterion, "max_depth": max_depth, "confidence": confidence}
     given |= {"pruning": pruning, "winnow": winnow or None}
-    plan = learning.plan(method, given, () if costs is None else read_costs(costs))
+    plan = learning.plan(method, given, files.read_prices(costs) or ())
     read = read_training(data, layout, target, ignore, weights, plan.costs)
     say_understood(read)
     frame, target, weights = read.frame, read.target, read.weights

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Record a bad row's error, and go on.")
 ]
-ADVICE = "; --missing adds a mark for no value, and --keep-going goes on past bad rows"
+ADVICE = f"{files.MISSING_ADVICE}, and --keep-going goes on past bad rows"
 
 
 def run(

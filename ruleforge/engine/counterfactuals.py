@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import islice, takewhile
 from typing import Any
 
@@ -18,6 +17,7 @@ from ruleforge.engine.logic.variables import Variable, to_number
 from ruleforge.engine.outcome import Outcome, jsonable, plain
 from ruleforge.engine.records import Record
 from ruleforge.language.program import Program
+from ruleforge.language.spelling import decimal_places
 from ruleforge.language.vocabulary import Type
 
 Decide = Callable[[Record, str], Outcome]
@@ -154,7 +154,7 @@ class _Finder:
         near, far = to_number(self.home[variable]), to_number(values[variable])
         cell = variable.cell_of(values[variable])
         around = [near, *variable.bounds[max(cell // 2 - 1, 0) : cell // 2 + 1]]
-        digits = min(max(_decimals(to_number(number)) for number in around), 6)
+        digits = min(max(decimal_places(to_number(number)) for number in around), 6)
         while min(near, far) < (middle := round(near / 2 + far / 2, digits)) < max(near, far):
             moved = values | {variable: variable.from_number(middle)}
             near, far, values = (
@@ -174,11 +174,6 @@ def _loses_sign(variable: Variable, old: Any, new: Any) -> bool:
     if variable.type is not Type.NUMBER or old is None:
         return False
     return bool(new <= 0 < old) and not any(bound <= 1 for bound in variable.bounds)
-
-
-def _decimals(number: float) -> int:
-    exponent = Decimal(repr(number)).normalize().as_tuple().exponent
-    return max(0, -exponent) if isinstance(exponent, int) else 0
 
 
 def _distance(variable: Variable, old: Any, new: Any) -> float:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ruleforge.engine import reference
-from ruleforge.engine.counterfactuals import Counterfactual, Decide, counterfactual
 from ruleforge.engine.outcome import Outcome
 from ruleforge.engine.reasons import Reasons, show
 from ruleforge.engine.records import Record
@@ -14,6 +13,9 @@ from ruleforge.engine.strategies import TOLERANCE, Candidate, top_priority, tota
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, listing, spell_name, visible
+
+if TYPE_CHECKING:
+    from ruleforge.engine.counterfactuals import Counterfactual, Decide
 
 Status = Literal["won", "counted", "lost", "undecided", "failed"]
 
@@ -48,7 +50,7 @@ class _DecisionStory:
     strategy: str
     why: str
     rules: list[_RuleStory]
-    counterfactual: Counterfactual | None
+    counterfactual: "Counterfactual | None"
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,9 +107,12 @@ def _lines(name: str, story: _DecisionStory) -> Iterator[str]:
 
 
 def explain(
-    program: Program, record: Record, targets: Sequence[str], decide: Decide | None
+    program: Program, record: Record, targets: Sequence[str], decide: "Decide | None"
 ) -> Explanation:
     """Tell of the targets and the decisions that they read. `decide` runs counterfactuals."""
+    # Imported here, so that a program that only decides never loads the search.
+    from ruleforge.engine.counterfactuals import counterfactual
+
     trace = reference.run(program, record, targets)
     stories = {}
     for name, resolution in trace.resolutions.items():

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
+from decimal import Context, Decimal
 
 from ruleforge.language.tree import Value
 from ruleforge.language.vocabulary import RESERVED
@@ -26,6 +27,12 @@ def spell_value(value: Value) -> str:
     if abs(value) < EXACT_INTEGERS and value == int(value):
         return str(int(value))
     return re.sub(r"e\+?(-?)0*", r"e\1", repr(float(value))).removesuffix(".0")
+
+
+def decimal_places(number: float) -> int:
+    """In its shortest spelling. An infinity has none."""
+    exponent = Decimal(repr(number)).normalize(Context(prec=17)).as_tuple().exponent
+    return max(0, -exponent) if isinstance(exponent, int) else 0
 
 
 def spell_name(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ruleforge.engine.table.codes import Indexes
+from ruleforge.language.spelling import decimal_places
 from ruleforge.language.vocabulary import Type
 from ruleforge.learners.dataset import Dataset, Feature
 
@@ -30,7 +31,11 @@ def threshold(feature: Feature, below: int, above: int) -> Threshold:
     if math.isinf(high):
         return Threshold(low, True)
     inside = _roundest(low, high)
-    return Threshold(high, False) if _places(high) < _places(inside) else Threshold(inside, True)
+    return (
+        Threshold(high, False)
+        if decimal_places(high) < decimal_places(inside)
+        else Threshold(inside, True)
+    )
 
 
 def round_cut(data: Dataset, feature: int, code: int, rows: Indexes) -> int:
@@ -54,7 +59,3 @@ def _roundest(low: float, high: float) -> float:
         if inside:
             return min(inside, key=lambda number: abs(number - float(middle))) + 0.0
     return low
-
-
-def _places(number: float) -> int:
-    return max(0, -int(Decimal(repr(number)).normalize(_EXACT).as_tuple().exponent))

@@ -10,14 +10,14 @@ import pandas as pd
 from ruleforge.data.binding import fold
 from ruleforge.data.costs import Costs
 from ruleforge.data.frames import to_pandas
-from ruleforge.engine.errors import InputError, UsageError
+from ruleforge.engine.errors import UsageError
 from ruleforge.engine.outcome import plain
-from ruleforge.engine.records import describe
 from ruleforge.engine.table.codes import Codebook
-from ruleforge.engine.table.columns import find_columns, read_column
+from ruleforge.engine.table.columns import find_columns
 from ruleforge.engine.table.frames import Run
 from ruleforge.language.spelling import spell_name
 from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.labels import read_strictly
 from ruleforge.tuning.scoring import Score
 
 # Stands in the place of a rule's name for a row that a ruleset refuses.
@@ -75,11 +75,7 @@ class Flips:
 
     def _labels(self, labels: pd.Series) -> Any:
         kind, codebook = self.sides[1]._program.types[self.name], Codebook()
-        truth, wrong = read_column(labels, kind, codebook)
-        if wrong.any():
-            message = f"the label must be {kind.noun}, but is {describe(labels[wrong].iloc[0])}"
-            raise InputError(message, labels.index[int(wrong.argmax())])
-        return codebook.decode(truth, kind)
+        return codebook.decode(read_strictly(labels, kind, codebook, "the label"), kind)
 
     def to_dict(self, costs: Costs | None) -> dict[str, Any]:
         labelled = bool(self.pairs[0])

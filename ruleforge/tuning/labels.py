@@ -9,10 +9,11 @@ from ruleforge.data.binding import fold
 from ruleforge.data.frames import to_pandas
 from ruleforge.engine.errors import AbsentColumnError, InputError
 from ruleforge.engine.records import describe
-from ruleforge.engine.table.codes import Codebook
+from ruleforge.engine.table.codes import Codebook, Floats
 from ruleforge.engine.table.columns import find_columns, read_column
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_name
+from ruleforge.language.vocabulary import Type
 from ruleforge.ruleset import Ruleset
 
 
@@ -41,8 +42,15 @@ def labelled(
 def check_types(program: Program, frame: pd.DataFrame, names: Sequence[str]) -> None:
     """Scoring checks only the inputs that a decision reads, and new rules may read others."""
     for name, column in find_columns(frame, names).items():
-        _, wrong = read_column(column, program.types[name], Codebook())
-        if wrong.any():
-            row, wanted = int(wrong.argmax()), program.types[name].noun
-            message = f"{spell_name(name)} must be {wanted}, but is {describe(column.iloc[row])}"
-            raise InputError(message, frame.index[row])
+        read_strictly(
+            column.set_axis(frame.index), program.types[name], Codebook(), spell_name(name)
+        )
+
+
+def read_strictly(column: pd.Series, kind: Type, codebook: Codebook, subject: str) -> Floats:
+    values, wrong = read_column(column, kind, codebook)
+    if wrong.any():
+        row = int(wrong.argmax())
+        message = f"{subject} must be {kind.noun}, but is {describe(column.iloc[row])}"
+        raise InputError(message, column.index[row])
+    return values

@@ -148,13 +148,6 @@ def score(rules: Ruleset, frame: pd.DataFrame, decision: str, labels: pd.Series)
     return tally.score(str(labels.name))
 
 
-def scorable(rules: Ruleset, decision: str) -> tree.Decision:
-    node = rules._program.decisions[decision]
-    if node.strategy.text == "collect":
-        raise UsageError(f"{spell_name(decision)} gives a list, which no label can be compared to")
-    return node
-
-
 class Tally:
     """Builds a score from one part of the rows at a time."""
 
@@ -166,7 +159,11 @@ class Tally:
         observers: Sequence[Callable[[Scored], None]] = (),
     ) -> None:
         self.rules, self.decision, self.keep_going = rules, decision, keep_going
-        self.node, self.observers = scorable(rules, decision), list(observers)
+        self.node, self.observers = rules._program.decisions[decision], list(observers)
+        if self.node.strategy.text == "collect":
+            raise UsageError(
+                f"{spell_name(decision)} gives a list, which no label can be compared to"
+            )
         self.names = [tree.full_name(*pair) for pair in self.node.branches()]
         self.pairs: Counter[tuple[Any, Any]] = Counter()
         self.counts = np.zeros((2, len(self.names)), np.int64)
@@ -177,17 +174,16 @@ class Tally:
     ) -> dict[Any, str]:
         """With `keep_going`, gives the error of each row that was refused. Such a row is wrong,
         as are those that the caller knows to be `faulty`."""
-        program, name = self.rules._program, self.decision
+        program, codebook, name = self.rules._program, Codebook(), self.decision
         kind = program.types[name]
-        known, wrong = read_column(labels, kind, Codebook())
+        known, wrong = read_column(labels, kind, codebook)
         errors = labels[wrong].map(lambda v: f"the label must be {kind.noun}, but is {describe(v)}")
         if wrong.any() and not self.keep_going:
             raise InputError(errors.iloc[0], errors.index[0])
         labelled = ~np.isnan(known)
         self.unlabelled += int((~labelled).sum())
-        run, start = Run(program, frame[labelled], [name]), 0
-        truths, _ = read_column(labels[labelled], kind, run.codebook)
-        faults = run.frame.index.isin(faulty)
+        run, start = Run(program, frame[labelled], [name], codebook), 0
+        truths, faults = known[labelled], run.frame.index.isin(faulty)
         with np.errstate(all="ignore"):
             for chunk, decided in run.chunks(not self.keep_going, Replay):
                 rows = slice(start, start := start + chunk.size)

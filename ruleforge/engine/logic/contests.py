@@ -68,7 +68,8 @@ class Contest:
     ) -> None:
         self.variables, self.block, self.declared = variables, block, declared
         self.strategy, self.written = block.strategy.text, written
-        self.literal = all(isinstance(e.result, Constant) for e in (*written, default))
+        self.in_file_order = (*written, default)
+        self.literal = all(isinstance(e.result, Constant) for e in self.in_file_order)
         self.lists = self.strategy in LISTING_STRATEGIES
         # Whether it is known which one entry gives the value.
         self.picks = not self.lists and (self.literal or self.strategy not in ("min", "max"))

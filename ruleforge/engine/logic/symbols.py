@@ -102,7 +102,7 @@ def _holds(space: Space, symbol: Symbol, operator: str, values: tuple[Any, ...])
             return any_of([sure, *others])
         case Total():
             return _total_holds(symbol, operator, values)
-    return TRUE  # A list of literals is never missing, and is tested for nothing else.
+    return TRUE  # A collected list of literals is never missing, and is tested for nothing else.
 
 
 def _total_holds(total: Total, operator: str, values: tuple[float, ...]) -> Formula:

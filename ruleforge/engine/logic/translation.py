@@ -86,7 +86,7 @@ class Translation:
             inner = self.contest(decision, member)
             self.groups.setdefault((decision.name, member.name), inner)
             alike = self._shared(_signature(inner), object)
-            for entry in (e for e in (*inner.written, inner.entries[-1]) if e.branch):
+            for entry in (e for e in inner.in_file_order if e.branch):
                 fires = self._shared((alike, entry.name), partial(inner.decides, entry))
                 confidence = member.number("confidence", entry.confidence or 0.0)
                 name = f"{member.name}.{entry.name}"
@@ -238,7 +238,7 @@ def _difference(a: Any, b: Any) -> float | None:
 
 def _signature(contest: Contest) -> Hashable:
     """Equal for blocks that are written alike."""
-    entries = (*contest.written, contest.entries[-1])
+    entries = contest.in_file_order
     parts = [
         (e.name, e.fires, e.answer, e.priority, e.score, e.confidence, e.tests) for e in entries
     ]

@@ -84,9 +84,15 @@ def _check_output_names(program: Program, targets: Sequence[str], record_errors:
 
 
 class Run:
-    def __init__(self, program: Program, frame: pd.DataFrame, targets: Sequence[str]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        frame: pd.DataFrame,
+        targets: Sequence[str],
+        codebook: Codebook | None = None,
+    ) -> None:
         self.program, self.frame, self.targets = program, frame, targets
-        self.codebook = Codebook()
+        self.codebook = codebook or Codebook()
         self.steps = program.steps(targets)
         self.decisions = {
             step.name: TableDecision(program, step, self.codebook)

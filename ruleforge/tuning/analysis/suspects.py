@@ -78,6 +78,6 @@ def _branches(translation: Translation, name: str) -> Iterator[_Branch]:
         group = translation.groups[name, member.name]
         holder = (member.name, member.attributes, group.strategy, group.declared)
         scored = weighted or group.strategy in WEIGHTED_STRATEGIES
-        entries = (*group.written, group.entries[-1])
+        entries = group.in_file_order
         yield from (branch(entry, f"{member.name}.", holder, scored) for entry in entries)
     yield branch(contest.entries[-1])

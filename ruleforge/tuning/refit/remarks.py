@@ -19,13 +19,14 @@ def on_thresholds(bench: Bench) -> Iterator[str]:
 
 def on_rules(before: Bench, after: Bench) -> Iterator[str]:
     old, new = before.table.names, after.table.names
-    gone = [number for number, name in enumerate(old) if name not in {*new}]
+    shared = {*old} & {*new}
+    gone = [number for number, name in enumerate(old) if name not in shared]
     if untried := [old[number] for number in gone if not before.fired[number].any()]:
         advice = "If a rule guards against cases that the data lacks, mark it `locked`"
         yield f"{listing(untried)} fired on no row. {advice}."
     if commented := [old[n] for n in gone if _has_comment(before, before.table.branches[n])]:
         yield f"The comments of {listing(commented)} are still in the file, set apart."
-    added = [name for name in new if name not in {*old}]
+    added = [name for name in new if name not in shared]
     if added and (extras := after.node.extra_names):
         names = listing([spell_name(extra) for extra in extras])
         yield f"Give {listing(added)} the extras that other rules have: {names}."

@@ -68,8 +68,9 @@ def tune(rules: Ruleset, name: str, frame: pd.DataFrame, labels: pd.Series, plan
         tuner.refresh(frame, labels)
         notes = tuner.notes()
     tuned = _laid_out_as(rules, tuner.rules)
-    scores = {"all": (before, score(tuned, frame, name, labels))}
-    if not task.fitting.all():
+    if task.fitting.all():
+        scores = {"all": (before, score(tuned, frame, name, labels))}
+    else:
         known = labels.notna().to_numpy()
         scores = {
             part: (score(rules, rows, name, truth), score(tuned, rows, name, truth))

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from ruleforge.engine.table.codes import Floats, Indexes, Mask
 from ruleforge.language.tree import Value
 from ruleforge.language.vocabulary import Type
+from ruleforge.learners.kernels import kernel
 
 Codes: TypeAlias = NDArray[np.int32]
+# Words of 64 bits.
+Bits: TypeAlias = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,9 @@ class Dataset:
 
     def subset(self, rows: Indexes) -> Self:
         """The given rows, which are ascending."""
-        if len(rows) == len(self):
-            return self
+        return self if len(rows) == len(self) else self.reordered(rows)
+
+    def reordered(self, rows: Indexes) -> Self:
         codes = self.codes.take(rows, axis=1)
         return replace(self, codes=codes, labels=self.labels[rows], weights=self.weights[rows])
 
@@ -143,12 +147,15 @@ class Dataset:
         lost = self.costs.loss[self.labels, predicted] if self.costs else predicted != self.labels
         return cast(Floats, lost * self.weights)
 
-    def class_weights(self, rows: Indexes | slice = slice(None)) -> Floats:
-        return np.bincount(self.labels[rows], self.weights[rows], len(self.classes)).astype(float)
+    def class_weights(self, rows: Indexes | None = None) -> Floats:
+        totals = np.zeros(len(self.classes))
+        _weigh(self.rows if rows is None else rows, self.labels, self.weights, totals)
+        return totals
 
     def cut(self, feature: int, code: int, above: bool) -> Test:
         """The values of an ordered feature up to `code`, or those above it."""
-        return Test(feature, range(code + 1, self.sizes[feature]) if above else range(code + 1))
+        size = self.features[feature].size
+        return Test(feature, range(code + 1, size) if above else range(code + 1))
 
     def is_missing(self, feature: int) -> Test:
         return Test(feature, frozenset([self.features[feature].size]))
@@ -160,7 +167,7 @@ class Dataset:
 
     def holds(self, test: Test, rows: Indexes) -> Mask:
         column = self.codes[test.feature]
-        codes = column if rows is self.rows else column[rows]
+        codes = column if rows is self.rows else column.take(rows)
         if isinstance(test.codes, range):
             return cast(Mask, (codes >= test.codes.start) & (codes < test.codes.stop))
         if len(test.codes) == 1 and not test.negated:
@@ -168,11 +175,31 @@ class Dataset:
         passes = np.full(self.sizes[test.feature] + 1, test.negated)
         passes[-1] = False
         passes[list(test.codes)] = not test.negated
-        return cast(Mask, passes[codes])
+        return cast(Mask, passes.take(codes))
 
     def covered(self, tests: Tests, rows: Indexes | None = None) -> Indexes:
         """The rows that pass every test."""
         rows = self.rows if rows is None else rows
         for test in tests:
-            rows = rows.compress(self.holds(test, rows))
+            if isinstance(test.codes, range):
+                kept, ends = np.empty(len(rows), np.intp), (test.codes.start, test.codes.stop)
+                kept.resize(_keep(self.codes[test.feature], rows, *ends, kept), refcheck=False)
+                rows = kept
+            else:
+                rows = rows.compress(self.holds(test, rows))
         return rows
+
+
+@kernel
+def _keep(column: Codes, rows: Indexes, start: int, stop: int, kept: Indexes) -> int:
+    count = 0
+    for row in rows:
+        kept[np.uint64(count)], code = row, column[np.uint64(row)]
+        count += (start <= code) & (code < stop)
+    return count
+
+
+@kernel
+def _weigh(rows: Indexes, labels: Codes, weights: Floats, totals: Floats) -> None:
+    for row in rows:
+        totals[np.uint32(labels[np.uint64(row)])] += weights[np.uint64(row)]

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ruleforge.data.tables import check_width
+from ruleforge.data.tables import check_width, objects
 from ruleforge.engine.errors import CellError, DataError, UsageError
 from ruleforge.engine.records import CONVERTERS, describe, is_missing
 from ruleforge.engine.table.codes import Codebook, Floats, is_whole
 from ruleforge.engine.table.columns import absent_error, distinct_cells, read_column
+from ruleforge.engine.threads import spread
 from ruleforge.language.spelling import counted, spell_name
 from ruleforge.language.vocabulary import Type
 from ruleforge.learners.dataset import Codes, Dataset, Feature
@@ -21,6 +22,8 @@ from ruleforge.learners.dataset import Codes, Dataset, Feature
 MOST_CLASSES = 1000
 # With no more values than this, a column is neither an identifier nor a quantity.
 _FEW_VALUES = 10
+# Shorter columns are read mostly by Python, which threads only slow down.
+_MANY_ROWS = 30_000
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])id$|^id[\W_]|^(index|key|no|row|row.?(id|number)|unnamed: \d+)$)|[a-z]I[Dd]$"
 )
@@ -72,9 +75,7 @@ def encode(
     frame, row_weights = (frame if kept.all() else frame[kept]), row_weights[kept]
     row_weights = row_weights / row_weights.max()  # So that the sum cannot overflow.
 
-    labels, label_codes = encode_column(
-        frame[name], name, types.get(name) or _type_of(frame[name], dates_in_text=False)
-    )
+    labels, label_codes = encode_column(frame[name], name, types.get(name), dates_in_text=False)
     if labels.type is Type.NUMBER and np.isinf(labels.values).any():
         raise DataError(f"the target {spell_name(name)} holds an infinity, which is no class")
     if labels.size > MOST_CLASSES:
@@ -91,15 +92,12 @@ def encode(
     if labels.type in (Type.BOOL, Type.DATE):
         classes = Codebook().decode(classes, labels.type)
 
-    inputs: list[Feature] = []
+    inputs, codes = _encode_inputs(frame, name, types)
     features: list[Feature] = []
-    codes = np.empty((frame.shape[1] - 1, len(frame)), np.int32)
-    for label in frame.columns.drop(name):
-        feature, column = encode_column(frame[label], label, types.get(label))
-        inputs.append(feature)
+    for feature, column in zip(inputs, codes, strict=True):
         if names_rows(feature, column):
             notes.append(
-                f"Did not use {spell_name(label)}: it looks like an identifier, "
+                f"Did not use {spell_name(feature.name)}: it looks like an identifier, "
                 f"with {feature.size:,} different values."
             )
         elif column.min() < column.max():
@@ -113,6 +111,21 @@ def encode(
         row_weights / row_weights.mean(),
     )
     return Training(data, name, frame, tuple(inputs), weights is not None, tuple(notes))
+
+
+def _encode_inputs(
+    frame: pd.DataFrame, target: str, types: Mapping[str, Type]
+) -> tuple[list[Feature], Codes]:
+    columns = [(str(label), column) for label, column in frame.items() if label != target]
+    codes = np.empty((len(columns), len(frame)), np.int32)
+
+    def fill(place: int) -> Feature:
+        label, column = columns[place]
+        feature, codes[place] = encode_column(column, label, types.get(label))
+        return feature
+
+    places = range(len(columns))
+    return spread(fill, places) if len(frame) > _MANY_ROWS else [*map(fill, places)], codes
 
 
 def _check_columns(frame: pd.DataFrame, wanted: list[str]) -> None:
@@ -144,35 +157,43 @@ def _read_weights(frame: pd.DataFrame, weights: Any) -> Floats:
     return values
 
 
-def encode_column(column: pd.Series, name: str, kind: Type | None) -> tuple[Feature, Codes]:
-    kind, codebook = kind or _type_of(column, dates_in_text=True), Codebook()
-    floats, wrong = read_column(column, kind, codebook)
+def encode_column(
+    column: pd.Series, name: str, kind: Type | None, dates_in_text: bool = True
+) -> tuple[Feature, Codes]:
+    """Without a `kind` it goes by the values, so a column gives the same however it is held."""
+    cells, places, codebook = column, None, Codebook()
+    if column.dtype.kind not in "iufM":  # Each distinct cell is read only once.
+        places, distinct = distinct_cells(column)
+        cells = objects(distinct, pd.RangeIndex(len(distinct)))
+    kind = kind or _type_of(cells, dates_in_text)
+    floats, wrong = read_column(cells, kind, codebook)
     if wrong.any():
-        row = int(wrong.argmax())
+        row = int((wrong if places is None else wrong[places]).argmax())
         held = "" if np.isnan(floats).all() else f"holds {kind.noun} in other rows, but here "
         raise CellError(
             f"{spell_name(name)} {held}is {describe(column.iloc[row])}; "
             "a column must hold only numbers, only text, only bools or only dates",
             column.index[row],
         )
-    places, distinct = pd.factorize(floats + 0.0)  # Adding 0 turns -0.0 into 0.0.
-    values = codebook.decode(distinct, kind) if kind is Type.TEXT else distinct
-    order = np.argsort(values)
-    ranks = np.append(np.argsort(order), len(values)).astype(np.int32)
-    return Feature(name, kind, values[order]), ranks[places]
+    found, numbers = pd.factorize(floats + 0.0)  # Adding 0 turns -0.0 into 0.0.
+    values = codebook.decode(numbers, kind) if kind is Type.TEXT else numbers
+    order, ranks = np.argsort(values), np.full(len(values) + 1, len(values), np.int32)
+    ranks[order] = np.arange(len(values))
+    codes = ranks.take(found)
+    return Feature(name, kind, values[order]), codes if places is None else codes.take(places)
 
 
-def _type_of(column: pd.Series, dates_in_text: bool) -> Type:
-    """By the values and not the dtype, so that a column gives the same rules however it is held."""
-    if column.isna().all():
+def _type_of(cells: pd.Series, dates_in_text: bool) -> Type:
+    if cells.dtype.kind in "iufM":
+        kind = Type.DATE if cells.dtype.kind == "M" else Type.NUMBER
+        return Type.TEXT if pd.isna(cells.array).all() else kind
+    known = [cell for cell in cells.tolist() if not is_missing(cell)]
+    if not known:
         return Type.TEXT
-    if column.dtype.kind in "iufM":
-        return Type.DATE if column.dtype.kind == "M" else Type.NUMBER
-    cells = [cell for cell in distinct_cells(column)[1] if not is_missing(cell)]
-    if dates_in_text and all(map(CONVERTERS[Type.DATE], cells)):
+    if dates_in_text and all(map(CONVERTERS[Type.DATE], known)):
         return Type.DATE
     kinds = (Type.TEXT, Type.NUMBER, Type.BOOL, Type.DATE)
-    return next((kind for kind in kinds if CONVERTERS[kind](cells[0]) is not None), Type.TEXT)
+    return next((kind for kind in kinds if CONVERTERS[kind](known[0]) is not None), Type.TEXT)
 
 
 def names_rows(feature: Feature, codes: Codes) -> bool:

@@ -1,59 +1,74 @@
-"""The compiled loop that every learner shares, and the decorator that compiles the others."""
+"""How the learners' inner loops are compiled, and how they are shared among the cores."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
+from numba.core import event
+from numba.extending import intrinsic, register_jitable
 
-from ruleforge.engine.table.codes import Floats, Indexes
-from ruleforge.learners.dataset import Codes
+from ruleforge.engine import threads
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Kernels work in arrays that their callers hand them. So they can do without numba's counting
+# of references, which is slow to compile and makes threads wait for each other.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Starting a thread takes as long as visiting about this many cells.
+_CELLS_A_THREAD = 60_000
+
 
 def kernel(function: F) -> F:
-    """Compile on first use, and keep the result on disk.
+    """Compile on first use, and keep the result on disk. Call it with one set of types only.
 
-    The cache watches only the kernel's own file: after editing `tally`, clear `__pycache__`.
+    The cache watches only the kernel's own file: after editing a `part`, clear `__pycache__`.
     """
     try:
-        return cast(F, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+        return cast(F, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
     except RuntimeError:  # No directory for the cache is writable.
-        return cast(F, numba.njit(function, nogil=True, error_model="numpy"))
+        _Notice.text = (
+            "Compiling the learner. To do that only once, set NUMBA_CACHE_DIR to a folder that "
+            "can be written."
+        )
+        return cast(F, numba.njit(function, nogil=True, **_OPTIONS))
 
 
-@kernel
-def tally(
-    column: Codes, size: int, rows: Indexes, labels: Codes, weights: Floats, classes: int
-) -> tuple[Indexes, Floats]:
-    """The codes among `rows`, ascending, and the weight of each class at each.
+def part(function: F) -> F:
+    """A function that is compiled into the kernels that call it, and is plain Python elsewhere."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
-    `labels` and `weights` are in step with `rows`. The missing code always comes last.
-    """
-    if size * classes > 40 * len(rows) + 200:  # Sorting a few rows beats a long histogram.
-        keys = np.empty(len(rows), np.int64)
-        for i in range(len(rows)):
-            keys[i] = np.int64(column[rows[i]]) << 32 | i
-        keys.sort()
-        present = np.empty(min(len(rows), size) + 1, np.intp)
-        counts, last = np.zeros((len(present), classes)), -1
-        for key in keys:
-            if last < 0 or present[last] != key >> 32:
-                last += 1
-                present[last] = key >> 32
-            counts[last, labels[key & 0xFFFFFFFF]] += weights[key & 0xFFFFFFFF]
-        found = last + (last < 0 or present[last] != size)
-        present[found] = size
-        return present[: found + 1], counts[: found + 1]
-    present, counts, found = np.empty(size + 1, np.intp), np.zeros((size + 1, classes)), 0
-    for i in range(len(rows)):
-        counts[column[rows[i]], labels[i]] += weights[i]
-    for code in range(size + 1):
-        total = 0.0
-        for label in range(classes):
-            total += counts[code, label]
-            counts[found, label] = counts[code, label]
-        present[found] = code
-        found += total > 0 or code == size
-    return present[:found], counts[:found]
+
+def thread_count(cells: int, most: int) -> int:
+    """How many threads are worth starting to visit that many cells."""
+    return max(1, min(threads.count(), cells // _CELLS_A_THREAD, most))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest bit that is set."""
+    undefined_at_zero = numba.core.cgutils.true_bit
+    return word(word), lambda _, builder, __, words: builder.cttz(words[0], undefined_at_zero)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def bit_count(_: Any, word: Any) -> Any:
+    return word(word), lambda _, builder, __, words: builder.ctpop(words[0])
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    """Says why the first run is slow. Loading from the cache sends no such event."""
+
+    text = "Compiling the learner, once. Later runs start at once."
+    given = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.given and compiling.data["dispatcher"].__module__.startswith(__package__):
+            self.given = True
+            logging.getLogger("ruleforge").warning(self.text)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -78,7 +78,8 @@ def merge_tests(tests: Tests) -> Tests:
     """One test for each feature, in the order in which the features first appear."""
     merged: dict[int, Test] = {}
     for test in tests:
-        merged[test.feature] = _both(merged.get(test.feature, test), test)
+        earlier = merged.get(test.feature)
+        merged[test.feature] = _both(earlier, test) if earlier else test
     return tuple(merged.values())
 
 

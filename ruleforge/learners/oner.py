@@ -7,9 +7,10 @@ import numpy as np
 from ruleforge.engine.table.codes import Floats, Indexes
 from ruleforge.learners.dataset import Dataset, Test
 from ruleforge.learners.decision_list import label_rules, limit_rules
-from ruleforge.learners.kernels import kernel, tally
+from ruleforge.learners.kernels import kernel
 from ruleforge.learners.model import Model
 from ruleforge.learners.options import Options, Progress
+from ruleforge.learners.tallies import tally
 
 # Sums of weights this close are tied, and the earlier column wins.
 _TIE = 1e-9
@@ -33,10 +34,12 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Model:
 
 def split(data: Dataset, feature: int, options: Options) -> tuple[list[Test], float]:
     """A test for each branch of a column, and the errors that they make."""
-    size, classes = data.features[feature].size, len(data.classes)
-    codes, counts = tally(data.codes[feature], size, data.rows, data.labels, data.weights, classes)
+    size = data.features[feature].size
+    codes, counts = tally(data, data.codes[feature], size)
     if data.features[feature].ordered:
-        starts = _buckets(counts[:-1], options.min_bucket)
+        starts, majorities = np.empty(size, np.intp), counts[:-1].argmax(axis=1)
+        bucket = np.empty(counts.shape[1])
+        starts = starts[: _buckets(counts, majorities, options.min_bucket, bucket, starts)]
         known = np.add.reduceat(counts[:-1], starts)
         cuts = [int(codes[start - 1]) for start in starts[1:]]
         # In an ordered list the lower bounds go without saying, but they make each rule whole.
@@ -76,18 +79,22 @@ def _by_class(
 
 
 @kernel
-def _buckets(counts: Floats, min_bucket: int) -> Indexes:
-    """Where each interval starts, given the class weights at each value."""
-    starts, found, last_label, end = np.zeros(len(counts), np.intp), 0, -1, 0
-    while end < len(counts):
-        start, bucket = end, counts[end].copy()
-        end += 1
-        while end < len(counts) and (
-            bucket.max() < min_bucket or bucket.argmax() == counts[end].argmax()
+def _buckets(
+    counts: Floats, majorities: Indexes, min_bucket: int, bucket: Floats, starts: Indexes
+) -> int:
+    """Find where each interval starts, given the class weights at each value, and count them."""
+    found, last_label, end = 0, -1, 0
+    while end < len(majorities):
+        start, label = end, 0
+        while end < len(majorities) and (
+            end == start or bucket[label] < min_bucket or label == majorities[end]
         ):
-            bucket += counts[end]
+            label = 0
+            for other in range(len(bucket)):
+                bucket[other] = counts[end, other] + (bucket[other] if end > start else 0.0)
+                label = other if bucket[other] > bucket[label] else label
             end += 1
-        if bucket.argmax() != last_label:
-            starts[found], last_label = start, bucket.argmax()
+        if label != last_label:
+            starts[found], last_label = start, label
             found += 1
-    return starts[:found]
+    return found

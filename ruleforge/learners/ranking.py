@@ -14,8 +14,11 @@ from ruleforge.language.vocabulary import Type
 from ruleforge.learners.conditions import expression
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Test
 from ruleforge.learners.encoding import encode, encode_column, names_rows
-from ruleforge.learners.kernels import tally
+from ruleforge.learners.kernels import kernel
+from ruleforge.learners.tallies import tally
 from ruleforge.learners.tree.measures import best_cut, impurity
+
+_best_cut = kernel(best_cut)
 
 
 @dataclass(frozen=True)
@@ -47,11 +50,10 @@ def rank(
 
 def _merit(data: Dataset, feature: Feature, codes: Codes) -> Merit:
     """As in C4.5, missing values gain nothing and count as a branch in the split information."""
-    classes = len(data.classes)
-    present, counts = tally(codes, feature.size, data.rows, data.labels, data.weights, classes)
+    present, counts = tally(data, codes, feature.size)
     branches, split = counts[:-1], counted(feature.size, "value")
     if feature.ordered and feature.size > 1:
-        last = best_cut(branches, 0.0, False)[0]
+        last = _best_cut(branches, np.empty(len(data.classes)), branches.sum(axis=0), 0.0, False)[0]
         branches = np.add.reduceat(branches, [0, last + 1])
         split = print_expression(expression(feature, Test(0, range(present[last] + 1))))
     gain, gini = (_decrease(branches, gini) / float(counts.sum()) for gini in (False, True))

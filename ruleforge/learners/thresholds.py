@@ -4,8 +4,6 @@ import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import NamedTuple
 
-import numpy as np
-
 from ruleforge.engine.table.codes import Indexes
 from ruleforge.language.spelling import decimal_places
 from ruleforge.language.vocabulary import Type
@@ -44,8 +42,15 @@ def round_cut(data: Dataset, feature: int, code: int, rows: Indexes) -> int:
     below, above = codes[codes <= code], codes[(codes > code) & (codes < column.size)]
     if not len(below) or not len(above):
         return code
-    value, low_side = threshold(column, below.max(), above.min())
-    return int(np.searchsorted(column.values, value, "right" if low_side else "left")) - 1
+    return roundest_cut(column, below.max(), above.min())
+
+
+def roundest_cut(feature: Feature, below: int, above: int) -> int:
+    """The last code on the low side of the roundest threshold between two codes."""
+    if above == below + 1:
+        return int(below)
+    value, low_side = threshold(feature, below, above)
+    return int(feature.values.searchsorted(value, "right" if low_side else "left")) - 1
 
 
 def _roundest(low: float, high: float) -> float:

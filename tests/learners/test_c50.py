@@ -4,10 +4,13 @@ import pytest
 
 import ruleforge
 from ruleforge.learners import learning, model
-from ruleforge.learners.c50.candidates import _near_misses, candidates
+from ruleforge.learners.c50.candidates import candidates
+from ruleforge.learners.c50.misses import Misses
 from ruleforge.learners.c50.selection import _Ballot
+from ruleforge.learners.encoding import encode
 from ruleforge.learners.options import Options
 from ruleforge.learners.tree.fitting import build
+from ruleforge.learners.tree.nodes import finish
 from tests.support import accuracy, encoded, needs_shared, noisy, predictions, shared_table
 
 
@@ -51,29 +54,36 @@ def test_boosting_sees_the_predictions_of_the_text(method, seed):
     assert predictions(learned.rules, frame).tolist() == [learned.data.classes[i] for i in labels]
 
 
-@pytest.mark.parametrize("rows", [1, 63, 64, 200])
-def test_near_misses_are_counted_as_plain_masks_would(rows):
-    random = np.random.default_rng(rows)
-    holds, weights = random.random((3, rows)) < 0.7, random.random(rows)
-    labels = random.integers(0, 2, rows).astype(np.int32)
-    bits = np.packbits(np.pad(holds, ((0, 0), (0, -rows % 64))), axis=1, bitorder="little")
-    masks = [*(~test & (holds.sum(axis=0) == 2) for test in holds), holds.all(axis=0)]
-    expected = np.array([np.bincount(labels[mask], weights[mask], 2) for mask in masks])
-    assert _near_misses(bits.view("<i8"), labels, weights, 2) == pytest.approx(expected)
+@pytest.mark.parametrize("rows", [20, 63, 64, 65, 128, 1000])
+@pytest.mark.parametrize("weights", [1, 3, 1000])
+def test_near_misses_are_counted_as_plain_masks_would(rows, weights):
+    weights = np.random.default_rng(rows).integers(1, weights + 1, rows)
+    data = encode(noisy(rows), "class", weights, ()).data
+    tests = [data.cut(feature, data.sizes[feature] // 4, above=True) for feature in range(3)]
+    rules = [tests[1:], tests[::2], tests[:2], tests]
+    expected = np.array([data.class_weights(data.covered(rule)) for rule in rules])
+    misses = Misses(data)
+    assert misses.count(misses.lines([data.is_known(3), *tests]), [1, 2, 3]) == pytest.approx(
+        expected
+    )
+    assert misses.covered().tolist() == misses.data.covered(tests).tolist()
 
 
-def test_the_running_effect_of_each_rule_is_what_a_recount_gives():
+def test_the_running_effect_of_each_rule_is_what_a_recount_on_all_rows_gives():
     data = encoded(three_classes()).data
-    found = candidates(data, build(data, Options(), lambda _: None), None, lambda _: None)
+    tree = finish(build(data, Options(), lambda _: None))
+    found, merged = candidates(data, tree, None, lambda _: None)
+    assert len(merged) < len(data) / 2
 
     def errors(chosen):
         votes = np.zeros((len(data), 3))
-        for candidate in np.array(found)[chosen]:
-            votes[candidate.rows, candidate.rule.label] += round(candidate.rule.confidence * 1000)
+        for rule in (candidate.rule for candidate in np.array(found)[chosen]):
+            votes[data.covered(rule.tests), rule.label] += round(rule.confidence * 1000)
         return ((votes.argmax(axis=1) != data.labels) | ~votes.any(axis=1)).sum()
 
     places = np.arange(len(found))
-    ballot = _Ballot(data, found, places % 3 == 0)
+    covered = [merged.covered(candidate.rule.tests) for candidate in found]
+    ballot = _Ballot(merged, found, covered, places % 3 == 0)
     for place in np.random.default_rng(0).choice(places, 10):
         ballot.toggle(place)
     recount = [errors(ballot.chosen ^ (places == p)) - errors(ballot.chosen) for p in places]

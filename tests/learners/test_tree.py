@@ -6,12 +6,13 @@ import pytest
 
 import ruleforge
 from ruleforge.learners import learning
-from ruleforge.learners.dataset import Test as CodeTest
-from ruleforge.learners.tree import nodes
-from ruleforge.learners.tree.grouping import _partings
+from ruleforge.learners.tree import growing, nodes
+from ruleforge.learners.tree.arrays import Tree
+from ruleforge.learners.tree.estimates import extra_errors, pessimist
+from ruleforge.learners.tree.grouping import _partings, parting_bits
 from ruleforge.learners.tree.growing import Grower
 from ruleforge.learners.tree.measures import best_cut, impurity
-from ruleforge.learners.tree.pruning import Pessimist, Pruner
+from ruleforge.learners.tree.pruning import prune, recount
 from ruleforge.learners.tree.splits import Splitter
 from tests.support import accuracy, counted_rows, encoded, noisy, predictions, weather
 
@@ -35,13 +36,16 @@ def test_entropy_and_gini_of_the_weather():
     [(6, 0, 1.2378), (6, 0.5, 1.2821), (16, 1, 1.5069), (14, 5, 1.7950), (2, 1.5, 0.335)],
 )
 def test_pessimistic_errors(weight, errors, extra):
-    pessimist = Pessimist(0.25)
-    assert pessimist.deviate == pytest.approx(0.6925)
-    assert pessimist.extra_errors(weight, errors) == pytest.approx(extra, abs=5e-5)
+    judge = pessimist(encoded(weather()).data, 0.25, 2.0)
+    assert judge.deviate == pytest.approx(0.6925)
+    assert extra_errors(judge, weight, errors) == pytest.approx(extra, abs=5e-5)
 
 
 def test_partings_are_counted_by_stirling_numbers():
-    assert 2 ** _partings(5, 5)[1:] == pytest.approx([1, 15, 25, 10, 1])
+    assert 2 ** _partings(5)[5, 1:] == pytest.approx([1, 15, 25, 10, 1])
+    for groups in (2, 10, 68):
+        beyond_the_table = parting_bits(_partings(512), 513, groups)
+        assert beyond_the_table == pytest.approx(_partings(513)[513, groups], abs=0.1)
 
 
 @pytest.mark.parametrize("gini", [False, True])
@@ -57,7 +61,8 @@ def test_skipping_runs_of_one_class_never_misses_the_best_cut(gini):
             if min(low.sum(), high.sum()) >= 4
         ]
         gain = impurity(counts.sum(axis=0), gini) - min(left)
-        assert best_cut(counts, 4.0, gini)[1] == pytest.approx(gain, abs=1e-6)
+        found = best_cut(counts, np.empty(3), counts.sum(axis=0), 4.0, gini)
+        assert found[1] == pytest.approx(gain, abs=1e-6)
 
 
 def test_the_weather_gives_quinlans_tree():
@@ -73,23 +78,46 @@ def test_replacement_turns_a_subtree_into_a_leaf():
     assert listed(learn(frame, pruning="local")) == []
 
 
-def test_raising_puts_the_heaviest_child_in_its_parents_place(monkeypatch):
+def test_raising_puts_the_heaviest_child_in_its_parents_place():
     groups = [(10, 0, 0, "a"), (10, 0, 1, "b"), (3, 1, 0, "a"), (2, 1, 1, "b")]
     data = encoded(counted_rows(["noise", "signal", "class"], *groups)).data
+    tree = Tree(data)
+    tree.add_nodes(5)
+    for place, first in enumerate([1, 3]):  # The noise, and below its first branch the signal.
+        tree.nodes[["feature", "branches", "first", "high", "is_cut"]][place] = (
+            place,
+            2,
+            first,
+            2,
+            1,
+        )
 
-    def split(feature, *children):
-        tests = (CodeTest(feature, range(1)), CodeTest(feature, range(1, 2)))
-        return nodes.Node(np.zeros(2), 0, tests, children)
+    def tested_and_errors():
+        root = nodes.finish(tree)
+        tested = [node.tests[0].feature for node in root.walk() if node.children]
+        return tested, (nodes.predict(data, root) != data.labels).sum()
 
-    def pruned():
-        leaf, pruner = nodes.Node(np.zeros(2), 0), Pruner(Grower(Splitter(data, "gain", 2)), 0.25)
-        tree = nodes.run(pruner.prune(split(0, split(1, leaf, leaf), leaf), data.rows, 0, True))
-        tested = [node.tests[0].feature for node in tree.walk() if node.children]
-        return tested, (nodes.predict(data, tree) != data.labels).sum()
+    recount(tree)
+    assert tested_and_errors() == ([0, 1], 2)
+    prune(Grower(Splitter(data, "gain", 2)), tree, 0.25, regrow=True)
+    assert tested_and_errors() == ([1], 0)
 
-    assert pruned() == ([1], 0)
-    monkeypatch.setattr(Pruner, "raisable", lambda *_: None)
-    assert pruned() == ([0, 1], 2)
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_node_counts_the_rows_that_reach_it(seed):
+    frame = noisy(1500, seed, noise=0.3).assign(kind=lambda f: f.kind.mask(f.index % 4 == 0))
+    learned = learning.learn(learning.plan("tree", {"pruning": "local"}), frame, "class")
+    *leaves, _ = learned.committee.members[0].model.tree.leaves()
+    table = learned.rules.to_frame()
+    assert [leaf.counts.sum() for leaf in leaves] == table["covers"].tolist()
+    assert [leaf.counts.min() for leaf in leaves] == table["errors"].tolist()
+
+
+def test_growing_a_level_in_parts_gives_the_same_tree(monkeypatch):
+    frame = noisy(2000, noise=0.3)
+    whole = learn(frame)
+    monkeypatch.setattr(growing, "_MOST_AT_ONCE", 50)
+    assert learn(frame) == whole
 
 
 def test_each_kind_of_pruning_gives_a_smaller_tree():
@@ -130,8 +158,8 @@ def test_missing_and_unseen_values_take_the_heaviest_branch():
 
 def test_a_missing_value_goes_down_every_branch_while_growing():
     data = encoded(counted_rows(["x", "class"], (6, 1, "a"), (2, 2, "b"), (4, None, "a"))).data
-    tree, _ = nodes.run(Grower(Splitter(data, "gain", 2)).grow(data.rows, data.weights))
-    assert [child.counts.tolist() for child in tree.children] == [[9, 0], [1, 2]]
+    tree = Grower(Splitter(data, "gain", 2)).plant()
+    assert tree.arrays.counts[tree.walk()[0]].tolist() == [[9, 0], [1, 2]]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -164,9 +192,6 @@ def test_winnowing_drops_useless_columns_and_keeps_them_declared():
 
 
 def test_a_tree_deeper_than_the_stack():
-    def depth(levels):
-        return 0 if not levels else 1 + (yield depth(levels - 1))
-
-    assert nodes.run(depth(3 * sys.getrecursionlimit())) == 3 * sys.getrecursionlimit()
-    stripes = pd.DataFrame({"x": np.arange(150).repeat(40)}).assign(y=lambda frame: frame.x % 2)
-    assert accuracy(learn(stripes, target="y"), stripes, "y") == 1
+    rows = np.arange(sys.getrecursionlimit() + 200).repeat(30)
+    stripes = pd.DataFrame({"x": rows, "y": rows % 2})
+    assert accuracy(learn(stripes, target="y", pruning="local"), stripes, "y") == 1

@@ -12,7 +12,7 @@ from ruleforge.learners.dataset import Dataset, Test
 from ruleforge.learners.model import Model, Rule, merge_tests, predict, rated
 from ruleforge.learners.options import Options, Progress
 from ruleforge.learners.tree.fitting import build
-from ruleforge.learners.tree.nodes import Node
+from ruleforge.learners.tree.nodes import Node, finish
 
 # Shares of an error's price in bits to try, from the one that keeps the fewest rules.
 _DISCOUNTS = (0.1, 0.3, 1.0)
@@ -46,8 +46,9 @@ def _best_discount(data: Dataset, options: Options, progress: Progress) -> float
 def _models(
     data: Dataset, options: Options, discounts: Sequence[float], progress: Progress
 ) -> list[Model]:
-    tree = build(data, options, lambda done: progress(done * 0.6))
-    found = candidates(data, tree, options.max_conditions, lambda done: progress(0.6 + done * 0.3))
+    tree = finish(build(data, options, lambda done: progress(done * 0.6)))
+    most = options.max_conditions
+    found, data = candidates(data, tree, most, lambda done: progress(0.6 + done * 0.3))
     errors = sum(data.best_class(leaf.counts)[1] for leaf in tree.leaves())
     bits = error_bits(data, errors) if found else 0.0
     limits = data.least_weight(options.min_cases), options.max_rules
@@ -55,7 +56,7 @@ def _models(
 
 
 def _model(data: Dataset, chosen: list[Candidate], tree: Node) -> Model:
-    chosen.sort(key=lambda c: (c.rule.label, -c.rule.confidence, -len(c.rows)))
+    chosen.sort(key=lambda c: (c.rule.label, -c.rule.confidence, -c.covers))
     rules = tuple(
         replace(c.rule, tests=tuple(_shortest(data, test) for test in merge_tests(c.rule.tests)))
         for c in chosen
@@ -67,7 +68,7 @@ def _default(data: Dataset, chosen: list[Candidate]) -> Rule:
     """Few rows are left uncovered, so the classes' shares of all rows count as much as they do."""
     uncovered = np.ones(len(data), bool)
     for candidate in chosen:
-        uncovered[candidate.rows] = False
+        uncovered[data.covered(candidate.rule.tests)] = False
     left, totals = data.class_weights(np.flatnonzero(uncovered)), data.class_weights()
     blend = left + 1 + (left.sum() + 2) * totals / totals.sum()
     label = data.best_class(blend)[0]

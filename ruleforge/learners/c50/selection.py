@@ -18,7 +18,8 @@ def select(
     if not found:
         return []
     rule_bits = np.array([candidate.bits for candidate in found])
-    ballot = _Ballot(data, found, _first_cover(data, found, least))
+    covered = [data.covered(candidate.rule.tests) for candidate in found]
+    ballot = _Ballot(data, found, covered, _first_cover(data, found, covered, least))
 
     def changes() -> Floats:
         """How much longer the description gets if each rule is added, or else dropped."""
@@ -40,19 +41,21 @@ def select(
         ballot.toggle(int(np.where(allowed, change, np.inf).argmin()))
 
 
-def _first_cover(data: Dataset, found: Sequence[Candidate], least: float) -> Mask:
+def _first_cover(
+    data: Dataset, found: Sequence[Candidate], covered: Sequence[Indexes], least: float
+) -> Mask:
     chosen = np.zeros(len(found), bool)
     order = sorted(range(len(found)), key=lambda place: -found[place].rule.confidence)
     for label, left in enumerate(data.class_weights()):
-        covered, false = np.zeros(len(data), bool), 0.0
+        taken, false = np.zeros(len(data), bool), 0.0
         for place in (place for place in order if found[place].rule.label == label):
             if left <= false:
                 break
-            rows = found[place].rows
-            gained = data.class_weights(rows[~covered[rows]])
+            rows = covered[place]
+            gained = data.class_weights(rows[~taken[rows]])
             right, wrong = gained[label], data.errors(gained)[label]
             if right - wrong > least:
-                chosen[place] = covered[rows] = True
+                chosen[place] = taken[rows] = True
                 left, false = left - right, false + wrong
     return chosen
 
@@ -60,37 +63,40 @@ def _first_cover(data: Dataset, found: Sequence[Candidate], least: float) -> Mas
 class _Ballot:
     """The votes on each row, and the errors that adding or dropping each rule would add."""
 
-    def __init__(self, data: Dataset, found: Sequence[Candidate], chosen: Mask) -> None:
-        self.data, self.found, self.chosen = data, found, chosen
+    def __init__(
+        self, data: Dataset, found: Sequence[Candidate], covered: Sequence[Indexes], chosen: Mask
+    ) -> None:
+        self.data, self.covered, self.chosen = data, covered, chosen
         self.labels = np.array([candidate.rule.label for candidate in found])
-        # In thousandths, so that taking a vote back leaves nothing behind.
-        self.votes = np.array([round(candidate.rule.confidence * 1000) for candidate in found])
+        # What toggling each rule adds, in thousandths, so that taking it back leaves nothing.
+        votes = np.array([round(candidate.rule.confidence * 1000) for candidate in found])
+        self.steps = np.where(chosen, -votes, votes)
         self.totals = np.zeros((len(data), len(data.classes)), np.int32)
         # The rules that cover row i are `covering[starts[i] : starts[i + 1]]`.
         counts = np.zeros(len(data), np.intp)
-        for candidate in found:
-            counts[candidate.rows] += 1
+        for rows in covered:
+            counts[rows] += 1
         self.starts = np.concatenate([[0], counts.cumsum()])
         self.covering, ends = np.empty(self.starts[-1], np.int32), self.starts[:-1].copy()
-        for place, candidate in enumerate(found):
-            self.covering[ends[candidate.rows]] = place
-            ends[candidate.rows] += 1
+        for place, rows in enumerate(covered):
+            self.covering[ends[rows]] = place
+            ends[rows] += 1
             if chosen[place]:
-                self.totals[candidate.rows, self.labels[place]] += self.votes[place]
+                self.totals[rows, self.labels[place]] += votes[place]
         self.added_errors = self.effects(data.rows)
 
     def toggle(self, place: int) -> None:
-        rows = self.found[place].rows
+        rows = self.covered[place]
         self.added_errors -= self.effects(rows)
-        self.chosen[place] ^= True
-        step = 1 if self.chosen[place] else -1
-        self.totals[rows, self.labels[place]] += step * self.votes[place]
+        self.totals[rows, self.labels[place]] += self.steps[place]
+        self.chosen[place], self.steps[place] = not self.chosen[place], -self.steps[place]
         self.added_errors += self.effects(rows)
 
     def effects(self, rows: Indexes) -> Floats:
-        data, steps = self.data, np.where(self.chosen, -self.votes, self.votes)
-        rules = (self.starts, self.covering, self.labels, steps)
-        return _effects(rows, self.totals, *rules, data.labels, data.weights, data.loss)
+        data, added = self.data, np.zeros(len(self.labels))
+        rules = (self.starts, self.covering, self.labels, self.steps)
+        _effects(rows, self.totals, *rules, data.labels, data.weights, data.loss, added)
+        return added
 
 
 @kernel
@@ -104,9 +110,9 @@ def _effects(
     truths: Codes,
     weights: Floats,
     loss: Floats,
-) -> Floats:
+    added: Floats,
+) -> None:
     """The errors that each rule's step adds on `rows`. A row without votes counts as an error."""
-    added = np.zeros(len(labels))
     for row in rows:
         votes, losses = totals[row], loss[truths[row]]
         top, second = (0, 1) if votes[0] >= votes[1] else (1, 0)
@@ -122,4 +128,3 @@ def _effects(
             wins = own > votes[rival] or (own == votes[rival] and label < rival)
             then = losses[label if wins else rival] if own or votes[rival] else 1.0
             added[rule] += (then - now) * weights[row]
-    return added

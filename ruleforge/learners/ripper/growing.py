@@ -1,38 +1,32 @@
 """Grows one rule by FOIL gain, and prunes it on rows that it has not seen."""
 
 from collections.abc import Iterator
-from math import log2
+from math import floor, log, log2
 
 import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Indexes, Mask
+from ruleforge.engine.threads import spread
 from ruleforge.learners.dataset import Codes, Dataset, Test, Tests
-from ruleforge.learners.kernels import kernel, tally
+from ruleforge.learners.kernels import kernel, part, thread_count
 from ruleforge.learners.options import Options
+from ruleforge.learners.tallies import Cases, Tally, count, new_tally
 
-# Each kind of test is followed by its opposite.
 _UP_TO, _ABOVE, _EQUAL, _UNEQUAL, _MISSING, _KNOWN = range(6)
+# Gains are rounded down to this, so that ties go to the first test however the work is shared.
+_GRAIN = 2.0**-27
+# The gain, feature, kind and code of a test.
+_Found = tuple[float, int, int, int]
 
 
 def grow(data: Dataset, tests: Tests, rows: Indexes, options: Options) -> Tests:
     """Add tests until the rule covers no negatives. In `data`, the label 1 is positive."""
     rows = data.covered(tests, rows)
-    while len(tests) != options.max_conditions:
-        labels = data.labels[rows]
-        if labels.all() or not labels.any():
-            break
-        weights = data.weights[rows]
-        feature, kind, code = _best_test(
-            data.codes, data.sizes, data.ordered, rows, labels, weights, options.min_cases
-        )
-        if feature < 0:
-            break
-        if kind in (_UP_TO, _ABOVE):
-            test = data.cut(feature, code, kind == _ABOVE)
-        elif kind in (_MISSING, _KNOWN):
-            test = data.is_missing(feature) if kind == _MISSING else data.is_known(feature)
-        else:
-            test = Test(feature, frozenset([code]), kind == _UNEQUAL)
+    most = thread_count(len(rows) * len(data.features), len(data.features))
+    rooms = [new_tally(int(data.sizes.max(initial=0)), 2) for _ in range(most)]
+    while len(tests) != options.max_conditions and (
+        test := _best_test(data, rows, options.min_cases, rooms)
+    ):
         tests, rows = (*tests, test), data.covered((test,), rows)
     return tests
 
@@ -61,42 +55,69 @@ def _prefix_weights(data: Dataset, tests: Tests, rows: Indexes) -> Iterator[Floa
         yield data.class_weights(rows)
 
 
+def _best_test(data: Dataset, rows: Indexes, min_cases: int, rooms: list[Tally]) -> Test | None:
+    """The test with the highest gain, if any has one."""
+    negative, positive = data.class_weights(rows).tolist()
+    if not (negative and positive):
+        return None
+    cases = Cases(rows, data.labels.take(rows), data.weights.take(rows))
+    threads = thread_count(len(rows) * len(data.features), len(rooms))
+    work = data.codes, data.sizes, data.ordered, cases, negative, positive, min_cases
+    found = spread(lambda first: _search(*work, rooms[first], first, threads), range(threads))
+    gain, feature, kind, code = min(found, key=lambda best: (-best[0], best[1]))
+    if not gain:
+        return None
+    if kind in (_UP_TO, _ABOVE):
+        return data.cut(feature, code, kind == _ABOVE)
+    if kind in (_MISSING, _KNOWN):
+        return data.is_missing(feature) if kind == _MISSING else data.is_known(feature)
+    return Test(feature, frozenset([code]), kind == _UNEQUAL)
+
+
 @kernel
-def _best_test(
+def _search(
     codes: Codes,
     sizes: Indexes,
     ordered: Mask,
-    rows: Indexes,
-    labels: Codes,
-    weights: Floats,
+    cases: Cases,
+    negatives: float,
+    positives: float,
     min_cases: int,
-) -> tuple[int, int, int]:
-    """The feature, kind and code of the test with the highest gain. The feature -1 is none."""
-    before = log2(((weights * labels).sum() + 1) / (weights.sum() + 1))
-    best, best_gain = (-1, 0, 0), 1e-9
-    for feature in range(len(codes)):
-        present, counts = tally(codes[feature], sizes[feature], rows, labels, weights, 2)
-        known = len(present) - 1
-        all_negative, all_positive = counts[:known, 0].sum(), counts[:known, 1].sum()
-        negative = positive = 0.0
-        for i in range(known + 1):
-            # Of two values, each is the other's opposite.
-            code, kind, sides = present[i], _EQUAL, 1 if i < known <= 2 else 2
-            if i == known:
-                kind, negative, positive = _MISSING, counts[i, 0], counts[i, 1]
-                all_negative, all_positive = all_negative + negative, all_positive + positive
-            elif ordered[feature]:
-                code, kind = (code + present[i + 1] - 1) // 2, _UP_TO
-                sides = 2 if i < known - 1 else 0
-                negative, positive = negative + counts[i, 0], positive + counts[i, 1]
-            else:
-                negative, positive = counts[i, 0], counts[i, 1]
-            for opposite in range(sides):
-                p = all_positive - positive if opposite else positive
-                n = all_negative - negative if opposite else negative
-                # No test gains more than a pure one, which saves most logarithms.
-                if p > min_cases - 1e-9 and -p * before > best_gain:
-                    gain = p * (log2((p + 1) / (p + n + 1)) - before)
-                    if gain > best_gain:
-                        best, best_gain = (feature, kind + opposite, code), gain + 1e-9
+    room: Tally,
+    first: int,
+    step: int,
+) -> _Found:
+    """The best test on every `step`th feature."""
+    precision = (positives + 1) / (positives + negatives + 1)
+    best, present, counts, bar = (0.0, 0, 0, 0), room.codes, room.counts, (precision, min_cases)
+    for feature in range(first, len(codes), step):
+        known = count(room, codes[feature], sizes[feature], 2, cases, 0, len(cases.rows))
+        all_n, all_p = negatives - counts[known, 0], positives - counts[known, 1]
+        n = p = 0.0
+        for i in range(known - 1 if ordered[feature] else 0):
+            n, p, code = n + counts[i, 0], p + counts[i, 1], (present[i] + present[i + 1] - 1) >> 1
+            best = _better(best, p, n, bar, feature, _UP_TO, code)
+            best = _better(best, all_p - p, all_n - n, bar, feature, _ABOVE, code)
+        for i in range(0 if ordered[feature] else known):
+            n, p = counts[i, 0], counts[i, 1]
+            best = _better(best, p, n, bar, feature, _EQUAL, present[i])
+            if known > 2:  # Of two values, each is the other's opposite.
+                best = _better(best, all_p - p, all_n - n, bar, feature, _UNEQUAL, present[i])
+        best = _better(best, counts[known, 1], counts[known, 0], bar, feature, _MISSING, 0)
+        best = _better(best, all_p, all_n, bar, feature, _KNOWN, 0)
+    return best
+
+
+@part
+def _better(
+    best: _Found, p: float, n: float, bar: tuple[float, int], feature: int, kind: int, code: int
+) -> _Found:
+    """The best so far, or a test that keeps `p` positives and `n` negatives if it gains more."""
+    precision, min_cases = bar
+    expected = (p + n + 1) * precision
+    # Since ln x is at most x - 1, most tests lose without a logarithm.
+    if p * (p + 1 - expected) > best[0] * log(2) * expected and p > min_cases - 1e-9:
+        gain = floor(p * log2((p + 1) / expected) / _GRAIN) * _GRAIN
+        if gain > best[0]:
+            return gain, feature, kind, code
     return best

@@ -18,6 +18,8 @@ from ruleforge.learners.ripper.growing import grow, prune, prune_for_accuracy
 _OVERSHOOT_BITS = 64
 # One unlucky split can spoil a good rule, so building ends only after this many in a row.
 _TRIES = 2
+# With more rows of a class, chance alone keeps the proportion, and a shuffle would be slow.
+_MANY_ROWS = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,7 @@ class OneClass:
     ) -> None:
         self.data, self.share, self.options, self.random = data, share, options, random
         self.possible = possible_tests(data)
-        self.totals = data.class_weights()
+        self.negatives, self.positives = data.class_weights().tolist()
         self.rules: list[_Rule] = []
         # How many rules cover each row, and the negative and positive weight that any covers.
         self.counts = np.zeros(len(data), np.int32)
@@ -45,7 +47,7 @@ class OneClass:
     def build(self) -> None:
         """Add rules for the positives that are still uncovered."""
         shortest, failures = self.bits(), 0
-        while failures < _TRIES and self.data.labels[self.counts == 0].any():
+        while failures < _TRIES and self.data.labels.compress(self.counts == 0).any():
             growing, pruning = self.split(np.flatnonzero(self.counts == 0))
             rule = self.rule(prune(self.data, grow(self.data, (), growing, self.options), pruning))
             negative, positive = gained = self.own_weights(rule, 0)
@@ -65,7 +67,7 @@ class OneClass:
                 continue
             self.count(original, -1)
             growing, pruning = self.split(np.flatnonzero(reached))
-            pruning = pruning[self.counts[pruning] == 0]
+            pruning = pruning.compress(self.counts.take(pruning) == 0)
             grown = (
                 grow(self.data, start, growing, self.options) for start in (original.tests, ())
             )
@@ -85,18 +87,22 @@ class OneClass:
 
     def split(self, rows: Indexes) -> tuple[Indexes, Indexes]:
         """Rows to grow on and rows to prune on, each class in proportion."""
-        held = np.zeros(len(rows), bool)
-        positive = self.data.labels[rows] == 1
+        held, folds = np.zeros(len(rows), bool), self.options.folds
+        positive = self.data.labels.take(rows) == 1
         for places in (np.flatnonzero(positive), np.flatnonzero(~positive)):
-            held[self.random.permutation(places)[: len(places) // self.options.folds]] = True
-        return rows[~held], rows[held]
+            if len(places) > _MANY_ROWS:
+                draws = np.frombuffer(self.random.bytes(2 * len(places)), "<u2")
+                held[places] = draws < 2**16 // folds
+            else:
+                held[self.random.permutation(places)[: len(places) // folds]] = True
+        return rows.compress(~held), rows.compress(held)
 
     def rule(self, tests: Tests) -> _Rule:
         return _Rule(tests, self.data.covered(tests), theory_bits(len(tests), self.possible))
 
     def own_weights(self, rule: _Rule, counted: int) -> Floats:
         """The weight that no other rule covers. `counted` is 1 if the rule is in the counts."""
-        return self.data.class_weights(rule.rows[self.counts[rule.rows] == counted])
+        return self.data.class_weights(rule.rows.compress(self.counts.take(rule.rows) == counted))
 
     def count(self, rule: _Rule, step: int) -> None:
         self.covered = self.covered + step * self.own_weights(rule, step < 0)
@@ -106,8 +112,8 @@ class OneClass:
     def bits(self, more_covered: Floats | float = 0.0, more_theory: float = 0.0) -> float:
         """The description length, or what it would be after a change."""
         false_positive, true_positive = (self.covered + more_covered).tolist()
-        covered, missed = false_positive + true_positive, self.totals[1] - true_positive
-        uncovered = self.totals.sum() - covered
+        covered, missed = false_positive + true_positive, self.positives - true_positive
+        uncovered = self.negatives + self.positives - covered
         exceptions = exception_bits(covered, uncovered, false_positive, missed, self.share)
         return self.theory + more_theory + exceptions
 

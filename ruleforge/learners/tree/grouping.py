@@ -1,125 +1,186 @@
 """Groups the values of a category into branches, by merging the two most alike again and again."""
 
+from functools import cache
+from math import lgamma, log, log2
+from typing import NamedTuple
+
 import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Indexes
-from ruleforge.learners.kernels import kernel
-from ruleforge.learners.tree.measures import SLACK, impurity, plogp, totals
+from ruleforge.learners.kernels import part
+from ruleforge.learners.tree.measures import SLACK, impurity, plogp
 
 # Merging takes cubic time, so it starts from at most this many groups and two for each class.
 _MOST_GROUPS = 64
 _FREE_BRANCHES = 5
+_TABLED_VALUES = 512
 
 
-@kernel
-def best_groups(
-    counts: Floats, missing: float, least: float, most: int, gini: bool, ratio: bool
-) -> tuple[Indexes, float, float, int]:
-    """Part values, given by their class weights, into at most `most` groups.
+class Groups(NamedTuple):
+    """Room for one thread to merge in. A group that has been merged away weighs 0."""
 
-    Gives a group's number for each value, the gain and the split information, both times the
-    node's weight, and the number of groups, which is 0 if no parting gains anything.
-    """
-    weights, classes = totals(counts)
-    before, whole = impurity(classes, gini), plogp(weights.sum() + missing) - plogp(missing)
-    groups, merged = np.arange(len(counts)), counts.copy()
-    best, best_score = (groups.copy(), 0.0, 0.0, 0), SLACK
-    choices, losses = np.zeros(0), np.zeros((0, 0))
-    most = min(most, _MOST_GROUPS + 2 * len(classes))  # More branches would only memorise.
-    while True:
-        weights = totals(merged)[0]
-        gain, information, size, heavy = before, whole, 0, 0
-        for group in range(len(merged)):
-            gain -= impurity(merged[group], gini)
-            information -= plogp(weights[group])
-            size += weights[group] > 0
-            heavy += weights[group] > least - SLACK
-        if size < len(counts) and not gini:
-            gain -= choices[size]
-        elif size > _FREE_BRANCHES:  # Many branches fit noise, so each pays to name its class.
-            gain -= (size - _FREE_BRANCHES) * before / classes.sum()
-        score = gain / information if ratio else gain
-        enough = heavy >= 2 or (heavy == 1 and size == len(counts) > 2)
-        if enough and size <= most and score > best_score - SLACK / 2:
-            best, best_score = (groups.copy(), gain, information, size), score
-        if size <= 2 or heavy == 0:
-            return best
-        if not len(choices):
-            groups, merged = _alike(counts, weights)
-            choices, losses = _partings(len(counts), len(merged)), _losses(merged, gini)
-            if len(merged) < size:
-                continue
-        _merge_closest(merged, groups, losses, weights, least if heavy == 2 else np.inf, gini)
+    of_value: Indexes
+    # By group.
+    leaders: Indexes
+    weights: Floats
+    impurities: Floats
+    bits: Floats
+    # The gain lost by merging a group with an earlier one.
+    losses: Floats
+    both: Floats
+    partings: Floats
 
 
-@kernel
-def _alike(counts: Floats, weights: Floats) -> tuple[Indexes, Floats]:
-    """Join values whose class shares agree, as loosely as it takes to leave few enough groups."""
-    values, classes = counts.shape
-    most, tolerance = min(values, _MOST_GROUPS + 2 * classes), 0.001
-    groups, leaders = np.zeros(values, np.intp), np.zeros(most + 1, np.intp)
-    found = value = 0
-    while value < values:
-        leaders[found], group, label = value, 0, 0
-        while label < classes:
-            leader = leaders[group]
-            gap = counts[value, label] / weights[value] - counts[leader, label] / weights[leader]
-            group, label = (group, label + 1) if abs(gap) <= tolerance else (group + 1, 0)
-        groups[value], found, value = group, max(found, group + 1), value + 1
-        if found > most:
-            found, value, tolerance = 0, 0, tolerance * 1.5
-    merged = np.zeros((found, classes))
-    for value in range(values):
-        for label in range(classes):
-            merged[groups[value], label] += counts[value, label]
-    return groups, merged
+def new_groups(values: int, classes: int) -> Groups:
+    most = min(values, _MOST_GROUPS + 2 * classes) + 1
+    places = np.empty(values, np.intp), np.empty(values + 1, np.intp)
+    figures = np.empty(values), np.empty(values), np.empty(values)
+    partings = _partings(min(1 << values.bit_length(), _TABLED_VALUES))
+    return Groups(*places, *figures, np.empty((most, most)), np.empty(classes), partings)
 
 
-@kernel
-def _partings(values: int, most: int) -> Floats:
-    """The bits that name one parting of the values into 0 to `most` groups (Stirling numbers)."""
-    bits = np.full(most + 1, -np.inf)
-    bits[1] = 0.0
-    for seen in range(2, values + 1):
-        for size in range(min(seen, most), 1, -1):
-            bits[size] = np.logaddexp2(bits[size - 1], np.log2(size) + bits[size])
+@cache
+def _partings(most: int) -> Floats:
+    """The bits that name one parting of so many values into so many groups (Stirling numbers)."""
+    bits, sizes = np.full((most + 1, most + 1), -np.inf), np.log2(np.arange(1, most + 1))
+    bits[0, 0] = 0.0
+    for values in range(most):
+        bits[values + 1, 1:] = np.logaddexp2(bits[values, :-1], sizes + bits[values, 1:])
     return bits
 
 
-@kernel
-def _losses(merged: Floats, gini: bool) -> Floats:
-    losses = np.zeros((len(merged), len(merged)))
-    for group in range(len(merged)):
-        _set_losses(losses, merged, group, group, gini)
-    return losses
+@part
+def parting_bits(table: Floats, values: int, size: int) -> float:
+    if values < len(table):
+        return float(table[values, size])
+    return values * log2(size) - lgamma(size + 1) / log(2)  # With so many, no group stays empty.
 
 
-@kernel
-def _set_losses(losses: Floats, merged: Floats, group: int, others: int, gini: bool) -> None:
-    """The gain lost by merging a group with each of the first few. The diagonal is impurity."""
-    losses[group, group], both = impurity(merged[group], gini), np.zeros(merged.shape[1])
+@part
+def best_groups(
+    room: Groups,
+    counts: Floats,
+    known: Floats,
+    missing: float,
+    least: float,
+    most: int,
+    fewest: int,
+    gini: bool,
+    ratio: bool,
+) -> tuple[float, float, int]:
+    """Part values, given by their class weights, into `fewest` to `most` groups.
+
+    `known` is the sum of `counts`, which are overwritten. Gives the gain and the split
+    information, both times the node's weight, and the number of groups, which is 0 if no parting
+    gains anything. The room is left with the parting into the fewest groups.
+    """
+    values = lines = len(counts)
+    before, weight = impurity(known, gini), 0.0
+    for value in range(values):
+        room.of_value[value] = value
+        weight += _measure(room, counts, value, gini)
+    best, best_score, merging = (0.0, 0.0, 0), SLACK, False
+    most = min(most, _MOST_GROUPS + 2 * len(known))  # More branches would only memorise.
+    while True:
+        gain, information, size, heavy = before, plogp(weight + missing) - plogp(missing), 0, 0
+        for group in range(lines):
+            gain, information = gain - room.impurities[group], information - room.bits[group]
+            size += room.weights[group] > 0
+            heavy += room.weights[group] > least - SLACK
+        if size < values and not gini:
+            gain -= parting_bits(room.partings, values, size)
+        elif size > _FREE_BRANCHES:  # Many branches fit noise, so each pays to name its class.
+            gain -= (size - _FREE_BRANCHES) * before / weight
+        score = gain / information if ratio else gain
+        enough = heavy >= 2 or (heavy == 1 and size == values > 2)
+        if enough and size <= most and score > best_score - SLACK / 2:
+            best, best_score = (gain, information, size), score
+        if size <= fewest or heavy == 0:
+            return best
+        if merging:
+            _merge_closest(room, counts, lines, least if heavy == 2 else np.inf, gini)
+        else:
+            lines, merging = _join_alike(room, counts), True
+            for group in range(lines):
+                _measure(room, counts, group, gini)
+                _set_losses(room, counts, group, group, gini)
+
+
+@part
+def number_groups(room: Groups, values: int) -> None:
+    """Number the groups that are left from 0, in the order of their first values."""
+    found = 0
+    for value in range(values):
+        room.leaders[value] = -1
+    for value in range(values):
+        group = room.of_value[value]
+        if room.leaders[group] < 0:
+            room.leaders[group], found = found, found + 1
+        room.of_value[value] = room.leaders[group]
+
+
+@part
+def _measure(room: Groups, counts: Floats, group: int, gini: bool) -> float:
+    weight = 0.0
+    for count in counts[group]:
+        weight += count
+    room.weights[group], room.bits[group] = weight, plogp(weight)
+    room.impurities[group] = impurity(counts[group], gini)
+    return weight
+
+
+@part
+def _join_alike(room: Groups, counts: Floats) -> int:
+    """Join values whose class shares agree, as loosely as it takes to leave few enough groups.
+
+    Gives the number of groups, whose class weights are then the first lines of `counts`.
+    """
+    (values, classes), weights = counts.shape, room.weights
+    tolerance, found, value = 0.001, 0, 0
+    while value < values:
+        room.leaders[found], group, label = value, 0, 0
+        while label < classes:
+            leader = room.leaders[group]
+            gap = counts[value, label] / weights[value] - counts[leader, label] / weights[leader]
+            group, label = (group, label + 1) if abs(gap) <= tolerance else (group + 1, 0)
+        room.of_value[value], found, value = group, max(found, group + 1), value + 1
+        if found > _MOST_GROUPS + 2 * classes:
+            found, value, tolerance = 0, 0, tolerance * 1.5
+    for value in range(values):
+        if room.of_value[value] != value:
+            _pour(counts, value, room.of_value[value])
+    return found
+
+
+@part
+def _pour(counts: Floats, source: int, target: int) -> None:
+    for label in range(counts.shape[1]):
+        counts[target, label] += counts[source, label]
+        counts[source, label] = 0.0
+
+
+@part
+def _set_losses(room: Groups, counts: Floats, group: int, others: int, gini: bool) -> None:
     for other in range(others):
-        if other != group:
-            for label in range(len(both)):
-                both[label] = merged[group, label] + merged[other, label]
-            loss = impurity(both, gini) - losses[group, group] - losses[other, other]
-            losses[group, other] = losses[other, group] = loss
+        if other != group and room.weights[other] > 0:
+            for label in range(len(room.both)):
+                room.both[label] = counts[group, label] + counts[other, label]
+            loss = impurity(room.both, gini) - room.impurities[group] - room.impurities[other]
+            room.losses[min(group, other), max(group, other)] = loss
 
 
-@kernel
-def _merge_closest(
-    merged: Floats, groups: Indexes, losses: Floats, weights: Floats, apart: float, gini: bool
-) -> None:
+@part
+def _merge_closest(room: Groups, counts: Floats, lines: int, apart: float, gini: bool) -> None:
     """Two groups that both weigh `apart` are never merged."""
-    kept, gone, smallest = 0, 0, np.inf
-    for a in range(len(merged)):
-        for b in range(a + 1, len(merged)):
-            if 0 < min(weights[a], weights[b]) <= apart - SLACK and losses[a, b] < smallest:
-                kept, gone, smallest = a, b, losses[a, b] - SLACK
-    for label in range(merged.shape[1]):
-        merged[kept, label] += merged[gone, label]
-        merged[gone, label] = 0.0
-    for value in range(len(groups)):
-        if groups[value] == gone:
-            groups[value] = kept
-    _set_losses(losses, merged, kept, len(merged), gini)
+    kept, gone, smallest, weights = 0, 0, np.inf, room.weights
+    for a in range(lines):
+        for b in range(a + 1, lines if weights[a] > 0 else 0):
+            if room.losses[a, b] < smallest and 0 < min(weights[a], weights[b]) <= apart - SLACK:
+                kept, gone, smallest = a, b, room.losses[a, b] - SLACK
+    _pour(counts, gone, kept)
+    for value in range(len(counts)):
+        if room.of_value[value] == gone:
+            room.of_value[value] = kept
+    weights[gone] = room.impurities[gone] = room.bits[gone] = 0.0
+    _measure(room, counts, kept, gini)
+    _set_losses(room, counts, kept, lines, gini)

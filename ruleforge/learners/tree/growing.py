@@ -1,16 +1,24 @@
-"""Grows a tree. A row that lacks the tested value goes down every branch, a share in each."""
+"""Grows a tree, a level at a time.
+
+A row that lacks the tested value goes down every branch, a share in each.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ruleforge.engine.table.codes import Floats, Indexes
-from ruleforge.learners.dataset import Tests
+from ruleforge.engine.table.codes import Indexes
+from ruleforge.learners.dataset import Codes
+from ruleforge.learners.kernels import kernel
 from ruleforge.learners.options import Progress
+from ruleforge.learners.tallies import Cases
+from ruleforge.learners.tree.arrays import Arrays, Tree, child_for, take_test
 from ruleforge.learners.tree.measures import SLACK
-from ruleforge.learners.tree.nodes import Node, Recursion, branch_of
 from ruleforge.learners.tree.splits import Splitter
+
+# A level with more cases or scores than this is grown in halves, which bounds the memory.
+_MOST_AT_ONCE = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -21,45 +29,118 @@ class Grower:
     # How many leaves a unit of weight may have.
     allowance: float = math.inf
 
-    def grow(
-        self,
-        rows: Indexes,
-        weights: Floats,
-        depth: int = 0,
-        tests: Tests = (),
-        finished: Progress = lambda _: None,
-    ) -> Recursion[tuple[Node, float]]:
-        """A subtree and its errors. It starts with `tests` if they are given.
-
-        `finished` is told the weight of each leaf.
-        """
+    def plant(self, progress: Progress = lambda _: None) -> Tree:
         data = self.splitter.data
-        counts = np.bincount(data.labels[rows], weights, len(data.classes)).astype(float)
-        label, errors = data.best_class(counts)
-        tests = tests or self.split(rows, weights, counts, depth)
-        if not tests:
-            finished(counts.sum())
-            return Node(counts, label), errors
-        branches = branch_of(data, tests, rows)
-        known = np.bincount(branches, weights, len(tests) + 1)[:-1]
-        lacking = branches == len(tests)
-        children, below = [], 0.0
-        for place, share in enumerate(known / known.sum()):
-            shares = weights * ((branches == place) + lacking * share)
-            reach = shares > 0
-            child, more = yield self.grow(rows[reach], shares[reach], depth + 1, (), finished)
-            children.append(child)
-            below += more
-        if below >= 0.999 * errors:
-            return Node(counts, label), errors
-        return Node(counts, label, tests, tuple(children)), below
+        tree = Tree(data)
+        self.grow(tree, tree.add_nodes(1), data.rows, 0, progress)
+        return tree
 
-    def split(self, rows: Indexes, weights: Floats, counts: Floats, depth: int) -> Tests:
-        weight = float(counts.sum())
-        if depth >= self.max_depth or weight < 2 * self.splitter.least - SLACK:
-            return ()
-        leaves = round(min(self.allowance * weight, 2**31))
+    def regrow(self, tree: Tree, place: int, rows: Indexes) -> None:
+        """Keep a node's test, and grow all below it anew."""
+        root = tree.add_nodes(1)
+        take_test(tree.nodes[root], tree.nodes[place])
+        self.grow(tree, root, rows, tree.nodes["depth"][place], lambda _: None)
+        take_test(tree.nodes[place], tree.nodes[root])
+
+    def grow(self, tree: Tree, root: int, rows: Indexes, depth: int, progress: Progress) -> None:
+        data, finished = self.splitter.data, 0.0
+        cases = Cases(rows, data.labels[rows], data.weights[rows])
+        tree.nodes["stop"][root] = len(rows)
+        tree.arrays.counts[root] = np.bincount(cases.labels, cases.weights, len(data.classes))
+        pending = [(cases, np.array([root]), depth)]
+        while pending:
+            cases, places, depth = pending.pop()
+            nodes = tree.nodes
+            size = nodes["stop"][places[-1]] - nodes["start"][places[0]]
+            if max(size, len(places) * len(data.features)) > _MOST_AT_ONCE and len(places) > 1:
+                pending += [(cases, half, depth) for half in np.array_split(places, 2)]
+                continue
+            counts = tree.arrays.counts[places]
+            nodes["weight"][places] = weights = counts.sum(axis=1)
+            nodes["errors"][places] = data.errors(counts).min(axis=1)
+            tested = (
+                places if nodes["branches"][places[0]] else self.split(tree, cases, places, depth)
+            )
+            finished += weights.sum() - nodes["weight"][tested].sum()
+            progress(finished / nodes["weight"][root])
+            if len(tested):
+                pending.append((*_divide(tree, cases, tested), depth + 1))
+        _collapse(tree.arrays, root, tree.size)
+
+    def split(self, tree: Tree, cases: Cases, places: Indexes, depth: int) -> Indexes:
+        weights, least = tree.nodes["weight"][places], self.splitter.least
+        leaves = np.minimum(self.allowance * weights, 2**31).round().astype(np.intp)
         # However large the node, a few rows of a rare class are still worth a test.
-        if leaves < 2 or weight - counts.max() < min(0.001 * weight, self.splitter.least - SLACK):
-            return ()
-        return self.splitter.split(rows, weights, min(leaves + 1, self.max_branches))
+        others = weights - tree.arrays.counts[places].max(axis=1)
+        mixed = others >= np.minimum(0.001 * weights, least - SLACK)
+        wanted = mixed & (weights >= 2 * least - SLACK) & (leaves >= 2)
+        if depth >= self.max_depth or not wanted.any() or not tree.data.features:
+            return places[:0]
+        most = np.minimum(leaves[wanted] + 1, self.max_branches)
+        return self.splitter.split(tree, cases, places[wanted], most)
+
+
+def _divide(tree: Tree, cases: Cases, places: Indexes) -> tuple[Cases, Indexes]:
+    """Give the nodes their children. Gives the cases and places of those."""
+    branches = tree.nodes["branches"][places]
+    first = tree.add_nodes(int(branches.sum()))
+    tree.nodes["first"][places] = first + branches.cumsum() - branches
+    targets = np.empty(len(cases.rows), np.int32)
+    size = _route(tree.arrays, tree.data.codes, cases, places, targets)
+    below = Cases(np.empty(size, np.intp), np.empty(size, np.int32), np.empty(size))
+    _deal(tree.arrays, cases, places, targets, below)
+    return below, np.arange(first, tree.size)
+
+
+@kernel
+def _route(tree: Arrays, codes: Codes, cases: Cases, places: Indexes, targets: Codes) -> int:
+    """Find each case's child, and give each child its share and the start of its span."""
+    size = 0
+    for place in places:
+        node, lacking, known = tree.nodes[place], 0, 0.0
+        column = codes[node["feature"]]
+        for i in range(node["start"], node["stop"]):
+            targets[i] = target = child_for(tree, node, column[cases.rows[i]])
+            if target < 0:
+                lacking += 1
+            else:
+                tree.nodes[target]["stop"] += 1
+                tree.nodes[target]["weight"] += cases.weights[i]
+                known += cases.weights[i]
+        for child in tree.nodes[node["first"] : node["first"] + node["branches"]]:
+            child["weight"] /= known
+            child["start"], size = size, size + child["stop"] + lacking
+            child["stop"] = child["start"]
+    return size
+
+
+@kernel
+def _deal(tree: Arrays, cases: Cases, places: Indexes, targets: Codes, below: Cases) -> None:
+    for place in places:
+        node = tree.nodes[place]
+        for i in range(node["start"], node["stop"]):
+            lacks = targets[i] < 0
+            first = node["first"] if lacks else targets[i]
+            for target in range(first, first + (node["branches"] if lacks else 1)):
+                child, label = tree.nodes[target], cases.labels[i]
+                weight, end = cases.weights[i] * (child["weight"] if lacks else 1.0), child["stop"]
+                below.rows[end], below.labels[end], below.weights[end] = (
+                    cases.rows[i],
+                    label,
+                    weight,
+                )
+                tree.counts[target, label] += weight
+                child["stop"] += weight > 0
+
+
+@kernel
+def _collapse(tree: Arrays, root: int, size: int) -> None:
+    """Make a leaf of each subtree that saves no errors. Children come after their parents."""
+    for place in range(size - 1, root - 1, -1):
+        node, below = tree.nodes[place], 0.0
+        for child in range(node["first"], node["first"] + node["branches"]):
+            below += tree.nodes[child]["errors"]
+        if node["branches"] and below < 0.999 * node["errors"]:
+            node["errors"] = below
+        else:
+            node["branches"] = 0

@@ -1,114 +1,202 @@
-"""Prunes from the leaves up, by a pessimistic estimate of the errors on new data.
+"""Prunes from the leaves up: a subtree may give way to a leaf, or to its heaviest child.
 
 Rows go down the tree here as they will go through the printed rules: whole, and down the heaviest
 branch where a value is missing. So it is the text's errors that are estimated.
 """
 
-from collections.abc import Sequence
-from math import sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Indexes
+from ruleforge.learners.dataset import Codes
+from ruleforge.learners.kernels import kernel, part
+from ruleforge.learners.tree.arrays import Arrays, Tree, child_for, take_test
+from ruleforge.learners.tree.estimates import Pessimist, pessimist, rate_leaf, subtree_estimate
 from ruleforge.learners.tree.growing import Grower
-from ruleforge.learners.tree.measures import SLACK
-from ruleforge.learners.tree.nodes import Node, Recursion, heaviest_last, route
 
-# One-sided normal deviates by confidence. C5.0 interpolates in this coarse table.
-_CONFIDENCES = (0, 0.001, 0.005, 0.01, 0.05, 0.1, 0.2, 0.4, 1)
-_DEVIATES = (4, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0)
 # The simpler tree wins even if it is expected to make this many more errors.
 _MARGIN = 0.1
+_UNVISITED = -1
 
 
-class Pessimist:
-    def __init__(self, confidence: float) -> None:
-        self.confidence = confidence
-        self.deviate = float(np.interp(confidence, _CONFIDENCES, _DEVIATES))
-
-    def extra_errors(self, weight: float, errors: float) -> float:
-        """How far the upper confidence limit of a leaf's errors lies above those seen."""
-        if weight < SLACK:
-            return 0.0
-        if errors < SLACK:
-            return float(weight * (1 - self.confidence ** (1 / weight)))
-        if errors < 1 < weight:
-            at_none, at_one = self.extra_errors(weight, 0), self.extra_errors(weight, 1)
-            return at_none + errors * (at_one - at_none)
-        if errors + 0.5 >= weight:
-            return 0.67 * (weight - errors)
-        z, e = self.deviate, errors + 0.5
-        spread = z * sqrt(e * (1 - e / weight) + z * z / 4)
-        return weight * (e + z * z / 2 + spread) / (weight + z * z) - errors
+class _Rows(NamedTuple):
+    codes: Codes
+    labels: Codes
+    weights: Floats
+    # All rows, in an order in which each node has a span, and room to change that order.
+    order: Indexes
+    spare: Indexes
+    targets: Codes
 
 
-class Pruner:
-    def __init__(self, grower: Grower, confidence: float) -> None:
-        self.grower, self.data = grower, grower.splitter.data
-        self.pessimist = Pessimist(confidence)
+class _Saved(NamedTuple):
+    """The nodes that a trial has changed, what they were, and their class weights in it."""
 
-    def prune(self, node: Node, rows: Indexes, depth: int, regrow: bool) -> Recursion[Node]:
-        """The best of the subtree, a leaf in its place, and its heaviest child raised."""
-        leaf = self.leaf(self.data.class_weights(rows))
-        if not node.children:
-            return leaf
-        tests, children = heaviest_last(self.data, node, rows)
-        if len(tests) == 1:
-            return (yield self.prune(children[0], rows, depth, regrow))  # type: ignore[no-any-return]
-        parts = route(self.data, tests, rows)
-        for place, part in enumerate(parts):
-            children[place] = yield self.prune(children[place], part, depth + 1, regrow)
-        kept = Node(leaf.counts, leaf.label, tests, tuple(children), self.estimate(children))
-        heavy, raised = self.raisable(kept), np.inf
-        if heavy is not None:
-            others = np.concatenate(parts[:heavy] + parts[heavy + 1 :])
-            raised = (yield self.with_rows(children[heavy], others)).estimate
-        if leaf.estimate <= min(kept.estimate, raised) + _MARGIN:
-            return leaf
-        if heavy is None or raised > kept.estimate + _MARGIN:
-            return kept
-        child = children[heavy]
-        if regrow and child.weight < 0.95 * kept.weight:
-            child, _ = yield self.grower.grow(rows, self.data.weights[rows], depth, child.tests)
-            regrow = False
-        return (yield self.prune(child, rows, depth, regrow))  # type: ignore[no-any-return]
+    places: Indexes
+    nodes: Any
+    counts: Floats
 
-    def leaf(self, counts: Floats) -> Node:
-        label, errors = self.data.best_class(counts)
-        # It is the number of rows that makes a count uncertain, whatever their errors cost.
-        plain = self.data.without_costs(counts)
-        weight = float(plain.sum())
-        extra = self.pessimist.extra_errors(weight, weight - plain[label])
-        return Node(counts, label, estimate=errors + extra * self.data.error_prices[label])
 
-    def estimate(self, children: Sequence[Node]) -> float:
-        """Branches that are too light to judge alone are judged together."""
-        total = light = errors = 0.0
-        for child in children:
-            if child.weight < self.grower.splitter.least - SLACK:
-                light += child.weight
-                errors += self.data.best_class(child.counts)[1]
+def prune(grower: Grower, tree: Tree, confidence: float, regrow: bool) -> None:
+    """With `regrow`, a raised child that gains much weight is grown anew below its test."""
+    _walk(tree, pessimist(tree.data, confidence, grower.splitter.least), grower, regrow)
+
+
+def recount(tree: Tree) -> None:
+    """Send the rows down without pruning."""
+    _walk(tree, pessimist(tree.data, 1.0, 0.0), None, False)
+
+
+def _walk(tree: Tree, judge: Pessimist, grower: Grower | None, regrow: bool) -> None:
+    data, root, place = tree.data, tree.nodes[0], 0
+    room = data.rows.copy(), np.empty(len(data), np.intp), np.empty(len(data), np.int32)
+    rows = _Rows(data.codes, data.labels, data.weights, *room)
+    root["start"], root["stop"], root["parent"] = 0, len(data), -1
+    root["visiting"], root["may_regrow"] = _UNVISITED, regrow
+    while True:
+        nodes, counts = tree.arrays[:2]
+        saved = _Saved(np.empty(len(nodes), np.intp), np.empty_like(nodes), np.empty_like(counts))
+        place = _visit(tree.arrays, rows, judge, saved, place, grower is not None)
+        if place < 0 or grower is None:
+            return
+        grower.regrow(tree, place, rows.order[nodes["start"][place] : nodes["stop"][place]])
+
+
+@kernel
+def _visit(
+    tree: Arrays, rows: _Rows, judge: Pessimist, saved: _Saved, place: int, pruning: bool
+) -> int:
+    """Walk on from a node, children first. Stops at one that is to be regrown, or gives -1."""
+    while place >= 0:
+        node = tree.nodes[place]
+        if node["visiting"] == _UNVISITED:
+            _enter(tree, rows, judge, place)
+        if node["visiting"] < node["branches"]:
+            child = node["first"] + node["visiting"]
+            node["visiting"] += 1
+            place = place if tree.nodes[child]["unreached"] else child
+            continue
+        if pruning and node["branches"]:
+            kept, heavy = subtree_estimate(judge, tree, node), _raisable(tree, node)
+            raised = np.inf if heavy < 0 else _raised(tree, rows, judge, saved, node, heavy)
+            if node["estimate"] <= min(kept, raised) + _MARGIN:
+                node["branches"] = 0
+            elif raised > kept + _MARGIN:
+                node["estimate"] = kept
             else:
-                total += child.estimate
-        return total + errors + self.pessimist.extra_errors(light, errors)
+                take_test(node, tree.nodes[heavy])
+                node["visiting"] = _UNVISITED
+                if node["may_regrow"] and tree.nodes[heavy]["weight"] < 0.95 * node["weight"]:
+                    node["may_regrow"] = False
+                    return place
+                continue
+        place = node["parent"]
+    return place
 
-    def raisable(self, node: Node) -> int | None:
-        feature = node.tests[0].feature
-        places = [
-            place
-            for place, child in enumerate(node.children)
-            if child.children
-            and child.weight >= 0.1 * node.weight
-            and not (child.tests[0].feature == feature and self.data.ordered[feature])
-        ]
-        return max(places, key=lambda place: node.children[place].weight, default=None)
 
-    def with_rows(self, node: Node, rows: Indexes) -> Recursion[Node]:
-        """A pruned subtree as it would be if these rows reached it too."""
-        if not node.children:
-            return self.leaf(node.counts + self.data.class_weights(rows))
-        children = []
-        for child, part in zip(node.children, route(self.data, node.tests, rows), strict=True):
-            children.append((yield self.with_rows(child, part)) if len(part) else child)
-        counts = sum((child.counts for child in children[1:]), children[0].counts)
-        return Node(counts, node.label, node.tests, tuple(children), self.estimate(children))
+@part
+def _enter(tree: Arrays, rows: _Rows, judge: Pessimist, place: int) -> None:
+    """Rate a node as a leaf, and divide its rows among its children."""
+    node, counts = tree.nodes[place], tree.counts[place]
+    for label in range(len(counts)):
+        counts[label] = 0.0
+    for row in rows.order[node["start"] : node["stop"]]:
+        counts[rows.labels[row]] += rows.weights[row]
+    rate_leaf(judge, node, counts)
+    node["visiting"] = 0
+    while node["branches"] and _find_children(tree, rows, node) < 2:
+        take_test(node, tree.nodes[node["heaviest"]])
+    if not node["branches"]:
+        return
+    end = node["start"]
+    for child in tree.nodes[node["first"] : node["first"] + node["branches"]]:
+        child["start"], child["stop"], end = end, end, end + child["stop"]
+        child["parent"], child["depth"] = place, node["depth"] + 1
+        child["visiting"], child["may_regrow"] = _UNVISITED, node["may_regrow"]
+    for i in range(node["start"], node["stop"]):
+        child = tree.nodes[node["heaviest"] if rows.targets[i] < 0 else rows.targets[i]]
+        rows.order[child["stop"]] = rows.spare[i]
+        child["stop"] += 1
+
+
+@part
+def _find_children(tree: Arrays, rows: _Rows, node: Any) -> int:
+    """Find each row's child and the heaviest, and give how many children are reached.
+
+    A child's `stop` is left as its number of rows.
+    """
+    children, column = range(node["first"], node["first"] + node["branches"]), node["feature"]
+    for place in children:
+        tree.nodes[place]["weight"] = tree.nodes[place]["stop"] = 0
+    lacking, reached, below, above = 0, 0, 0, node["high"]
+    for i in range(node["start"], node["stop"]):
+        rows.spare[i] = row = rows.order[i]
+        code = rows.codes[column, row]
+        below = max(below, code if code <= node["low"] else 0)
+        above = min(above, code if code > node["low"] else above)
+        rows.targets[i] = place = _reached(tree, node, code)
+        if place < 0:
+            lacking += 1
+        else:
+            tree.nodes[place]["weight"] += rows.weights[row]
+            tree.nodes[place]["stop"] += 1
+    node["below"], node["above"], most = below, above, 0.0
+    for place in children:
+        child = tree.nodes[place]
+        if child["weight"] >= most and not child["unreached"]:
+            node["heaviest"], most = place, child["weight"]
+        child["unreached"] = child["stop"] == 0
+        reached += child["stop"] > 0
+    tree.nodes[node["heaviest"]]["stop"] += lacking
+    return reached
+
+
+@part
+def _reached(tree: Arrays, node: Any, code: int) -> int:
+    place = child_for(tree, node, code)
+    return -1 if place < 0 or tree.nodes[place]["unreached"] else place
+
+
+@part
+def _raisable(tree: Arrays, node: Any) -> int:
+    """The heaviest child that may take the node's place, or -1."""
+    best, most = -1, 0.0
+    for place in range(node["first"], node["first"] + node["branches"]):
+        child = tree.nodes[place]
+        same_line = node["is_cut"] and child["feature"] == node["feature"]
+        large = child["weight"] >= 0.1 * node["weight"] and child["weight"] > most
+        if child["branches"] and large and not same_line and not child["unreached"]:
+            best, most = place, child["weight"]
+    return best
+
+
+@part
+def _raised(
+    tree: Arrays, rows: _Rows, judge: Pessimist, saved: _Saved, parent: Any, top: int
+) -> float:
+    """The estimate of a pruned child if its siblings' rows reached it too. Nothing is changed."""
+    own, changed = tree.nodes[top], 0
+    for i in range(parent["start"], parent["stop"] - own["stop"] + own["start"]):
+        row, place = rows.order[i if i < own["start"] else i + own["stop"] - own["start"]], top
+        while place >= 0:
+            node = tree.nodes[place]
+            if not node["saved"]:
+                saved.places[changed], saved.nodes[changed] = place, node
+                for label in range(tree.counts.shape[1]):
+                    saved.counts[changed, label] = tree.counts[place, label]
+                node["saved"] = changed = changed + 1
+            saved.counts[node["saved"] - 1, rows.labels[row]] += rows.weights[row]
+            if not node["branches"]:
+                break
+            place = _reached(tree, node, rows.codes[node["feature"], row])
+            place = node["heaviest"] if place < 0 else place
+    for line in range(changed - 1, -1, -1):  # A child is always saved after its parent.
+        node = tree.nodes[saved.places[line]]
+        rate_leaf(judge, node, saved.counts[line])
+        if node["branches"]:
+            node["estimate"] = subtree_estimate(judge, tree, node)
+    estimate: float = own["estimate"]
+    for line in range(changed):
+        tree.nodes[saved.places[line]] = saved.nodes[line]
+    return estimate

@@ -1,16 +1,37 @@
-"""Chooses the test at a node."""
+"""Chooses the tests at many nodes at once."""
 
 from math import log2
+from typing import NamedTuple
 
 import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Indexes, Mask
-from ruleforge.learners.dataset import Codes, Dataset, Test, Tests
-from ruleforge.learners.kernels import kernel, tally
-from ruleforge.learners.tree.grouping import best_groups
+from ruleforge.engine.threads import spread
+from ruleforge.learners.dataset import Codes, Dataset
+from ruleforge.learners.kernels import kernel, part, thread_count
+from ruleforge.learners.tallies import Cases, Tally, count, new_tally
+from ruleforge.learners.tree.arrays import Arrays, Tree
+from ruleforge.learners.tree.grouping import Groups, best_groups, new_groups, number_groups
 from ruleforge.learners.tree.measures import best_cut, plogp
 
 _LEAST_GAIN = 1e-4
+# Scoring a feature at a node takes as long as tallying about this many rows, besides its own.
+_ROWS_A_NODE = 100
+
+
+class _Columns(NamedTuple):
+    codes: Codes
+    sizes: Indexes
+    ordered: Mask
+    # The values of all ordered features, and where each one's start.
+    numbers: Floats
+    starts: Indexes
+
+
+class _Rules(NamedTuple):
+    least: float
+    gini: bool
+    ratio: bool
 
 
 class Splitter:
@@ -18,88 +39,132 @@ class Splitter:
 
     def __init__(self, data: Dataset, criterion: str, least: float, floor: bool = True) -> None:
         self.data, self.least = data, float(least)
-        self.gini, self.ratio = criterion == "gini", criterion == "gain_ratio"
-        self.floor = floor and self.ratio
+        self.rules = _Rules(self.least, criterion == "gini", criterion == "gain_ratio")
+        self.floor = floor and self.rules.ratio
         numbers = [f.values if f.ordered else np.zeros(0) for f in data.features]
-        self.starts = np.cumsum([0, *map(len, numbers)])
-        self.numbers = np.concatenate([np.zeros(0), *numbers])
+        values = np.concatenate([np.zeros(0), *numbers]), np.cumsum([0, *map(len, numbers)])
+        self.columns = _Columns(data.codes, data.sizes, data.ordered, *values)
+        self.rooms: list[tuple[Tally, Groups, Floats]] = []
 
-    def split(self, rows: Indexes, weights: Floats, most: int) -> Tests:
-        """A test for each of at most `most` branches, or none if nothing is worth testing."""
-        data, labels, classes = self.data, self.data.labels[rows], len(self.data.classes)
-        most = most if self.ratio else 2  # Only the ratio makes many branches pay their way.
-        settings = (self.least, most, self.gini, self.ratio)
-        columns = (data.codes, data.sizes, data.ordered, self.numbers, self.starts)
-        scores = _score_features(*columns, rows, labels, weights, classes, *settings)
-        feature = self.choose(scores, weights.sum())
-        if feature is None:
-            return ()
-        if data.ordered[feature]:
-            return tuple(
-                data.cut(feature, int(scores[3, feature]), above) for above in (False, True)
-            )
-        size = data.features[feature].size
-        codes, counts = tally(data.codes[feature], size, rows, labels, weights, classes)
-        groups = best_groups(counts[:-1], counts[-1].sum(), *settings)[0]
-        return tuple(
-            Test(feature, frozenset(codes[:-1][groups == group].tolist()))
-            for group in np.unique(groups)
-        )
+    def split(self, tree: Tree, cases: Cases, places: Indexes, most: Indexes) -> Indexes:
+        """Give a test of at most `most` branches to the nodes where one pays, and list those."""
+        if not self.rules.ratio:  # Only the ratio makes many branches pay their way.
+            most = np.full(len(places), 2)
+        scores = np.zeros((4, len(self.data.features), len(places)))
+        tasks = np.arange(scores[0].size).reshape(scores[0].shape)
+        rows = (tree.nodes["stop"][places] - tree.nodes["start"][places] + _ROWS_A_NODE).sum()
+        threads = thread_count(int(rows) * len(tasks), len(tasks))
+        while len(self.rooms) < threads:
+            self.rooms.append(self.new_room())
 
-    def choose(self, scores: Floats, weight: float) -> int | None:
-        gains, informations, branches = (scores[0] / weight).tolist(), scores[1], scores[2]
-        candidates = [feature for feature, gain in enumerate(gains) if gain >= _LEAST_GAIN]
-        if candidates and self.floor:
+        def score(share: Indexes, thread: int = 0) -> None:
+            work = tree.arrays, self.columns, self.rules, cases, places, most
+            _score(*work, share, *self.rooms[thread], scores)
+
+        spread(lambda thread: score(tasks[thread::threads].ravel(), thread), range(threads))
+        lines, features = self.choose(scores, tree.nodes["weight"][places])
+        branches, last = scores[2:, features, lines].astype(np.intp)
+        nodes, chosen, cuts = tree.nodes, places[lines], self.data.ordered[features]
+        listed = last * ~cuts
+        ends = tree.add_values(int(listed.sum())) + listed.cumsum()
+        nodes["feature"][chosen], nodes["branches"][chosen] = features, branches
+        nodes["is_cut"][chosen] = cuts
+        nodes["low"][chosen] = np.where(cuts, last, ends - listed)
+        nodes["high"][chosen] = np.where(cuts, self.data.sizes[features], ends)
+        if not cuts.all():
+            score(tasks[features, lines][~cuts])  # Now that they have tests, it lists the groups.
+        return chosen
+
+    def choose(self, scores: Floats, weights: Floats) -> tuple[Indexes, Indexes]:
+        """The nodes that get a test, and its feature. The scores are by feature and node."""
+        gains, informations, branches = scores[0] / weights, scores[1], scores[2]
+        allowed = gains >= _LEAST_GAIN
+        if self.floor:
             # A ratio flatters lopsided tests. With much data, only negligible gains are dropped.
             plenty = min(max(len(self.data) / len(self.data.classes) / 500 - 1, 0), 1)
-            mean = sum(gains[feature] for feature in candidates) / len(candidates)
-            floor = (1 - plenty) * mean + 0.9 * plenty * log2(len(candidates)) / weight
-            candidates = [feature for feature in candidates if gains[feature] >= 0.999 * floor]
-        merits = {f: gains[f] / informations[f] if self.ratio else gains[f] for f in candidates}
-        top = max(merits.values(), default=0.0)
-        tied = [feature for feature in candidates if merits[feature] >= 0.999 * top]
-        return min(tied, key=lambda f: (branches[f], -round(gains[f], 9)), default=None)
+            candidates = np.maximum(allowed.sum(axis=0), 1)
+            mean = (gains * allowed).sum(axis=0) / candidates
+            floor = (1 - plenty) * mean + 0.9 * plenty * np.log2(candidates) / weights
+            allowed &= gains >= 0.999 * floor
+        divisors = informations if self.rules.ratio else 1.0
+        merits = np.divide(gains, divisors, out=np.zeros_like(gains), where=allowed)
+        branches = np.where(allowed & (merits >= 0.999 * merits.max(axis=0)), branches, np.inf)
+        features = np.where(branches == branches.min(axis=0), gains.round(9), -1).argmax(axis=0)
+        lines = np.flatnonzero(allowed.any(axis=0))
+        return lines, features[lines]
+
+    def new_room(self) -> tuple[Tally, Groups, Floats]:
+        sizes, classes = self.data.sizes, len(self.data.classes)
+        groups = new_groups(int(sizes[~self.data.ordered].max(initial=0)), classes)
+        return new_tally(int(sizes.max()), classes), groups, np.empty((2, classes))
 
 
 @kernel
-def _score_features(
-    codes: Codes,
-    sizes: Indexes,
-    ordered: Mask,
+def _score(
+    tree: Arrays,
+    columns: _Columns,
+    rules: _Rules,
+    cases: Cases,
+    places: Indexes,
+    most: Indexes,
+    tasks: Indexes,
+    tally: Tally,
+    groups: Groups,
+    sides: Floats,
+    scores: Floats,
+) -> None:
+    """Score the best test of each task, which is a feature at a node.
+
+    A score is the gain and the split information, both times the weight, then the branches, and
+    last the code of a cut or the number of a category's values.
+    """
+    for task in tasks:
+        feature, line = divmod(task, len(places))
+        node, size = tree.nodes[places[line]], columns.sizes[feature]
+        column, classes = columns.codes[feature], sides.shape[1]
+        values = count(tally, column, size, classes, cases, node["start"], node["stop"])
+        if values < 2:
+            continue
+        known, missing, score = sides[0], 0.0, scores[:, feature, line]
+        for label in range(classes):
+            known[label] = tree.counts[places[line], label] - tally.counts[values, label]
+            missing += tally.counts[values, label]
+        if columns.ordered[feature]:
+            numbers = columns.numbers[columns.starts[feature] :]
+            _score_cut(score, tally, values, numbers, sides, node["weight"], missing, rules)
+            continue
+        limits = rules.least, most[line], max(node["branches"], 2)
+        score[0], score[1], score[2] = best_groups(
+            groups, tally.counts[:values], known, missing, *limits, rules.gini, rules.ratio
+        )
+        score[3] = values
+        if node["branches"]:
+            number_groups(groups, values)
+            for value in range(values):
+                tree.codes[node["low"] + value] = tally.codes[value]
+                tree.branches[node["low"] + value] = groups.of_value[value]
+
+
+@part
+def _score_cut(
+    score: Floats,
+    tally: Tally,
+    values: int,
     numbers: Floats,
-    starts: Indexes,
-    rows: Indexes,
-    labels: Codes,
-    weights: Floats,
-    classes: int,
-    least: float,
-    most: int,
-    gini: bool,
-    ratio: bool,
-) -> Floats:
-    """For each feature's best test: gain and split information times weight, branches, cut."""
-    scores, total = np.zeros((4, len(codes))), weights.sum()
-    for feature in range(len(codes)):
-        present, counts = tally(codes[feature], sizes[feature], rows, labels, weights, classes)
-        if len(present) < 3:
-            continue
-        missing = counts[-1].sum()
-        if not ordered[feature]:
-            _, gain, information, size = best_groups(counts[:-1], missing, least, most, gini, ratio)
-            scores[0, feature], scores[1, feature], scores[2, feature] = gain, information, size
-            continue
-        side = max(least, min(25.0, 0.1 * (total - missing) / classes))
-        place, gain, low, cuts = best_cut(counts[:-1], side, gini)
-        if place < 0:
-            continue
-        if not gini:
-            # Naming the cut costs bits, but fewer where it lies in a wide gap.
-            values = numbers[starts[feature] :]
-            gap = values[present[place + 1]] - values[present[place]]
-            gaps = (values[present[-2]] - values[present[0]]) / gap
-            gain -= log2(gaps if gaps < cuts else cuts)
-        scores[0, feature], scores[2, feature] = gain, 2
-        scores[1, feature] = plogp(total) - plogp(missing) - plogp(low)
-        scores[1, feature] -= plogp(total - missing - low)
-        scores[3, feature] = (present[place] + present[place + 1] - 1) // 2
-    return scores
+    sides: Floats,
+    total: float,
+    missing: float,
+    rules: _Rules,
+) -> None:
+    side = max(rules.least, min(25.0, 0.1 * (total - missing) / sides.shape[1]))
+    last, gain, low, cuts = best_cut(tally.counts[:values], sides[1], sides[0], side, rules.gini)
+    if last < 0:
+        return
+    below, above = tally.codes[last], tally.codes[last + 1]
+    if not rules.gini:
+        # Naming the cut costs bits, but fewer where it lies in a wide gap.
+        span = numbers[tally.codes[values - 1]] - numbers[tally.codes[0]]
+        gaps = span / (numbers[above] - numbers[below])
+        gain -= log2(gaps if gaps < cuts else cuts)
+    information = plogp(total) - plogp(missing) - plogp(low) - plogp(total - missing - low)
+    score[0], score[1], score[2], score[3] = gain, information, 2, (below + above - 1) // 2

@@ -1,52 +1,52 @@
 """Prunes the tree as a whole, by collapsing the subtrees that save the fewest errors per leaf."""
 
-from dataclasses import replace
 from math import sqrt
 from typing import cast
 
 import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Mask
-from ruleforge.learners.dataset import Dataset
+from ruleforge.learners.tree.arrays import Tree
 from ruleforge.learners.tree.measures import SLACK
-from ruleforge.learners.tree.nodes import Node
 
 
-def prune_globally(data: Dataset, tree: Node) -> Node:
+def prune_globally(tree: Tree) -> None:
     """Give up as many as one standard error's worth of training errors."""
-    links = _Links(data, tree)
-    budget = sqrt(max(links.errors[0] * (1 - links.errors[0] / tree.weight), 0))
+    links = _Links(tree)
+    budget = sqrt(max(links.errors[0] * (1 - links.errors[0] / tree.nodes["weight"][0]), 0))
     while weakest := links.weakest(links.added() <= budget + SLACK):
         budget -= links.added()[weakest].sum()
         if budget < -SLACK:
             break
         for place in weakest:
             links.collapse(place)
-    return links.tree()
 
 
-def limit_leaves(data: Dataset, tree: Node, most: int) -> Node:
+def limit_leaves(tree: Tree, most: int) -> None:
     """For a binary tree, which always has a subtree small enough not to overshoot."""
-    links = _Links(data, tree)
+    links = _Links(tree)
     while (surplus := links.leaves[0] - most) > 0:
         links.collapse(links.weakest(links.leaves - 1 <= surplus)[0])
-    return links.tree()
 
 
 class _Links:
     """Arrays over the nodes, parents first, so that each subtree is a slice."""
 
-    def __init__(self, data: Dataset, tree: Node) -> None:
-        self.nodes = list(tree.walk())
-        self.places = {node: place for place, node in enumerate(self.nodes)}
-        self.as_leaf = np.array([data.best_class(node.counts)[1] for node in self.nodes])
-        self.errors, self.leaves = self.as_leaf.copy(), np.ones(len(self.nodes), np.intp)
-        self.ends = np.arange(len(self.nodes)) + 1
-        for place, node in reversed(list(enumerate(self.nodes))):
-            if below := [self.places[child] for child in node.children]:
-                self.errors[place] = self.errors[below].sum()
-                self.leaves[place] = self.leaves[below].sum()
-                self.ends[place] = self.ends[below[-1]]
+    def __init__(self, tree: Tree) -> None:
+        children = tree.walk()
+        self.tree, self.nodes = tree, list(children)
+        self.as_leaf = tree.nodes["errors"][self.nodes]
+        sizes: dict[int, int] = {}
+        for node, below in reversed(children.items()):
+            sizes[node] = 1 + sum(sizes[child] for child in below)
+        self.ends = np.array([place + sizes[node] for place, node in enumerate(self.nodes)])
+        is_leaf = tree.nodes["branches"][self.nodes] == 0
+        self.errors, self.leaves = self.summed(self.as_leaf * is_leaf), self.summed(is_leaf * 1.0)
+
+    def summed(self, values: Floats) -> Floats:
+        """Over each subtree."""
+        slices = np.column_stack([np.arange(len(values)), self.ends]).ravel()
+        return np.add.reduceat(np.append(values, 0.0), slices)[::2]
 
     def added(self) -> Floats:
         return cast(Floats, self.as_leaf - self.errors)
@@ -66,12 +66,4 @@ class _Links:
         self.errors[above] += self.as_leaf[place] - self.errors[place]
         self.leaves[above] -= self.leaves[place] - 1
         self.leaves[place : self.ends[place]] = 1
-
-    def tree(self) -> Node:
-        built: dict[Node, Node] = {}
-        for place, node in reversed(list(enumerate(self.nodes))):
-            if self.leaves[place] > 1:
-                built[node] = replace(node, children=tuple(built[c] for c in node.children))
-            else:
-                built[node] = Node(node.counts, node.label)
-        return built[self.nodes[0]]
+        self.tree.nodes["branches"][self.nodes[place]] = 0

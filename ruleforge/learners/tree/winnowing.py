@@ -7,35 +7,35 @@ import numpy as np
 from ruleforge.learners.dataset import Dataset
 from ruleforge.learners.options import Options
 from ruleforge.learners.tree.growing import Grower
-from ruleforge.learners.tree.nodes import Node, predict, run
-from ruleforge.learners.tree.pruning import Pruner
+from ruleforge.learners.tree.nodes import Node, finish, predict
+from ruleforge.learners.tree.pruning import prune
 from ruleforge.learners.tree.splits import Splitter
 
 
 def winnow(data: Dataset, options: Options) -> Dataset:
     by_class = np.argsort(data.labels, kind="stable")
     learning, testing = (data.subset(np.sort(by_class[half::2])) for half in (0, 1))
-    grown, pruned = _trial(learning, options)
-    if not grown.children:  # Half of the rows are too few to tell.
+    tried, pruned = _trial(learning, options)
+    if not tried:  # Half of the rows are too few to tell.
         return data
     errors = _errors(testing, pruned)
-    harmful = {f for f in _tested(pruned) if _errors(_blank(testing, f), pruned) < errors}
+    tested = {node.tests[0].feature for node in pruned.walk() if node.children}
+    harmful = {f for f in tested if _errors(_blank(testing, f), pruned) < errors}
     if harmful:
         rest = [feature for feature in range(len(data.features)) if feature not in harmful]
         if _errors(testing.narrow(rest), _trial(learning.narrow(rest), options)[1]) > errors:
             harmful = set()
-    return data.narrow(sorted(_tested(grown) - harmful))
+    return data.narrow(sorted(tried - harmful))
 
 
-def _trial(data: Dataset, options: Options) -> tuple[Node, Node]:
+def _trial(data: Dataset, options: Options) -> tuple[set[int], Node]:
+    """The features that the tree tested as it grew, and what pruning left of it."""
     least = data.least_weight(max(options.min_cases / 2, 2))
     grower = Grower(Splitter(data, options.criterion, least, floor=False))
-    grown, _ = run(grower.grow(data.rows, data.weights))
-    return grown, run(Pruner(grower, options.confidence).prune(grown, data.rows, 0, False))
-
-
-def _tested(tree: Node) -> set[int]:
-    return {node.tests[0].feature for node in tree.walk() if node.children}
+    tree = grower.plant()
+    tried = {int(tree.nodes["feature"][place]) for place, below in tree.walk().items() if below}
+    prune(grower, tree, options.confidence, regrow=False)
+    return tried, finish(tree)
 
 
 def _blank(data: Dataset, feature: int) -> Dataset:

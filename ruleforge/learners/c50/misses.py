@@ -1,0 +1,88 @@
+"""Counts the rows that pass a rule, and those that miss it by one test, with a bit for each row."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ruleforge.engine.table.codes import Floats, Indexes, Mask
+from ruleforge.learners.dataset import Bits, Codes, Dataset, Test, Tests
+from ruleforge.learners.kernels import bit_count, kernel, lowest_bit
+
+# Paths come depth first, so only the latest tests are needed again.
+_KEPT_TESTS = 128
+
+
+class _Runs(NamedTuple):
+    """Spans of words. The rows of an even one all have the same label and weight."""
+
+    edges: Indexes
+    even: Mask
+    labels: Codes
+    weights: Floats
+
+
+class Misses:
+    """Has its own order of the rows, in which like ones can be counted 64 at a time."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data = data.reordered(np.lexsort((data.weights, data.labels)))
+        self.words = -(-len(data) // 64)
+        changes = (np.diff(data.labels) != 0) | (np.diff(data.weights) != 0)
+        kinds = np.pad(changes.cumsum(), (1, -len(data) % 64), constant_values=(0, -1))
+        kinds = np.where(kinds[::64] == kinds[63::64], kinds[::64], -1)
+        starts = np.flatnonzero(np.diff(kinds, prepend=-2))
+        edges = np.append(starts, self.words)
+        self.runs = _Runs(edges, kinds[starts] >= 0, data.labels, data.weights)
+        self.failed = np.empty((2, self.words), np.int64)
+        self.passing = lru_cache(_KEPT_TESTS)(self._passing)
+
+    def lines(self, tests: Tests) -> Bits:
+        return np.array([self.passing(test) for test in tests])
+
+    def count(self, lines: Bits, used: list[int]) -> Floats:
+        """The class weights that the `used` lines cover without each in turn, and with all."""
+        counts = np.zeros((len(used) + 1, len(self.data.classes)))
+        _near_misses(lines, np.array(used), self.runs, self.failed, counts)
+        counts[:-1] += counts[-1]
+        return counts
+
+    def covered(self) -> Indexes:
+        """The rows that passed every test of the last count."""
+        bits = np.unpackbits((~self.failed[0]).view(np.uint8), bitorder="little")
+        return np.flatnonzero(bits.view(bool))
+
+    def _passing(self, test: Test) -> Bits:
+        packed = np.packbits(self.data.holds(test, self.data.rows), bitorder="little")
+        words = np.zeros(self.words, np.int64)
+        words.view(np.uint8)[: len(packed)] = packed
+        return words
+
+
+@kernel
+def _near_misses(lines: Bits, used: Indexes, runs: _Runs, failed: Bits, counts: Floats) -> None:
+    """Add up the rows that fail only one test, by test, and then those that fail none."""
+    once, twice = failed[0], failed[1]
+    for word in range(len(once)):
+        once[word] = twice[word] = 0
+    for line in used:
+        for word, passing in enumerate(lines[line]):
+            twice[word] |= once[word] & ~passing
+            once[word] |= ~passing
+    for place in range(len(counts)):
+        first, second = (lines[used[place]], twice) if place < len(used) else (once, once)
+        for run, even in enumerate(runs.even):
+            start, stop = runs.edges[run], runs.edges[run + 1]
+            if even:
+                rows = 0
+                for word in range(np.uint64(start), np.uint64(stop)):
+                    rows += bit_count(~(first[word] | second[word]))
+                counts[place, runs.labels[start * 64]] += rows * runs.weights[start * 64]
+                continue
+            for word in range(start, stop):
+                bits = ~(first[word] | second[word])
+                while bits:
+                    row = word * 64 + lowest_bit(bits)
+                    if row < len(runs.labels):
+                        counts[place, runs.labels[row]] += runs.weights[row]
+                    bits &= bits - 1

@@ -1,0 +1,37 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import ruleforge
+from ruleforge.learners import encoding, kernels
+from ruleforge.learners.dataset import Dataset
+from ruleforge.learners.learning import METHODS
+from ruleforge.learners.tallies import tally
+from tests.support import noisy
+
+
+@pytest.mark.parametrize("size", [1, 5, 63, 64, 700, 4095, 4096, 100_000])
+@pytest.mark.parametrize("rows", [1, 40, 3000])
+def test_a_tally_is_a_sum_by_value_and_class(size, rows):
+    random = np.random.default_rng(size + rows)
+    column, labels = (random.integers(0, top, rows, np.int32) for top in (size + 1, 3))
+    data = Dataset((), np.zeros((0, rows), np.int32), (0, 1, 2), labels, random.random(rows))
+    expected = np.zeros((size + 1, 3))
+    np.add.at(expected, (column, labels), data.weights)
+    codes, counts = tally(data, column, size)
+    assert codes.tolist() == sorted({*column.tolist(), size})
+    assert counts == pytest.approx(expected[codes])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("trials", [1, 3])
+def test_the_rules_do_not_depend_on_the_number_of_threads(method, trials, monkeypatch):
+    monkeypatch.setattr(kernels, "_CELLS_A_THREAD", 1)
+    monkeypatch.setattr(encoding, "_MANY_ROWS", 1)
+    # Twin columns tie at every step.
+    frame = pd.concat([noisy(1500, noise=0.2), noisy(1500)[["a", "kind"]].add_prefix("_")], axis=1)
+    weights, texts = np.random.default_rng(0).uniform(0.1, 3, len(frame)), set()
+    for threads in "1235":
+        monkeypatch.setenv("RULEFORGE_THREADS", threads)
+        texts.add(str(ruleforge.learn(frame, method=method, trials=trials, weights=weights)))
+    assert len(texts) == 1

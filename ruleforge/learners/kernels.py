@@ -36,6 +36,11 @@ def kernel(function: F) -> F:
 
 def part(function: F) -> F:
     """A function that is compiled into the kernels that call it, and is plain Python elsewhere."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A part that is copied into each place that calls it: quicker to run, slower to compile."""
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 

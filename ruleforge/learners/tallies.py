@@ -6,7 +6,7 @@ import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Indexes
 from ruleforge.learners.dataset import Bits, Codes, Dataset
-from ruleforge.learners.kernels import kernel, lowest_bit, part
+from ruleforge.learners.kernels import inlined, kernel, lowest_bit, part
 
 
 class Cases(NamedTuple):
@@ -15,6 +15,10 @@ class Cases(NamedTuple):
     rows: Indexes
     labels: Codes
     weights: Floats
+
+
+def new_cases(size: int) -> Cases:
+    return Cases(np.empty(size, np.intp), np.empty(size, np.int32), np.empty(size))
 
 
 class Tally(NamedTuple):
@@ -43,7 +47,7 @@ def tally(data: Dataset, column: Codes, size: int) -> tuple[Indexes, Floats]:
     return room.codes[:lines], room.counts[:lines]
 
 
-@part
+@inlined
 def count(
     room: Tally, column: Codes, size: int, classes: int, cases: Cases, start: int, stop: int
 ) -> int:

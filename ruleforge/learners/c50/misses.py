@@ -34,7 +34,7 @@ class Misses:
         starts = np.flatnonzero(np.diff(kinds, prepend=-2))
         edges = np.append(starts, self.words)
         self.runs = _Runs(edges, kinds[starts] >= 0, data.labels, data.weights)
-        self.failed = np.empty((2, self.words), np.int64)
+        self.failed, self.rows = np.empty((2, self.words), np.int64), np.empty(len(data), np.intp)
         self.passing = lru_cache(_KEPT_TESTS)(self._passing)
 
     def lines(self, tests: Tests) -> Bits:
@@ -48,9 +48,8 @@ class Misses:
         return counts
 
     def covered(self) -> Indexes:
-        """The rows that passed every test of the last count."""
-        bits = np.unpackbits((~self.failed[0]).view(np.uint8), bitorder="little")
-        return np.flatnonzero(bits.view(bool))
+        """The rows that passed every test of the last count. The next call overwrites them."""
+        return self.rows[: _list_rows(self.failed[0], self.rows)]
 
     def _passing(self, test: Test) -> Bits:
         packed = np.packbits(self.data.holds(test, self.data.rows), bitorder="little")
@@ -86,3 +85,13 @@ def _near_misses(lines: Bits, used: Indexes, runs: _Runs, failed: Bits, counts: 
                     if row < len(runs.labels):
                         counts[place, runs.labels[row]] += runs.weights[row]
                     bits &= bits - 1
+
+
+@kernel
+def _list_rows(failed: Bits, rows: Indexes) -> int:
+    found = 0
+    for word in range(len(failed)):
+        bits = ~failed[word]
+        while bits:
+            rows[found], found, bits = word * 64 + lowest_bit(bits), found + 1, bits & (bits - 1)
+    return found

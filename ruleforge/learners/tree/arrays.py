@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ruleforge.engine.table.codes import Floats
 from ruleforge.learners.dataset import Codes, Dataset
-from ruleforge.learners.kernels import part
+from ruleforge.learners.kernels import inlined, part
 
 _NODE = np.dtype(
     [
@@ -102,16 +102,20 @@ def _longer(array: NDArray[Any], least: int) -> NDArray[Any]:
     return longer
 
 
-@part
+@inlined
 def child_for(tree: Arrays, node: Any, code: int) -> int:
     """The child whose test a value passes, or -1."""
+    low, high = node["low"], node["high"]
+    child: int = node["first"]
     if node["is_cut"]:
-        return int(node["first"] + (code > node["low"])) if code < node["high"] else -1
-    low, size = node["low"], node["high"] - node["low"]
-    while size > 1:
-        half = size >> 1
-        low, size = low + half * (tree.codes[low + half] <= code), size - half
-    return int(node["first"] + tree.branches[low]) if tree.codes[low] == code else -1
+        child, passes = child + (code > low), code < high
+    else:
+        size = high - low
+        while size > 1:
+            half = size >> 1
+            low, size = low + half * (tree.codes[low + half] <= code), size - half
+        child, passes = child + tree.branches[low], tree.codes[low] == code
+    return child if passes and not tree.nodes[child]["unreached"] else -1
 
 
 @part

@@ -75,18 +75,21 @@ def best_groups(
     gains anything. The room is left with the parting into the fewest groups.
     """
     values = lines = len(counts)
-    before, weight = impurity(known, gini), 0.0
     for value in range(values):
         room.of_value[value] = value
-        weight += _measure(room, counts, value, gini)
+    before, changed = impurity(known, gini), range(values)
     best, best_score, merging = (0.0, 0.0, 0), SLACK, False
     most = min(most, _MOST_GROUPS + 2 * len(known))  # More branches would only memorise.
     while True:
-        gain, information, size, heavy = before, plogp(weight + missing) - plogp(missing), 0, 0
+        for group in changed:
+            others = lines if len(changed) == 1 else group
+            _measure(room, counts, group, others * merging, gini)
+        gain, information, weight, size, heavy = before, 0.0, 0.0, 0, 0
         for group in range(lines):
             gain, information = gain - room.impurities[group], information - room.bits[group]
-            size += room.weights[group] > 0
+            weight, size = weight + room.weights[group], size + (room.weights[group] > 0)
             heavy += room.weights[group] > least - SLACK
+        information += plogp(weight + missing) - plogp(missing)
         if size < values and not gini:
             gain -= parting_bits(room.partings, values, size)
         elif size > _FREE_BRANCHES:  # Many branches fit noise, so each pays to name its class.
@@ -98,12 +101,11 @@ def best_groups(
         if size <= fewest or heavy == 0:
             return best
         if merging:
-            _merge_closest(room, counts, lines, least if heavy == 2 else np.inf, gini)
+            kept = _merge_closest(room, counts, lines, least if heavy == 2 else np.inf)
+            changed = range(kept, kept + 1)
         else:
             lines, merging = _join_alike(room, counts), True
-            for group in range(lines):
-                _measure(room, counts, group, gini)
-                _set_losses(room, counts, group, group, gini)
+            changed = range(lines)
 
 
 @part
@@ -120,13 +122,19 @@ def number_groups(room: Groups, values: int) -> None:
 
 
 @part
-def _measure(room: Groups, counts: Floats, group: int, gini: bool) -> float:
+def _measure(room: Groups, counts: Floats, group: int, others: int, gini: bool) -> None:
+    """Measure a group, and what it would lose by merging with each of the first few."""
     weight = 0.0
     for count in counts[group]:
         weight += count
     room.weights[group], room.bits[group] = weight, plogp(weight)
     room.impurities[group] = impurity(counts[group], gini)
-    return weight
+    for other in range(others):
+        if other != group and room.weights[other] > 0:
+            for label in range(len(room.both)):
+                room.both[label] = counts[group, label] + counts[other, label]
+            loss = impurity(room.both, gini) - room.impurities[group] - room.impurities[other]
+            room.losses[min(group, other), max(group, other)] = loss
 
 
 @part
@@ -160,18 +168,8 @@ def _pour(counts: Floats, source: int, target: int) -> None:
 
 
 @part
-def _set_losses(room: Groups, counts: Floats, group: int, others: int, gini: bool) -> None:
-    for other in range(others):
-        if other != group and room.weights[other] > 0:
-            for label in range(len(room.both)):
-                room.both[label] = counts[group, label] + counts[other, label]
-            loss = impurity(room.both, gini) - room.impurities[group] - room.impurities[other]
-            room.losses[min(group, other), max(group, other)] = loss
-
-
-@part
-def _merge_closest(room: Groups, counts: Floats, lines: int, apart: float, gini: bool) -> None:
-    """Two groups that both weigh `apart` are never merged."""
+def _merge_closest(room: Groups, counts: Floats, lines: int, apart: float) -> int:
+    """Gives the group that grew. Two groups that both weigh `apart` are never merged."""
     kept, gone, smallest, weights = 0, 0, np.inf, room.weights
     for a in range(lines):
         for b in range(a + 1, lines if weights[a] > 0 else 0):
@@ -182,5 +180,4 @@ def _merge_closest(room: Groups, counts: Floats, lines: int, apart: float, gini:
         if room.of_value[value] == gone:
             room.of_value[value] = kept
     weights[gone] = room.impurities[gone] = room.bits[gone] = 0.0
-    _measure(room, counts, kept, gini)
-    _set_losses(room, counts, kept, lines, gini)
+    return kept

@@ -12,7 +12,7 @@ from ruleforge.engine.table.codes import Indexes
 from ruleforge.learners.dataset import Codes
 from ruleforge.learners.kernels import kernel
 from ruleforge.learners.options import Progress
-from ruleforge.learners.tallies import Cases
+from ruleforge.learners.tallies import Cases, new_cases
 from ruleforge.learners.tree.arrays import Arrays, Tree, child_for, take_test
 from ruleforge.learners.tree.measures import SLACK
 from ruleforge.learners.tree.splits import Splitter
@@ -86,8 +86,7 @@ def _divide(tree: Tree, cases: Cases, places: Indexes) -> tuple[Cases, Indexes]:
     first = tree.add_nodes(int(branches.sum()))
     tree.nodes["first"][places] = first + branches.cumsum() - branches
     targets = np.empty(len(cases.rows), np.int32)
-    size = _route(tree.arrays, tree.data.codes, cases, places, targets)
-    below = Cases(np.empty(size, np.intp), np.empty(size, np.int32), np.empty(size))
+    below = new_cases(_route(tree.arrays, tree.data.codes, cases, places, targets))
     _deal(tree.arrays, cases, places, targets, below)
     return below, np.arange(first, tree.size)
 
@@ -98,9 +97,10 @@ def _route(tree: Arrays, codes: Codes, cases: Cases, places: Indexes, targets: C
     size = 0
     for place in places:
         node, lacking, known = tree.nodes[place], 0, 0.0
-        column = codes[node["feature"]]
+        for i in range(node["start"], node["stop"]):  # Alone, the waits for memory overlap.
+            targets[i] = codes[node["feature"], cases.rows[i]]
         for i in range(node["start"], node["stop"]):
-            targets[i] = target = child_for(tree, node, column[cases.rows[i]])
+            targets[i] = target = child_for(tree, node, targets[i])
             if target < 0:
                 lacking += 1
             else:

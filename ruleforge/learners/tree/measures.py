@@ -1,9 +1,9 @@
 """How mixed the classes are, and the cut of a number line that leaves them least mixed."""
 
-from math import log2
+from math import log, log2
 
 from ruleforge.engine.table.codes import Floats
-from ruleforge.learners.kernels import part
+from ruleforge.learners.kernels import inlined, part
 
 # Sums of weights this close count as equal.
 SLACK = 1e-9
@@ -51,8 +51,20 @@ def best_cut(
             continue
         cuts += 1
         # Within a run of one class, the best cut is at an end of the run or of the allowed span.
-        if mixed > 1 or cuts == 1 or total - weight - following < least + SLACK:
+        at_an_end = mixed > 1 or cuts == 1 or total - weight - following < least + SLACK
+        if at_an_end and (gini or _most_gain(low, high, weight, total) > best_gain):
             gain = before - impurity(low, gini) - impurity(high, gini)
             if gain > best_gain + SLACK:
                 best, best_gain, best_weight = value, gain, weight
     return best, best_gain, best_weight, cuts
+
+
+@inlined
+def _most_gain(low: Floats, high: Floats, weight: float, total: float) -> float:
+    """Chi-squared bounds the entropy that a cut removes, and needs no logarithms."""
+    squares = 0.0
+    for label in range(len(low)):
+        both = low[label] + high[label]
+        if both > SLACK:
+            squares += (low[label] * total - both * weight) ** 2 / both
+    return squares / (weight * (total - weight) * log(2))

@@ -10,7 +10,8 @@ import numpy as np
 
 from ruleforge.engine.table.codes import Floats, Indexes
 from ruleforge.learners.dataset import Codes
-from ruleforge.learners.kernels import kernel, part
+from ruleforge.learners.kernels import inlined, kernel, part
+from ruleforge.learners.tallies import Cases, new_cases
 from ruleforge.learners.tree.arrays import Arrays, Tree, child_for, take_test
 from ruleforge.learners.tree.estimates import Pessimist, pessimist, rate_leaf, subtree_estimate
 from ruleforge.learners.tree.growing import Grower
@@ -22,11 +23,9 @@ _UNVISITED = -1
 
 class _Rows(NamedTuple):
     codes: Codes
-    labels: Codes
-    weights: Floats
     # All rows, in an order in which each node has a span, and room to change that order.
-    order: Indexes
-    spare: Indexes
+    cases: Cases
+    spare: Cases
     targets: Codes
 
 
@@ -50,8 +49,8 @@ def recount(tree: Tree) -> None:
 
 def _walk(tree: Tree, judge: Pessimist, grower: Grower | None, regrow: bool) -> None:
     data, root, place = tree.data, tree.nodes[0], 0
-    room = data.rows.copy(), np.empty(len(data), np.intp), np.empty(len(data), np.int32)
-    rows = _Rows(data.codes, data.labels, data.weights, *room)
+    cases = Cases(data.rows.copy(), data.labels.copy(), data.weights.copy())
+    rows = _Rows(data.codes, cases, new_cases(len(data)), np.empty(len(data), np.int32))
     root["start"], root["stop"], root["parent"] = 0, len(data), -1
     root["visiting"], root["may_regrow"] = _UNVISITED, regrow
     while True:
@@ -60,7 +59,7 @@ def _walk(tree: Tree, judge: Pessimist, grower: Grower | None, regrow: bool) -> 
         place = _visit(tree.arrays, rows, judge, saved, place, grower is not None)
         if place < 0 or grower is None:
             return
-        grower.regrow(tree, place, rows.order[nodes["start"][place] : nodes["stop"][place]])
+        grower.regrow(tree, place, cases.rows[nodes["start"][place] : nodes["stop"][place]])
 
 
 @kernel
@@ -71,7 +70,11 @@ def _visit(
     while place >= 0:
         node = tree.nodes[place]
         if node["visiting"] == _UNVISITED:
-            _enter(tree, rows, judge, place)
+            _weigh(tree, rows.cases, place)
+            rate_leaf(judge, node, tree.counts[place])
+            while node["branches"] and _find_children(tree, rows, node) < 2:
+                take_test(node, tree.nodes[node["heaviest"]])
+            _hand_down(tree, rows, place)
         if node["visiting"] < node["branches"]:
             child = node["first"] + node["visiting"]
             node["visiting"] += 1
@@ -96,27 +99,28 @@ def _visit(
 
 
 @part
-def _enter(tree: Arrays, rows: _Rows, judge: Pessimist, place: int) -> None:
-    """Rate a node as a leaf, and divide its rows among its children."""
+def _weigh(tree: Arrays, cases: Cases, place: int) -> None:
     node, counts = tree.nodes[place], tree.counts[place]
     for label in range(len(counts)):
         counts[label] = 0.0
-    for row in rows.order[node["start"] : node["stop"]]:
-        counts[rows.labels[row]] += rows.weights[row]
-    rate_leaf(judge, node, counts)
-    node["visiting"] = 0
-    while node["branches"] and _find_children(tree, rows, node) < 2:
-        take_test(node, tree.nodes[node["heaviest"]])
+    for i in range(node["start"], node["stop"]):
+        counts[cases.labels[i]] += cases.weights[i]
+
+
+@part
+def _hand_down(tree: Arrays, rows: _Rows, place: int) -> None:
+    """Give each child the span of rows that were found for it."""
+    node = tree.nodes[place]
+    node["visiting"], end = 0, node["start"]
     if not node["branches"]:
         return
-    end = node["start"]
     for child in tree.nodes[node["first"] : node["first"] + node["branches"]]:
         child["start"], child["stop"], end = end, end, end + child["stop"]
         child["parent"], child["depth"] = place, node["depth"] + 1
         child["visiting"], child["may_regrow"] = _UNVISITED, node["may_regrow"]
     for i in range(node["start"], node["stop"]):
         child = tree.nodes[node["heaviest"] if rows.targets[i] < 0 else rows.targets[i]]
-        rows.order[child["stop"]] = rows.spare[i]
+        _copy(rows.spare, i, rows.cases, child["stop"])
         child["stop"] += 1
 
 
@@ -126,20 +130,23 @@ def _find_children(tree: Arrays, rows: _Rows, node: Any) -> int:
 
     A child's `stop` is left as its number of rows.
     """
-    children, column = range(node["first"], node["first"] + node["branches"]), node["feature"]
+    children = range(node["first"], node["first"] + node["branches"])
     for place in children:
         tree.nodes[place]["weight"] = tree.nodes[place]["stop"] = 0
     lacking, reached, below, above = 0, 0, 0, node["high"]
     for i in range(node["start"], node["stop"]):
-        rows.spare[i] = row = rows.order[i]
-        code = rows.codes[column, row]
+        _copy(rows.cases, i, rows.spare, i)
+        rows.targets[i] = rows.codes[node["feature"], rows.cases.rows[i]]
+    # With the codes fetched first, the waits for memory overlap.
+    for i in range(node["start"], node["stop"]):
+        code = rows.targets[i]
         below = max(below, code if code <= node["low"] else 0)
         above = min(above, code if code > node["low"] else above)
-        rows.targets[i] = place = _reached(tree, node, code)
+        rows.targets[i] = place = child_for(tree, node, code)
         if place < 0:
             lacking += 1
         else:
-            tree.nodes[place]["weight"] += rows.weights[row]
+            tree.nodes[place]["weight"] += rows.cases.weights[i]
             tree.nodes[place]["stop"] += 1
     node["below"], node["above"], most = below, above, 0.0
     for place in children:
@@ -152,10 +159,10 @@ def _find_children(tree: Arrays, rows: _Rows, node: Any) -> int:
     return reached
 
 
-@part
-def _reached(tree: Arrays, node: Any, code: int) -> int:
-    place = child_for(tree, node, code)
-    return -1 if place < 0 or tree.nodes[place]["unreached"] else place
+@inlined
+def _copy(source: Cases, i: int, target: Cases, j: int) -> None:
+    target.rows[j], target.labels[j] = source.rows[i], source.labels[i]
+    target.weights[j] = source.weights[i]
 
 
 @part
@@ -176,9 +183,10 @@ def _raised(
     tree: Arrays, rows: _Rows, judge: Pessimist, saved: _Saved, parent: Any, top: int
 ) -> float:
     """The estimate of a pruned child if its siblings' rows reached it too. Nothing is changed."""
-    own, changed = tree.nodes[top], 0
-    for i in range(parent["start"], parent["stop"] - own["stop"] + own["start"]):
-        row, place = rows.order[i if i < own["start"] else i + own["stop"] - own["start"]], top
+    own, cases, changed = tree.nodes[top], rows.cases, 0
+    size = own["stop"] - own["start"]
+    for other in range(parent["start"], parent["stop"] - size):
+        i, place = other + size * (other >= own["start"]), top
         while place >= 0:
             node = tree.nodes[place]
             if not node["saved"]:
@@ -186,10 +194,10 @@ def _raised(
                 for label in range(tree.counts.shape[1]):
                     saved.counts[changed, label] = tree.counts[place, label]
                 node["saved"] = changed = changed + 1
-            saved.counts[node["saved"] - 1, rows.labels[row]] += rows.weights[row]
+            saved.counts[node["saved"] - 1, cases.labels[i]] += cases.weights[i]
             if not node["branches"]:
                 break
-            place = _reached(tree, node, rows.codes[node["feature"], row])
+            place = child_for(tree, node, rows.codes[node["feature"], cases.rows[i]])
             place = node["heaviest"] if place < 0 else place
     for line in range(changed - 1, -1, -1):  # A child is always saved after its parent.
         node = tree.nodes[saved.places[line]]

@@ -8,7 +8,7 @@ import numpy as np
 from ruleforge.engine.table.codes import Floats, Indexes, Mask
 from ruleforge.engine.threads import spread
 from ruleforge.learners.dataset import Codes, Dataset
-from ruleforge.learners.kernels import kernel, part, thread_count
+from ruleforge.learners.kernels import kernel, thread_count
 from ruleforge.learners.tallies import Cases, Tally, count, new_tally
 from ruleforge.learners.tree.arrays import Arrays, Tree
 from ruleforge.learners.tree.grouping import Groups, best_groups, new_groups, number_groups
@@ -129,42 +129,30 @@ def _score(
         for label in range(classes):
             known[label] = tree.counts[places[line], label] - tally.counts[values, label]
             missing += tally.counts[values, label]
-        if columns.ordered[feature]:
-            numbers = columns.numbers[columns.starts[feature] :]
-            _score_cut(score, tally, values, numbers, sides, node["weight"], missing, rules)
+        counts, least, gini = tally.counts[:values], rules.least, rules.gini
+        if not columns.ordered[feature]:
+            fewest = max(node["branches"], 2)
+            score[0], score[1], score[2] = best_groups(
+                groups, counts, known, missing, least, most[line], fewest, gini, rules.ratio
+            )
+            score[3] = values
+            if node["branches"]:
+                number_groups(groups, values)
+                for value in range(values):
+                    tree.codes[node["low"] + value] = tally.codes[value]
+                    tree.branches[node["low"] + value] = groups.of_value[value]
             continue
-        limits = rules.least, most[line], max(node["branches"], 2)
-        score[0], score[1], score[2] = best_groups(
-            groups, tally.counts[:values], known, missing, *limits, rules.gini, rules.ratio
-        )
-        score[3] = values
-        if node["branches"]:
-            number_groups(groups, values)
-            for value in range(values):
-                tree.codes[node["low"] + value] = tally.codes[value]
-                tree.branches[node["low"] + value] = groups.of_value[value]
-
-
-@part
-def _score_cut(
-    score: Floats,
-    tally: Tally,
-    values: int,
-    numbers: Floats,
-    sides: Floats,
-    total: float,
-    missing: float,
-    rules: _Rules,
-) -> None:
-    side = max(rules.least, min(25.0, 0.1 * (total - missing) / sides.shape[1]))
-    last, gain, low, cuts = best_cut(tally.counts[:values], sides[1], sides[0], side, rules.gini)
-    if last < 0:
-        return
-    below, above = tally.codes[last], tally.codes[last + 1]
-    if not rules.gini:
-        # Naming the cut costs bits, but fewer where it lies in a wide gap.
-        span = numbers[tally.codes[values - 1]] - numbers[tally.codes[0]]
-        gaps = span / (numbers[above] - numbers[below])
-        gain -= log2(gaps if gaps < cuts else cuts)
-    information = plogp(total) - plogp(missing) - plogp(low) - plogp(total - missing - low)
-    score[0], score[1], score[2], score[3] = gain, information, 2, (below + above - 1) // 2
+        weight = node["weight"] - missing
+        side = max(least, min(25.0, 0.1 * weight / classes))
+        last, gain, low, cuts = best_cut(counts, sides[1], known, side, gini)
+        if last < 0:
+            continue
+        below, above, start = tally.codes[last], tally.codes[last + 1], columns.starts[feature]
+        if not gini:
+            # Naming the cut costs bits, but fewer where it lies in a wide gap.
+            numbers = columns.numbers[start:]
+            span = numbers[tally.codes[values - 1]] - numbers[tally.codes[0]]
+            gaps = span / (numbers[above] - numbers[below])
+            gain -= log2(gaps if gaps < cuts else cuts)
+        score[0], score[2], score[3] = gain, 2, (below + above - 1) >> 1
+        score[1] = plogp(node["weight"]) - plogp(missing) - plogp(low) - plogp(weight - low)

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns a user's mistake into a message and an exit status."""
 
+import atexit
 import gc
 import io
 import signal
@@ -70,6 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # A batch is many small lists without cycles, which the collector would scan again and again.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # Or it would scan all of pandas and numba on the way out.
     # Leaving by an exception removes any half-written file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

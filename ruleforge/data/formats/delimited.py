@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import clevercsv
-
 from ruleforge.data.binding import fold
 from ruleforge.data.formats.header import find_header
 from ruleforge.data.formats.source import Source
@@ -65,6 +63,10 @@ def _separator(source: Source, head: list[str]) -> str:
     marks = [s for s in _SEPARATORS if any(s in line and names(line.split(s)) for line in lines)]
     if not marks and names(lines[:1]):  # A table of one column.
         return next((mark for mark in _SEPARATORS if mark not in sample), ",")
+    if len(marks) == 1:
+        return marks[0]
+    import clevercsv  # It takes long to import, and most files are plain enough without it.
+
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=marks or list(_SEPARATORS))
     return str((dialect and dialect.delimiter) or (*marks, ",")[0])
 

@@ -13,6 +13,7 @@ from ruleforge.engine.outcome import Outcome
 from ruleforge.engine.records import Record
 from ruleforge.language import source
 from ruleforge.language.checker import load_program
+from ruleforge.language.diagnostics import Source
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, listing, spell_name, suggest
 from ruleforge.language.vocabulary import MAX_BYTES
@@ -27,8 +28,10 @@ class Ruleset:
     It is immutable, safe to share among threads, and pickles as its text.
     """
 
-    __slots__ = ("__weakref__", "_deciders", "_program")
-    _program: Program
+    __slots__ = ("__weakref__", "_deciders", "_loaded", "_text")
+    _text: str
+    # Empty until a learned text is first needed as rules. Threads that race all use the first.
+    _loaded: list[Program]
     # Compiled on first use, by the name asked for, or by a tuple of all of them. Threads that
     # race compile the same function twice, which is harmless.
     _deciders: dict[str | tuple[str, ...] | None, Decider]
@@ -36,8 +39,18 @@ class Ruleset:
     def __init__(self, program: Program, /) -> None:
         if not isinstance(program, Program):
             raise TypeError("get a Ruleset from ruleforge.load, loads or learn")
-        object.__setattr__(self, "_program", program)
+        self._start(program.source.text, [program])
+
+    def _start(self, text: str, loaded: list[Program]) -> None:
+        object.__setattr__(self, "_text", text)
+        object.__setattr__(self, "_loaded", loaded)
         object.__setattr__(self, "_deciders", {})
+
+    @property
+    def _program(self) -> Program:
+        if not self._loaded:
+            self._loaded.append(load_program(Source(self._text)))
+        return self._loaded[0]
 
     @property
     def decisions(self) -> tuple[str, ...]:
@@ -128,7 +141,7 @@ class Ruleset:
         return first
 
     def __str__(self) -> str:
-        return self._program.source.text
+        return self._text
 
     def __repr__(self) -> str:
         decisions = self._program.decisions.values()
@@ -151,6 +164,13 @@ class Ruleset:
 def _unpickle(text: str) -> Ruleset:
     # Stored pickles name this module and this function, so neither may move.
     return loads(text, max_bytes=None)
+
+
+def from_learned(text: str) -> Ruleset:
+    """A ruleset of text that the printer wrote, which is not parsed until its rules are needed."""
+    rules = object.__new__(Ruleset)
+    rules._start(text, [])
+    return rules
 
 
 def load(path: str | os.PathLike[str], *, max_bytes: int | None = MAX_BYTES) -> Ruleset:

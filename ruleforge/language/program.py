@@ -64,6 +64,15 @@ class Program:
             return 0
         return _count(member.condition, self._let_specificities, min)[0]
 
+    def ranking(self, block: tree.Block) -> list[int]:
+        """The places of the members of a block by `first` or `specific`, strongest first."""
+        members = block.members
+        order = list(range(len(members)))
+        if block.strategy.text == "specific":
+            order.sort(key=lambda place: self.specificity(members[place]), reverse=True)
+        order.sort(key=lambda place: members[place].number("priority", 0.0), reverse=True)
+        return order
+
     @cached_property
     def _let_sizes(self) -> dict[str, tuple[int, int]]:
         return self._count_lets(sum)

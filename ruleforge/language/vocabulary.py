@@ -36,6 +36,8 @@ def type_of(value: Value) -> Type:
 
 STRATEGIES = ("first", "specific", "best", "vote", "unique", "any", "collect", "sum", "min", "max")
 GROUP_STRATEGIES = ("first", "best", "vote")
+# The members have a fixed rank, and the first of them that fires decides.
+RANKED_STRATEGIES = ("first", "specific")
 WEIGHTED_STRATEGIES = ("best", "vote")
 # These compare results with each other, so the results must be literals.
 LITERAL_STRATEGIES = ("vote", "any")

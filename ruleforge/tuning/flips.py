@@ -59,11 +59,10 @@ class Flips:
 
     def _decide(self, rules: Ruleset, frame: pd.DataFrame) -> tuple[Any, Any]:
         run, kind = Run(rules._program, frame, [self.name]), rules._program.types[self.name]
-        with np.errstate(all="ignore"):
-            parts = [
-                (run.keep(d[self.name].value, kind), d[self.name].branch)
-                for _, d in run.chunks(False)
-            ]
+        parts = run.map(
+            lambda _, __, d: (run.keep(d[self.name].value, kind), d[self.name].branch),
+            stop_at_error=False,
+        )
         values, branches = map(np.concatenate, zip(*parts, strict=True))
         if values.dtype == object:
             values = np.fromiter((v if v is None else (*v,) for v in values), object, len(values))

@@ -18,7 +18,6 @@ from ruleforge.engine.table.codes import Codebook
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.coverage import Applied, Coverage
 from ruleforge.engine.table.frames import Run
-from ruleforge.engine.table.replay import Replay
 from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name
 from ruleforge.ruleset import Ruleset
@@ -185,7 +184,7 @@ class Tally:
         run, start = Run(program, frame[labelled], [name], codebook), 0
         truths, faults = known[labelled], run.frame.index.isin(faulty)
         with np.errstate(all="ignore"):
-            for chunk, decided in run.chunks(not self.keep_going, Replay):
+            for chunk, decided in run.chunks(not self.keep_going):
                 rows = slice(start, start := start + chunk.size)
                 good, truth = ~(run.bad[rows] | faults[rows]), truths[rows]
                 applied = Applied.of(run.decisions[name], chunk, decided[name], truth)
@@ -197,7 +196,6 @@ class Tally:
                 if len(self._classes()) > MOST_CLASSES:
                     message = f"the labels and outcomes pass the limit of {MOST_CLASSES:,} classes"
                     raise DataError(message)
-                assert isinstance(chunk, Replay)
                 for observe in self.observers:
                     observe(
                         Scored(run, name, rows.start, chunk, decided[name], truth, good, applied)

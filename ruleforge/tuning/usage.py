@@ -9,8 +9,9 @@ from ruleforge.engine.errors import UsageError
 from ruleforge.engine.table.codes import Floats, Mask
 from ruleforge.engine.table.coverage import Applied
 from ruleforge.engine.table.decisions import Decided
+from ruleforge.engine.table.expressions import Chunk
 from ruleforge.engine.table.frames import Run
-from ruleforge.engine.table.replay import Replay
+from ruleforge.engine.table.replay import redecide
 from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name, suggest
 
@@ -22,7 +23,7 @@ class Scored:
     run: Run
     name: str
     start: int
-    chunk: Replay
+    chunk: Chunk
     decided: Decided
     truth: Floats
     # The rows that were not refused.
@@ -39,14 +40,14 @@ class Usage:
 
     def __call__(self, part: Scored) -> None:
         decision, size = part.run.decisions[part.name], len(self.is_rule)
-        fired, deciding = part.chunk.fired(decision), part.decided.branch[part.good]
+        fired, deciding = decision.fired(part.chunk), part.decided.branch[part.good]
         defaults = np.bincount(part.applied.branches, minlength=size)
         self.fired += np.where(self.is_rule, np.count_nonzero(fired & part.good, axis=1), defaults)
         self.decided += np.bincount(deciding[deciding >= 0], minlength=size)
         # Deleting a rule changes only rows that it applies to.
         matters = self.is_rule[part.applied.branches] & ~_landslides(part)[part.applied.rows]
         branches, rows, _ = part.applied.where(matters)
-        without, _ = part.chunk.redecide(decision, fired, rows, branches)
+        without, _ = redecide(part.chunk, decision, fired, rows, branches)
         right = part.truth == part.decided.value
         lost = right[rows].astype(int) - (without == part.truth[rows])
         self.saved += np.bincount(branches, lost, size).astype(np.int64)
@@ -54,12 +55,12 @@ class Usage:
 
 def _landslides(part: Scored) -> Mask:
     """The rows of a vote that no one member could swing, which are most in a boosted model."""
-    decision, candidates = part.run.program.decisions[part.name], part.decided.candidates
+    decision = part.run.program.decisions[part.name]
     level = len({member.priority for member in decision.members}) == 1
-    if decision.strategy.text != "vote" or not level or len(candidates.declared) < 2:
+    if decision.strategy.text != "vote" or not level or len(decision.values) < 2:
         return np.zeros(part.chunk.size, bool)
-    second, first = np.sort(candidates.totals(candidates.declared), axis=0)[-2:]
-    clear: Mask = first - second > 2 * candidates.weights.max() + 1e-6
+    second, first = np.sort(part.decided.candidates.totals(), axis=0)[-2:]
+    clear: Mask = first - second > 2 * max(member.weight for member in decision.members) + 1e-6
     return clear
 
 
@@ -88,7 +89,7 @@ class Listing:
             return list(run.codebook.decode(floats[rows], run.program.types[name]))
 
         names = [*run.decisions[part.name].names, None]
-        inputs = {name: decoded(name, part.chunk.values[name]) for name in run.inputs}
+        inputs = {name: decoded(name, part.chunk.values[name]) for name in run.cells}
         columns = {
             "row": run.frame.index[part.start + rows].tolist(),
             "label": decoded(part.name, part.truth),

@@ -122,7 +122,8 @@ def test_explanations_tell_of_the_outcome(seed):
 
 def test_every_back_end_has_every_strategy_and_function():
     assert set(strategies.STRATEGIES) == set(vocabulary.STRATEGIES)
-    assert set(table_strategies.STRATEGIES) == set(vocabulary.STRATEGIES)
+    ranked = vocabulary.RANKED_STRATEGIES
+    assert {*table_strategies.STRATEGIES, *ranked} == set(vocabulary.STRATEGIES)
     assert {*operations.FUNCTIONS, "coalesce"} == set(vocabulary.FUNCTIONS)
     on_tables = {*table_expressions.FUNCTIONS, *table_expressions.TEXT_FUNCTIONS}
     assert on_tables == set(vocabulary.FUNCTIONS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import date
+from threading import Lock
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,20 +22,23 @@ FIRST_DAY, LAST_DAY = date.min.toordinal() - _EPOCH, date.max.toordinal() - _EPO
 
 
 class Codebook:
-    """Gives equal texts equal codes, whichever column or literal they come from."""
+    """Gives equal texts equal codes, whichever column, literal or thread they come from."""
 
     def __init__(self) -> None:
         self.texts: list[str] = []
         self._codes: dict[str, int] = {}
+        self._adding = Lock()
 
     def encode(self, value: Value) -> float:
         if value is None:
             return np.nan
         if isinstance(value, str):
-            code = self._codes.setdefault(value, len(self.texts))
-            if code == len(self.texts):
-                self.texts.append(value)
-            return float(code)
+            if value not in self._codes:
+                with self._adding:
+                    if value not in self._codes:
+                        self.texts.append(value)
+                        self._codes[value] = len(self.texts) - 1
+            return float(self._codes[value])
         return float(value.toordinal() - _EPOCH if isinstance(value, date) else value)
 
     def encode_all(self, values: Iterable[Value]) -> Floats:

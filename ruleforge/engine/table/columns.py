@@ -1,23 +1,39 @@
 """Reads a frame's columns as floats, accepting just what a record would."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
 from ruleforge.engine.errors import AbsentColumnError, DataError
 from ruleforge.engine.records import CONVERTERS, descend, is_missing
-from ruleforge.engine.table.codes import FIRST_DAY, LAST_DAY, Codebook, Floats, Indexes, Mask
+from ruleforge.engine.table.codes import (
+    FIRST_DAY,
+    LAST_DAY,
+    Codebook,
+    Floats,
+    Indexes,
+    Mask,
+    Objects,
+)
 from ruleforge.language.spelling import listing, nearest, shorten, spell_name
 from ruleforge.language.vocabulary import Type
 
 # Columns of Python objects in which equal cells are alike. Elsewhere they may not be:
 # True equals 1, and one moment is two days in two time zones.
 _UNIFORM = ("string", "boolean", "integer", "floating", "mixed-integer-float", "date", "empty")
+# The rows that are searched for their distinct cells at once.
+_SLAB_ROWS = 1 << 18
+# The rows that show whether a column's cells are mostly the same few objects.
+_SAMPLE_ROWS = 1 << 12
+
+# Gives some rows of a column as floats, and those whose cell is not of the type, if any is.
+Reader = Callable[[slice], tuple[Floats, Mask | None]]
 
 
 def find_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
@@ -65,27 +81,73 @@ def distinct_cells(column: pd.Series) -> tuple[Indexes, list[Any]]:
     objects = column.to_numpy(dtype=object)
     if infer_dtype(objects, skipna=True) not in _UNIFORM:
         return np.arange(len(objects)), objects.tolist()
+    if len(objects) < _SAMPLE_ROWS or not _shares_objects(objects[:_SAMPLE_ROWS]):
+        return _by_equality(objects)
+    # Numbers are far quicker to hash than objects are, and need no GIL.
+    identities, distinct = pd.factorize(_addresses(objects))
+    rows = np.empty(len(distinct), np.intp)
+    rows[identities] = np.arange(len(objects))
+    among, unequal = _by_equality(objects[rows])
+    return among[identities], unequal
+
+
+def _addresses(objects: Objects) -> Indexes:
+    return np.frombuffer(objects.tobytes(), np.intp)
+
+
+def _shares_objects(objects: Objects) -> bool:
+    return 2 * len(pd.unique(_addresses(objects))) < len(objects)
+
+
+def _by_equality(objects: Objects) -> tuple[Indexes, list[Any]]:
     seen: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(seen.__getitem__, objects), np.intp, len(objects)), list(seen)
 
 
 def read_column(column: pd.Series, kind: Type, codebook: Codebook) -> tuple[Floats, Mask]:
     """The column as floats, and the rows whose cell is not of the type."""
-    if kind is Type.NUMBER and column.dtype.kind in "iuf":
-        return column.to_numpy(np.float64, na_value=np.nan), np.zeros(len(column), bool)
-    if (
-        kind is Type.DATE
-        and column.dtype.kind == "M"
-        and not isinstance(column.dtype, pd.ArrowDtype)
-    ):
-        days = column.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
-        floats = np.where(np.isnat(days), np.nan, days.astype(np.int64))
-        wrong = (floats < FIRST_DAY) | (floats > LAST_DAY)
-        return np.where(wrong, np.nan, floats), wrong
-    places, cells = distinct_cells(column)
+    floats, wrong = reader(column, kind, codebook)(slice(None))
+    return floats, np.zeros(len(floats), bool) if wrong is None else wrong
+
+
+def reader(column: pd.Series, kind: Type, codebook: Codebook) -> Reader:
+    """Floats are made only as rows are asked for, so a large table is never held twice."""
+    dtype = column.dtype
+    if kind is Type.NUMBER and dtype.kind in "iuf":
+        if isinstance(dtype, np.dtype):
+            numbers = column.to_numpy()
+            return lambda rows: (np.ascontiguousarray(numbers[rows], np.float64), None)
+        array = column.array
+        return lambda rows: (array[rows].to_numpy(np.float64, na_value=np.nan), None)
+    if kind is Type.DATE and dtype.kind == "M" and not isinstance(dtype, pd.ArrowDtype):
+        moments = column.dt.tz_localize(None).to_numpy()
+        return lambda rows: _days(moments[rows])
+    places, floats, wrong = _read_cells(column, kind, codebook)
+    faulty = wrong.any()
+    return lambda rows: (floats.take(places[rows]), wrong.take(places[rows]) if faulty else None)
+
+
+def _days(moments: NDArray[np.datetime64]) -> tuple[Floats, Mask]:
+    days = moments.astype("datetime64[D]")
+    floats = np.where(np.isnat(days), np.nan, days.astype(np.int64))
+    wrong = (floats < FIRST_DAY) | (floats > LAST_DAY)
+    return np.where(wrong, np.nan, floats), wrong
+
+
+def _read_cells(
+    column: pd.Series, kind: Type, codebook: Codebook
+) -> tuple[NDArray[Any], Floats, Mask]:
+    """Each row's place in a short list of floats, that list, and which of its cells are wrong."""
+    convert, slabs, cells = CONVERTERS[kind], [], list[Any]()
+    for start in range(0, len(column) or 1, _SLAB_ROWS):
+        slab = column if len(column) <= _SLAB_ROWS else column.iloc[start : start + _SLAB_ROWS]
+        places, found = distinct_cells(slab)
+        cells.append(None)  # For the place -1.
+        narrow = places.astype(np.min_scalar_type(-1 - len(cells) - len(found)))
+        slabs.append(np.add(narrow, len(cells), out=narrow))
+        cells += found
     missing = np.array([is_missing(cell) for cell in cells], dtype=bool)
-    convert = CONVERTERS[kind]
     floats = codebook.encode_all(
         None if gap else convert(cell) for cell, gap in zip(cells, missing, strict=True)
     )
-    return floats[places], (np.isnan(floats) & ~missing)[places]
+    return np.concatenate(slabs), floats, np.isnan(floats) & ~missing

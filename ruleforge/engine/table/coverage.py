@@ -1,15 +1,16 @@
 """Counts the rows that each rule applies to, and those that it gets wrong."""
 
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ruleforge.engine.table.codes import Floats, Indexes, Mask
-from ruleforge.engine.table.columns import read_column
+from ruleforge.engine.table.columns import reader
 from ruleforge.engine.table.decisions import Decided, TableDecision
 from ruleforge.engine.table.expressions import Chunk
-from ruleforge.engine.table.frames import Run
+from ruleforge.engine.table.frames import Decisions, Run
 from ruleforge.language.program import Program
 
 
@@ -39,8 +40,8 @@ class Applied(NamedTuple):
 
     def counts(self, size: int) -> Indexes:
         """A line of covers and a line of errors."""
-        lines = (self.branches, self.branches[self.wrong])
-        return np.array([np.bincount(line, minlength=size) for line in lines])
+        right, wrong = np.bincount(2 * self.branches + self.wrong, None, 2 * size).reshape(-1, 2).T
+        return np.array([right + wrong, wrong])
 
 
 def measure(
@@ -49,11 +50,13 @@ def measure(
     """By the full name of each rule and `otherwise`, in file order."""
     run = Run(program, frame, [target])
     decision = run.decisions[target]
-    truth, _ = read_column(labels, program.types[target], run.codebook)
-    counts, start = np.zeros((2, len(decision.names)), np.int64), 0
-    with np.errstate(all="ignore"):
-        for chunk, decided in run.chunks(stop_at_error=True):
-            applied = Applied.of(decision, chunk, decided[target], truth[start:])
-            counts += applied.counts(len(decision.names))
-            start += chunk.size
-    return dict(zip(decision.names, map(Coverage, *counts.tolist()), strict=True))
+    read, size = reader(labels, program.types[target], run.codebook), len(decision.names)
+    totals, adding = np.zeros((2, size), np.int64), Lock()
+
+    def count(rows: slice, chunk: Chunk, decided: Decisions) -> None:
+        counts = Applied.of(decision, chunk, decided[target], read(rows)[0]).counts(size)
+        with adding:
+            np.add(totals, counts, out=totals)
+
+    run.map(count)
+    return dict(zip(decision.names, map(Coverage, *totals.tolist()), strict=True))

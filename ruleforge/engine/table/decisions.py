@@ -5,18 +5,46 @@ each row is known, its name, confidence, result and extras are look-ups.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
+from ruleforge.engine.table import bits
+from ruleforge.engine.table.bits import Bits, Combination
 from ruleforge.engine.table.codes import Codebook, Floats, Indexes, Mask
 from ruleforge.engine.table.expressions import Chunk, Lists
-from ruleforge.engine.table.strategies import STRATEGIES, Candidates, Pick, take
+from ruleforge.engine.table.matching import NEVER, Matcher
+from ruleforge.engine.table.strategies import STRATEGIES, Candidates, Pick, Terms, at_top, highest
 from ruleforge.language import tree
 from ruleforge.language.program import Program
-from ruleforge.language.vocabulary import LISTING_STRATEGIES
+from ruleforge.language.vocabulary import LISTING_STRATEGIES, RANKED_STRATEGIES
+
+
+@dataclass(frozen=True)
+class _Block:
+    """A decision or a group. Its members are in order of rank, if that is all that matters."""
+
+    strategy: str
+    # The branch of each member, which is -1 for a group, and then that of `otherwise`.
+    numbers: Indexes
+    # By their place among the members.
+    groups: dict[int, "_Block"]
+    # From the lines of the tests to those of the members.
+    conditions: Combination
+    # These two are None where they have no say.
+    priorities: Floats | None
+    terms: Terms | None
+
+
+@dataclass(frozen=True)
+class _Resolved:
+    block: _Block
+    branch: Indexes
+    # Only a block that is not ranked has these, and `pick` only if anything fired.
+    candidates: Candidates | None = None
+    contested: Mask | None = None
+    pick: Pick | None = None
 
 
 @dataclass(frozen=True)
@@ -25,9 +53,15 @@ class Decided:
     value: Floats | Lists
     confidence: Floats
     conflict: Mask
-    candidates: Candidates
-    # The branch through which each member fired.
-    get_branches: Callable[[], Indexes]
+    # The groups, and last the decision itself.
+    blocks: list[_Resolved]
+
+    @property
+    def candidates(self) -> Candidates:
+        """Of a decision whose strategy is not ranked."""
+        candidates = self.blocks[-1].candidates
+        assert candidates is not None
+        return candidates
 
 
 class _ByBranch:
@@ -38,12 +72,16 @@ class _ByBranch:
         self.literals = codebook.encode_all(literals)
         self.computed = {i: e for i, e in enumerate(exprs) if e and not isinstance(e, tree.Literal)}
 
-    def at(self, chunk: Chunk, branches: Indexes) -> Floats:
+    def at(self, chunk: Chunk, branches: Indexes, rows: Indexes | None = None) -> Floats:
+        """Of each branch on its row. By default there is a branch for every row."""
         values: Floats = self.literals[branches]
         if self.computed:
-            for line, numbers in zip(np.atleast_2d(values), np.atleast_2d(branches), strict=True):
-                for number in self.computed.keys() & np.unique(numbers).tolist():
-                    np.copyto(line, chunk.evaluate(self.computed[number]), where=numbers == number)
+            order = np.argsort(branches, kind="stable")
+            numbers, starts = np.unique(branches[order], return_index=True)
+            for number, places in zip(numbers.tolist(), np.split(order, starts)[1:], strict=True):
+                if number in self.computed:
+                    line = np.broadcast_to(chunk.evaluate(self.computed[number]), chunk.size)
+                    values[places] = line[places if rows is None else rows[places]]
         return values
 
 
@@ -52,79 +90,179 @@ class TableDecision:
         self.program, self.decision = program, decision
         pairs = list(decision.branches())
         self.names = [tree.full_name(*pair) for pair in pairs]
-        self.branches = [branch for _, branch in pairs]
-        places = {id(member): place for place, member in enumerate(decision.members)}
-        self._member_places = [places.get(id(group or branch), -1) for group, branch in pairs]
-        self._defaulting = {places[id(g)] for g, branch in pairs if g and branch is g.otherwise}
+        self.branches = branches = [branch for _, branch in pairs]
         self.declared = codebook.encode_all(literal.value for literal in decision.values)
-        self._numbers = {name: number for number, name in enumerate(self.names)}
-        self._results = _ByBranch([branch.result for _, branch in pairs], codebook)
-        written = [{extra.name: extra.expr for extra in branch.extras} for _, branch in pairs]
+        self._results = _ByBranch([branch.result for branch in branches], codebook)
+        written = [{e.name: e.expr for e in b.extras} for b in branches if decision.extra_names]
         self._extras = {
             name: _ByBranch([extras.get(name) for extras in written], codebook)
             for name in decision.extra_names
         }
+        conditions = (b.condition if isinstance(b, tree.Rule) else None for b in branches)
+        self._matcher = Matcher(conditions, codebook)
         # Inside a group a rule has its own confidence; outside, the group's if it has one.
-        self._inner = np.array([*(branch.confidence for _, branch in pairs), np.nan])
-        outer = (
-            (group or branch).number("confidence", branch.confidence) for group, branch in pairs
-        )
-        self._outer = np.array([*outer, np.nan])
-        self._tests = np.zeros(len(decision.members), np.intp)
-        if decision.strategy.text == "specific":
-            tests = np.array([program.specificity(m) for m in decision.members], dtype=object)
-            self._tests = np.unique(tests, return_inverse=True)[1]
+        self._inner = np.array([*(branch.confidence for branch in branches), np.nan])
+        self._outer, self._outer_weights = self._inner.copy(), np.ones(len(self._inner))
+        self._inner_weights = np.ones(len(self._inner))
+        self._options, self._choices = self._ballot()
+        self._block = self._plan(decision, 0)
+        self._blocks = [*self._block.groups.values(), self._block]
 
-    def decide(self, chunk: Chunk) -> Decided:
-        branch, pick, candidates, get_branches = self._resolve(chunk, None)
-        contested = candidates.fired.any(axis=0)
-        value: Floats = self._results.at(chunk, branch)
-        if self.decision.strategy.text == "sum":
+    def _ballot(self) -> tuple[int, Indexes]:
+        """The number of values that a vote could choose, and each branch's place among them."""
+        results = self._results.literals
+        options = self.declared if len(self.declared) else np.unique(results)
+        order = np.argsort(options)
+        return len(options), order.take(
+            np.searchsorted(options, results, sorter=order), mode="clip"
+        )
+
+    def _plan(self, node: tree.Block, start: int) -> _Block:
+        """`start` is the number of the block's first branch."""
+        strategy, outermost = node.strategy.text, node is self.decision
+        ranked = strategy in RANKED_STRATEGIES
+        weights = self._outer_weights if outermost else self._inner_weights
+        numbers, groups = [], {}
+        for place, member in enumerate(node.members):
+            if isinstance(member, tree.Group):
+                groups[place] = self._plan(member, start)
+                inside = slice(start, start := start + len(member.members) + bool(member.otherwise))
+                weights[inside] = member.weight
+                if member.has("confidence"):
+                    self._outer[inside] = member.confidence
+                numbers.append(-1)
+            else:
+                if not ranked:
+                    weights[start] = member.weight
+                numbers.append(start)
+                start += 1
+        priorities = terms = None
+        if ranked:
+            order = self.program.ranking(node)
+            numbers = [numbers[place] for place in order]
+            groups = {rank: groups[place] for rank, place in enumerate(order) if place in groups}
+        else:
+            levels = [member.priority for member in node.members]
+            priorities = np.array(levels) if len(set(levels)) > 1 else None
+            confidences = self._outer if outermost else self._inner
+            terms = Terms(weights, confidences, self._choices, self._options, self._declares)
+        tests = [self._matcher.tests[number] if number >= 0 else [NEVER] for number in numbers]
+        numbers.append(start if node.otherwise else -1)
+        conditions = Combination(np.bitwise_and, tests)
+        return _Block(strategy, np.array(numbers), groups, conditions, priorities, terms)
+
+    @property
+    def _declares(self) -> bool:
+        return bool(self.decision.values)
+
+    @property
+    def row_bytes(self) -> int:
+        """About the memory that deciding takes for each row, apart from the candidates."""
+        lines = self._matcher.height + 3 * max(len(block.numbers) for block in self._blocks)
+        floats = len(self._blocks) + len(self.declared)
+        if not self._declares and any(block.strategy == "vote" for block in self._blocks):
+            floats += self._options
+        strategy = self._block.strategy
+        if strategy == "collect" or (strategy in LISTING_STRATEGIES and self._extras):
+            floats += len(self._block.numbers)
+        return lines // 8 + 8 * floats
+
+    def fired(self, chunk: Chunk) -> Mask:
+        """A line for each branch. That of an `otherwise` is empty."""
+        passed, lines = self._matcher.passed(chunk), bits.empty(len(self.names) + 1, chunk.size)
+        for block in self._blocks:
+            lines[block.numbers[:-1]] = block.conditions.of(passed)
+        return bits.unpack(lines[:-1], chunk.size)
+
+    def decide(self, chunk: Chunk, room: float = inf) -> Decided:
+        """Raises `Crowded` if members fire more than `room` times."""
+        passed = self._matcher.passed(chunk)
+        return self._decide(chunk, lambda block: block.conditions.of(passed), room)
+
+    def decide_as_if(self, chunk: Chunk, fired: Mask) -> Decided:
+        lines = bits.pack(fired) if len(fired) else bits.empty(1, chunk.size)
+        return self._decide(chunk, lambda block: lines[block.numbers[:-1]], inf)
+
+    def _decide(self, chunk: Chunk, fired: Callable[[_Block], Bits], room: float) -> Decided:
+        room /= sum(block.terms is not None for block in self._blocks) or 1
+        groups = {
+            place: self._resolve(chunk, group, fired(group), {}, room)
+            for place, group in self._block.groups.items()
+        }
+        through = {place: group.branch for place, group in groups.items()}
+        own = self._resolve(chunk, self._block, fired(self._block), through, room)
+        branch, strategy = own.branch, self._block.strategy
+        value, confidence = self._results.at(chunk, branch), self._outer[branch]
+        conflict = np.zeros(chunk.size, bool)
+        if strategy == "sum":
             value[branch < 0] = 0.0
-        confidence = self._outer[branch]
-        for own, picked in ((value, pick.value), (confidence, pick.confidence)):
-            if picked is not None:
-                np.copyto(own, picked, where=contested)
-        conflict = np.zeros(chunk.size, bool) if pick.conflict is None else pick.conflict
-        if self.decision.strategy.text != "collect":
-            return Decided(branch, value, confidence, conflict, candidates, get_branches)
-        items, present = _listed(self._results, chunk, branch, candidates.fired, get_branches())
+        if pick := own.pick:
+            assert own.contested is not None
+            for line, picked in ((value, pick.value), (confidence, pick.confidence)):
+                if picked is not None:
+                    np.copyto(line, picked, where=own.contested)
+            conflict = conflict if pick.conflict is None else pick.conflict
+        blocks = [*groups.values(), own]
+        if strategy != "collect":
+            return Decided(branch, value, confidence, conflict, blocks)
+        items, present = _listed(self._results, chunk, own)
         lists = Lists(items, present, np.any(present & np.isnan(items), axis=0))
-        return Decided(branch, lists, confidence, conflict, candidates, get_branches)
+        return Decided(branch, lists, confidence, conflict, blocks)
 
-    def among(self, live: Indexes) -> "TableDecision":
-        """For rows on which no rule fires but these branches. The numbers stay as they are."""
-        inside: dict[int, list[Any]] = {p: [] for p in self._defaulting}
-        for number in live.tolist():
-            inside.setdefault(self._member_places[number], []).append(self.branches[number])
-        places, narrowed = sorted(inside), copy(self)
-        members = [self.decision.members[place] for place in places]
-        kept = (
-            replace(m, members=tuple(inside[place])) if isinstance(m, tree.Group) else m
-            for place, m in zip(places, members, strict=True)
+    def _resolve(
+        self, chunk: Chunk, block: _Block, fired: Bits, through: dict[int, Indexes], room: float
+    ) -> _Resolved:
+        """`through` has the deciding branches of the members that are groups."""
+        size = chunk.size
+        for place, inner in through.items():
+            bits.store(fired[place], inner >= 0)
+        if block.terms is None:
+            first = bits.earliest(fired, size)
+            branch = block.numbers[first]
+            for place, inner in through.items():
+                np.copyto(branch, inner, where=first == place)
+            return _Resolved(block, branch)
+        members, rows = bits.pairs(fired, room)
+        if block.priorities is not None:
+            kept = at_top(block.priorities[members], rows, size)
+            members, rows = members[kept], rows[kept]
+        branches = block.numbers[members]
+        for place, inner in through.items():
+            own = slice(*np.searchsorted(members, [place, place + 1]))
+            branches[own] = inner[rows[own]]
+        candidates = Candidates(
+            size,
+            rows,
+            members,
+            branches,
+            block.terms,
+            lambda: self._results.at(chunk, branches, rows),
         )
-        narrowed.decision = replace(self.decision, members=tuple(kept))
-        narrowed._tests = self._tests[places]
-        return narrowed
+        if not len(rows):
+            nowhere = np.zeros(size, bool)
+            return _Resolved(block, np.full(size, block.numbers[-1]), candidates, nowhere)
+        pick = STRATEGIES[block.strategy](candidates)
+        contested = pick.winner < len(rows)
+        branch = np.where(contested, branches.take(pick.winner, mode="clip"), block.numbers[-1])
+        return _Resolved(block, branch, candidates, contested, pick)
 
     def extra(self, chunk: Chunk, decided: Decided, name: str) -> Floats | Lists:
-        extra, fired = self._extras[name], decided.candidates.fired
-        if self.decision.strategy.text not in LISTING_STRATEGIES:
+        extra = self._extras[name]
+        if self._block.strategy not in LISTING_STRATEGIES:
             return extra.at(chunk, decided.branch)
-        items, present = _listed(extra, chunk, decided.branch, fired, decided.get_branches())
-        return Lists(items, present, np.zeros(chunk.size, bool))
+        return Lists(*_listed(extra, chunk, decided.blocks[-1]), np.zeros(chunk.size, bool))
 
     def probabilities(self, decided: Decided) -> Floats:
         """A matrix with a row for each declared value."""
         backed = self.declared[:, None] == decided.value
         shares, confidence = backed * 1.0, decided.confidence
-        if self.decision.strategy.text == "vote" and self.decision.members:
+        if self._block.strategy == "vote":
             c = decided.candidates
-            voted, totals = c.voted(self.declared), c.totals(self.declared)
-            backed |= voted
+            totals = c.totals()
+            backed.ravel()[c.cells] = True  # Even by a candidate that scores 0.
             shares = np.where(totals.sum(axis=0) > 0, totals, backed)
-            highest = np.where(c.fired, c.get_confidences(), 0.0).max(axis=0)
-            confidence = np.where(voted.any(axis=0), highest, confidence)
+            surest = highest(c.terms.confidences[c.branches], c.rows, c.size)
+            confidence = np.where(surest >= 0, surest, confidence)
         shares = shares / shares.sum(axis=0)  # A missing outcome divides 0 by 0.
         others = (~backed).sum(axis=0)
         backing = np.where(others > 0, confidence, 1.0)
@@ -138,82 +276,35 @@ class TableDecision:
         counts every rule that fires, it applies to all of those. Under `sum` only the total
         can be right or wrong, so that is its result.
         """
-        for group in (None, *(m for m in self.decision.members if isinstance(m, tree.Group))):
-            block, deciding, candidates = group or self.decision, decided.branch, decided.candidates
-            if group:
-                deciding, _, candidates, _ = self._resolve(chunk, group)
+        for resolved in (decided.blocks[-1], *decided.blocks[:-1]):
+            block, deciding, c = resolved.block, resolved.branch, resolved.candidates
             # A member that is a group is counted in its own turn.
-            own = np.array([*(name.rpartition(".")[0] for name in self.names), None], object)
-            deciding = np.where((own == (group.name if group else ""))[deciding], deciding, -1)
-            lines = [deciding]
-            if block.strategy.text in ("vote", *LISTING_STRATEGIES):
-                lines = [np.where(candidates.fired.any(axis=0), -1, deciding)]
-                for member, fired in zip(block.members, candidates.fired, strict=True):
-                    if isinstance(member, tree.Rule):
-                        lines.append(np.where(fired, self._number(group, member), -1))
-            for branches in lines:
-                rows = np.flatnonzero(branches >= 0)
-                results = self._results.at(chunk, branches)
-                if self.decision.strategy.text == "sum" and not isinstance(decided.value, Lists):
-                    results = decided.value
-                yield branches[rows], rows, results[rows]
-
-    def _number(self, group: tree.Group | None, branch: tree.Branch) -> int:
-        return self._numbers[tree.full_name(group, branch)]
-
-    def _resolve(
-        self, chunk: Chunk, group: tree.Group | None
-    ) -> tuple[Indexes, Pick, Candidates, Callable[[], Indexes]]:
-        """The deciding branch of a group or, for None, of the whole decision."""
-        block = group or self.decision
-        fired = np.empty((len(block.members), chunk.size), bool)
-        numbers = np.full(len(block.members), -1)
-        through: dict[int, Indexes] = {}
-        for place, member in enumerate(block.members):
-            if isinstance(member, tree.Group):
-                through[place] = self._resolve(chunk, member)[0]
-                fired[place] = through[place] >= 0
-            else:
-                numbers[place] = self._number(group, member)
-                fired[place] = chunk.holds(member.condition)
-        _keep_top_priority(fired, np.array([member.priority for member in block.members]))
-
-        def branches() -> Indexes:
-            matrix = np.repeat(numbers[:, None], chunk.size, axis=1)
-            for place, inner in through.items():
-                matrix[place] = inner
-            return matrix
-
-        candidates = Candidates(
-            fired,
-            np.array([member.weight for member in block.members]),
-            self._tests,
-            self.declared,
-            lambda: self._results.at(chunk, branches()),
-            lambda: (self._inner if group else self._outer)[branches()],
-        )
-        default = self._number(group, block.otherwise) if block.otherwise else -1
-        if not block.members:
-            return np.full(chunk.size, default), Pick(numbers), candidates, branches
-        pick = STRATEGIES[block.strategy.text](candidates)
-        winner = take(branches(), pick.winner) if through else numbers[pick.winner]
-        return np.where(fired.any(axis=0), winner, default), pick, candidates, branches
+            own = np.zeros(len(self.names) + 1, bool)
+            own[block.numbers] = True
+            own[-1] = False
+            counts_all = block.strategy in ("vote", *LISTING_STRATEGIES)
+            if counts_all:
+                own[block.numbers[:-1]] = False
+            rows = np.flatnonzero(own[deciding])
+            parts = [(deciding[rows], rows)]
+            if c and counts_all:
+                kept = block.numbers[c.members] >= 0 if block.groups else slice(None)
+                parts.append((c.branches[kept], c.rows[kept]))
+            for branches, rows in parts:
+                if self._block.strategy == "sum" and not isinstance(decided.value, Lists):
+                    yield branches, rows, decided.value[rows]
+                else:
+                    yield branches, rows, self._results.at(chunk, branches, rows)
 
 
-def _keep_top_priority(fired: Mask, priorities: Floats) -> None:
-    levels = np.unique(priorities)[::-1]
-    if len(levels) > 1:
-        taken = np.zeros(fired.shape[1], bool)
-        for level in levels:
-            members = priorities == level
-            fired[members] &= ~taken
-            taken |= fired[members].any(axis=0)
-
-
-def _listed(
-    exprs: _ByBranch, chunk: Chunk, deciding: Indexes, fired: Mask, branches: Indexes
-) -> tuple[Floats, Mask]:
+def _listed(exprs: _ByBranch, chunk: Chunk, resolved: _Resolved) -> tuple[Floats, Mask]:
     """What each member gives and whether it fired, then the same for `otherwise`."""
-    by_default = ~fired.any(axis=0) & (deciding >= 0)
-    branches = np.vstack([branches, np.where(by_default, deciding, -1)])
-    return exprs.at(chunk, branches), np.vstack([fired, by_default])
+    c, shape = resolved.candidates, (len(resolved.block.numbers), chunk.size)
+    assert c is not None
+    assert resolved.contested is not None
+    items, present = np.zeros(shape), np.zeros(shape, bool)
+    items[c.members, c.rows] = exprs.at(chunk, c.branches, c.rows)
+    present[c.members, c.rows] = True
+    defaults = np.where(resolved.contested, -1, resolved.branch)
+    items[-1], present[-1] = exprs.at(chunk, defaults), defaults >= 0
+    return items, present

@@ -1,17 +1,20 @@
 """Runs decisions over a whole frame, a chunk at a time, and builds the frame of answers."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from math import inf
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ruleforge.engine import reference
+from ruleforge.engine import reference, threads
 from ruleforge.engine.errors import RecordError, UsageError
 from ruleforge.engine.outcome import plain
-from ruleforge.engine.table.codes import Codebook, Floats, Indexes, Objects, is_whole
-from ruleforge.engine.table.columns import find_columns, read_column
+from ruleforge.engine.table.bits import Crowded
+from ruleforge.engine.table.codes import Codebook, Indexes, Objects, is_whole
+from ruleforge.engine.table.columns import find_columns, reader
 from ruleforge.engine.table.decisions import Decided, TableDecision
 from ruleforge.engine.table.expressions import Chunk, Lists
 from ruleforge.language import tree
@@ -21,7 +24,15 @@ from ruleforge.language.vocabulary import Type
 
 # A chunk's columns stay in the processor's cache, and its matrices within a fixed size.
 _CHUNK_ROWS = 1 << 15
+_CHUNK_BYTES = 1 << 24
 _CHUNK_CELLS = 1 << 23
+# The most times that members may fire in the contests of one chunk, before it is halved.
+_CHUNK_FIRINGS = 1 << 19
+# With fewer rows, starting threads takes longer than they save.
+_THREADED_ROWS = 1 << 14
+
+Result = TypeVar("Result")
+Decisions = dict[str, Decided]
 
 
 def apply(
@@ -29,26 +40,31 @@ def apply(
 ) -> pd.DataFrame:
     _check_output_names(program, targets, record_errors)
     run = Run(program, frame, targets)
-    parts: dict[tuple[str, str], list[Any]] = defaultdict(list)
-    with np.errstate(all="ignore"):
-        for chunk, decided in run.chunks(stop_at_error=not record_errors):
-            for name in targets:
-                outputs = {"": decided[name].value, "_rule": decided[name].branch}
-                outputs["_confidence"] = decided[name].confidence
-                for suffix, output in outputs.items():
-                    parts[name, suffix].append(run.keep(output, program.types[name]))
-                for extra in program.decisions[name].extra_names:
-                    output = run.decisions[name].extra(chunk, decided[name], extra)
-                    parts[name, f"_{extra}"].append(
-                        run.keep(output, program.extra_types[name, extra])
-                    )
-    columns = {name + suffix: run.column(name, suffix, p) for (name, suffix), p in parts.items()}
+
+    def outputs(_: slice, chunk: Chunk, decisions: Decisions) -> list[Any]:
+        kept = []
+        for name in targets:
+            decided = decisions[name]
+            kept += [run.keep(decided.value, program.types[name])]
+            kept += [decided.branch, decided.confidence]
+            for extra in program.decisions[name].extra_names:
+                output = run.decisions[name].extra(chunk, decided, extra)
+                kept.append(run.keep(output, program.extra_types[name, extra]))
+        return kept
+
+    parts = zip(*run.map(outputs, stop_at_error=not record_errors), strict=True)
+    keys = [(n, suffix) for n in targets for suffix in output_suffixes(program.decisions[n])]
+    jobs = ((*key, part) for key, part in zip(keys, parts, strict=True))
+    made = run.spread(lambda job: run.column(*job), jobs)
+    columns = dict(zip(map("".join, keys), made, strict=True))
     if record_errors:
         messages = np.full(len(frame), None, dtype=object)
         for row in np.flatnonzero(run.bad).tolist():
             messages[row] = run.error(row).message
         columns["error"] = pd.Series(messages, dtype=object)
-    return pd.DataFrame(columns).set_axis(frame.index)
+    answers = pd.DataFrame(columns, copy=False)
+    answers.index = frame.index
+    return answers
 
 
 def probabilities(program: Program, frame: pd.DataFrame, target: str) -> pd.DataFrame:
@@ -59,13 +75,13 @@ def probabilities(program: Program, frame: pd.DataFrame, target: str) -> pd.Data
             'of its declared values, as in `decide d: "yes" | "no" by first`'
         )
     run = Run(program, frame, [target])
-    with np.errstate(all="ignore"):
-        parts = [run.decisions[target].probabilities(d[target]) for _, d in run.chunks(True)]
+    parts = run.map(lambda _, __, decided: run.decisions[target].probabilities(decided[target]))
     labels = [plain(literal.value) for literal in decision.values]
     return pd.DataFrame(np.hstack(parts).T, index=frame.index, columns=labels)
 
 
-def chunk_rows(height: int) -> int:
+def dense_rows(height: int) -> int:
+    """The rows of a chunk in which a matrix may have this many lines."""
     return min(_CHUNK_ROWS, max(256, _CHUNK_CELLS // height))
 
 
@@ -101,45 +117,81 @@ class Run:
         }
         # The rows that the record path would refuse, as far as they are known.
         self.bad = np.zeros(len(frame), bool)
-        fields = program.inputs(targets)
+        self._fields = fields = program.inputs(targets)
         self.cells = find_columns(frame, [field.name for field in fields])
-        self.inputs = {field.name: self._read(field) for field in fields}
+        self._readers = self.spread(
+            lambda field: reader(self.cells[field.name], program.types[field.name], self.codebook),
+            fields,
+        )
 
-    def _read(self, field: tree.Input) -> Floats:
-        kind = self.program.types[field.name]
-        values, wrong = read_column(self.cells[field.name], kind, self.codebook)
-        self.bad |= wrong
-        if field.has("required"):
-            self.bad |= np.isnan(values)
-        if field.has("closed"):
-            listed = self.codebook.encode_all(literal.value for literal in field.values)
-            self.bad |= ~np.isnan(values) & ~np.isin(values, listed)
-        return values
+    def spread(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
+        if len(self.frame) < _THREADED_ROWS:
+            return [function(item) for item in items]
+        return threads.spread(function, items)
 
-    def chunks(
-        self, stop_at_error: bool, kind: type[Chunk] = Chunk
-    ) -> Iterator[tuple[Chunk, dict[str, Decided]]]:
+    def read(self, rows: slice) -> dict[str, Any]:
+        """The inputs on some rows."""
+        inputs, bad = {}, self.bad[rows]
+        for field, read in zip(self._fields, self._readers, strict=True):
+            values, wrong = read(rows)
+            inputs[field.name] = values
+            if wrong is not None:
+                bad |= wrong
+            if field.has("required"):
+                bad |= np.isnan(values)
+            if field.has("closed"):
+                listed = self.codebook.encode_all(literal.value for literal in field.values)
+                bad |= ~np.isnan(values) & ~np.isin(values, listed)
+        return inputs
+
+    def map(
+        self, function: Callable[[slice, Chunk, Decisions], Result], stop_at_error: bool = True
+    ) -> list[Result]:
+        """What `function` makes of each decided chunk, in order. The threads share the chunks."""
+        floats = len(self._fields) + len(self.steps)
+        row_bytes = 8 * floats + sum(decision.row_bytes for decision in self.decisions.values())
+        size = min(_CHUNK_ROWS, max(256, _CHUNK_BYTES // row_bytes))
+
+        def work(rows: slice) -> list[Result]:
+            middle = (rows.start + rows.stop) // 2
+            room = _CHUNK_FIRINGS if middle > rows.start else inf
+            with suppress(Crowded), np.errstate(all="ignore"):
+                return [function(rows, *self._decide(rows, stop_at_error, room))]
+            return work(slice(rows.start, middle)) + work(slice(middle, rows.stop))
+
+        return [result for part in self.spread(work, self._slices(size)) for result in part]
+
+    def chunks(self, stop_at_error: bool) -> Iterator[tuple[Chunk, Decisions]]:
+        """One at a time, and small enough to hold a matrix with a line for every branch."""
         height = len(self.steps) + sum(
             len(d.names) + len(d.declared) for d in self.decisions.values()
         )
-        size = chunk_rows(height)
-        # A frame without rows still gets its columns from one empty chunk.
-        for start in range(0, len(self.frame) or 1, size):
-            bad = self.bad[start : start + size]
-            values = {name: column[start : start + size] for name, column in self.inputs.items()}
-            chunk, decided = kind(len(bad), self.codebook, values), {}
-            for step in self.steps:
-                if isinstance(step, tree.Decision):
-                    decided[step.name] = self.decisions[step.name].decide(chunk)
-                    chunk.values[step.name] = decided[step.name].value
-                    bad |= decided[step.name].conflict
-                else:
-                    chunk.values[step.name] = chunk.evaluate(step.expr)
-                    if step.has("required") and not isinstance(step.expr, tree.ListOf):
-                        bad |= np.isnan(chunk.values[step.name])
-            if stop_at_error and bad.any():
-                raise self.error(start + int(bad.argmax()))
-            yield chunk, decided
+        for rows in self._slices(dense_rows(height)):
+            with np.errstate(all="ignore"):
+                decided = self._decide(rows, stop_at_error, inf)
+            yield decided
+
+    def _slices(self, most: int) -> list[slice]:
+        """Of even sizes. A frame without rows still gets its columns from one empty chunk."""
+        total = len(self.frame)
+        count = -(-total // most) or 1
+        return [slice(total * n // count, total * (n + 1) // count) for n in range(count)]
+
+    def _decide(self, rows: slice, stop_at_error: bool, room: float) -> tuple[Chunk, Decisions]:
+        bad = self.bad[rows]
+        chunk, decided = Chunk(len(bad), self.codebook, self.read(rows)), {}
+        for step in self.steps:
+            if isinstance(step, tree.Decision):
+                decided[step.name] = self.decisions[step.name].decide(chunk, room)
+                chunk.values[step.name] = decided[step.name].value
+                bad |= decided[step.name].conflict
+            else:
+                chunk.values[step.name] = chunk.evaluate(step.expr)
+                if step.has("required") and not isinstance(step.expr, tree.ListOf):
+                    bad |= np.isnan(chunk.values[step.name])
+        if stop_at_error and bad.any():
+            raise self.error(rows.start + int(bad.argmax()))
+        return chunk, decided
 
     def error(self, row: int) -> RecordError:
         """What the reference interpreter says of a bad row."""
@@ -161,19 +213,20 @@ class Run:
         lists[output.missing] = None
         return lists
 
-    def column(self, name: str, suffix: str, parts: list[Any]) -> pd.Series:
+    def column(self, name: str, suffix: str, parts: Sequence[Any]) -> pd.Series:
         values = np.concatenate(parts)
         if suffix == "_rule":
-            return _texts(self.decisions[name].names, np.where(self.bad, -1, values))
+            values[self.bad] = -1
+            return _texts(self.decisions[name].names, values)
         if values.dtype == object:
             values[self.bad] = None
             return pd.Series(values, dtype=object)
         values[self.bad] = np.nan
         if suffix == "_confidence":
-            return pd.Series(values)
+            return pd.Series(values, copy=False)
         kind = self.program.extra_types[name, suffix[1:]] if suffix else self.program.types[name]
         if kind is Type.TEXT:
-            return _texts(self.codebook.texts, np.nan_to_num(values, nan=-1).astype(np.intp))
+            return _texts(self.codebook.texts, np.fmax(values, -1, out=values).astype(np.intp))
         if kind is Type.NUMBER:
             return pd.Series(values.astype(np.int64) if is_whole(values).all() else values)
         if kind is Type.BOOL and not np.isnan(values).any():
@@ -183,4 +236,4 @@ class Run:
 
 def _texts(texts: list[str], codes: Indexes) -> pd.Series:
     """A column in pandas' own type for text. The code -1 is missing."""
-    return pd.Series(pd.Series([*texts, "", None]).array.take(codes))
+    return pd.Series(pd.Series([*texts, "", None]).array.take(codes), copy=False)

@@ -1,6 +1,7 @@
-"""Conflict resolution on a chunk of rows.
+"""Conflict resolution on a chunk of rows, where more than the members' rank has a say.
 
-A matrix here has a row for each member of a block, and a column for each row of the table.
+Few rules fire on most rows, so an array here has an item for each firing of a member on a row.
+A row's items are in file order, which is the order in which `bincount` adds them.
 """
 
 from collections.abc import Callable
@@ -14,18 +15,28 @@ from ruleforge.engine.table.codes import Floats, Indexes, Mask
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """Only those of each row's top priority count as `fired`."""
+class Terms:
+    """What each branch of a decision brings to a contest, in its group or outside it."""
 
-    fired: Mask
-    # Per member. `tests` ranks them, since a count through lets can pass any fixed width.
     weights: Floats
-    tests: Indexes
-    # The values of the decision in the order that breaks a tied vote, if it declares them.
-    declared: Floats
-    # Asked for only by the strategies that need these matrices.
+    confidences: Floats
+    # Where its result stands among the `options`. Declared values keep their order.
+    choices: Indexes
+    options: int
+    declared: bool
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The members that fired on each of `size` rows, with that row's top priority."""
+
+    size: int
+    rows: Indexes
+    members: Indexes
+    # The branch through which the member fired.
+    branches: Indexes
+    terms: Terms
     get_values: Callable[[], Floats]
-    get_confidences: Callable[[], Floats]
 
     @cached_property
     def values(self) -> Floats:
@@ -33,27 +44,35 @@ class Candidates:
 
     @cached_property
     def scores(self) -> Floats:
-        return np.where(self.fired, self.weights[:, None] * self.get_confidences(), 0.0)
+        return (self.terms.weights * self.terms.confidences)[self.branches]
 
-    def totals(self, values: Floats) -> Floats:
-        """The votes for each of the values, added in file order."""
-        return self._by_value(values, self.scores[self.fired])
+    @cached_property
+    def cells(self) -> Indexes:
+        """Where each vote goes in a matrix with a line for each option."""
+        return (self.terms.choices * self.size)[self.branches] + self.rows
 
-    def voted(self, values: Floats) -> Mask:
-        """Whether each of the values has a candidate, even one that scores 0."""
-        return self._by_value(values, None) > 0
+    def totals(self) -> Floats:
+        """The votes for each option."""
+        sums = np.bincount(self.cells, self.scores, self.terms.options * self.size)
+        return sums.astype(np.float64, copy=False).reshape(self.terms.options, self.size)
 
-    def _by_value(self, values: Floats, amounts: Floats | None) -> Floats:
-        order, size = np.argsort(values), self.fired.shape[1]
-        places = order[np.searchsorted(values, self.values[self.fired], sorter=order)]
-        cells = places * size + np.nonzero(self.fired)[1]
-        sums = np.bincount(cells, amounts, len(values) * size)
-        return sums.astype(np.float64, copy=False).reshape(len(values), size)
+    def add(self, amounts: Floats | None) -> Floats:
+        return np.bincount(self.rows, amounts, self.size).astype(np.float64, copy=False)
+
+    def earliest(self, among: Indexes | None = None) -> Indexes:
+        """Each row's first candidate, or the number of candidates."""
+        first = np.full(self.size, len(self.rows))
+        among = np.arange(len(self.rows)) if among is None else among
+        np.minimum.at(first, self.rows[among], among)
+        return first
+
+    def at_top(self, merits: Floats, tolerance: float = 0.0) -> Indexes:
+        return np.flatnonzero(at_top(merits, self.rows, self.size, tolerance))
 
 
 @dataclass(frozen=True)
 class Pick:
-    """The deciding member of each row. Rows where nothing fired hold nonsense."""
+    """The deciding candidate of each row. Where nothing fired, the rest is nonsense."""
 
     winner: Indexes
     # Given where they are not just the winner's.
@@ -62,73 +81,54 @@ class Pick:
     conflict: Mask | None = None
 
 
-def _add(matrix: Floats) -> Floats:
-    """Add in file order. NumPy's own sum may pair the terms, and so round differently."""
-    total = np.zeros(matrix.shape[1])
-    for row in matrix:
-        total += row
-    return total
+def highest(merits: Floats, rows: Indexes, size: int) -> Floats:
+    top = np.full(size, -np.inf)
+    np.maximum.at(top, rows, merits)
+    return top
 
 
-def _earliest(mask: Mask) -> Indexes:
-    # argmax would walk the matrix across its layout, which is many times slower.
-    first = np.zeros(mask.shape[1], np.intp)
-    for member in reversed(range(len(mask))):
-        np.copyto(first, member, where=mask[member])
-    return first
-
-
-def _at_top(merit: Floats, among: Mask, tolerance: float = 0.0) -> Mask:
-    top = np.where(among, merit, -np.inf).max(axis=0)
-    tied: Mask = among & (merit >= top - tolerance)
-    return tied
-
-
-def take(matrix: np.ndarray, members: Indexes) -> np.ndarray:
-    """For each row of the table, the entry of its member."""
-    return np.take_along_axis(matrix, members[None, :], axis=0).ravel()
-
-
-def _first(c: Candidates) -> Pick:
-    return Pick(_earliest(c.fired))
+def at_top(merits: Floats, rows: Indexes, size: int, tolerance: float = 0.0) -> Mask:
+    return merits >= (highest(merits, rows, size) - tolerance)[rows]
 
 
 def _vote(c: Candidates) -> Pick:
-    values = c.declared if len(c.declared) else np.unique(c.values[c.fired])
-    if not len(values):
-        return _first(c)
-    totals = c.totals(values)
-    tied = _at_top(totals, c.voted(values), TOLERANCE)
-    if len(c.declared):
-        chosen = _earliest(tied)
+    totals = c.totals().ravel()[c.cells]
+    tied = c.at_top(totals, TOLERANCE)
+    rows, choices = c.rows[tied], c.terms.choices[c.branches[tied]]
+    if c.terms.declared:
+        chosen = np.full(c.size, c.terms.options)
+        np.minimum.at(chosen, rows, choices)
     else:
-        places = np.searchsorted(values, c.values).clip(max=len(values) - 1)
-        chosen = take(places, _earliest(c.fired & np.take_along_axis(tied, places, axis=0)))
-    voters = c.fired & (c.values == values[chosen])
-    confidence = take(totals, chosen) / _add(c.fired * c.weights[:, None])
-    return Pick(_earliest(_at_top(c.scores, voters, TOLERANCE)), confidence=confidence)
+        chosen = c.terms.choices[c.branches.take(c.earliest(tied), mode="clip")]
+    voters = tied[choices == chosen[rows]]
+    winner = c.earliest(voters[at_top(c.scores[voters], c.rows[voters], c.size, TOLERANCE)])
+    confidence = totals.take(winner, mode="clip") / c.add(c.terms.weights[c.branches])
+    return Pick(winner, confidence=confidence)
+
+
+def _first(c: Candidates) -> Pick:
+    return Pick(c.earliest())
 
 
 def _any(c: Candidates) -> Pick:
-    winner = _earliest(c.fired)
-    return Pick(winner, conflict=(c.fired & (c.values != take(c.values, winner))).any(axis=0))
+    winner = c.earliest()
+    return Pick(winner, conflict=c.add(1.0 * (c.values != c.values[winner[c.rows]])) > 0)
 
 
 def _extreme(c: Candidates, sign: float) -> Pick:
-    missing = c.fired & np.isnan(c.values)
     # With a missing result the top is NaN, which no other result reaches.
-    return Pick(_earliest(missing | _at_top(sign * c.values, c.fired)))
+    best = np.isnan(c.values) | at_top(sign * c.values, c.rows, c.size)
+    return Pick(c.earliest(np.flatnonzero(best)))
 
 
+# Each needs at least one candidate. The ranked strategies need none of this.
 STRATEGIES: dict[str, Callable[[Candidates], Pick]] = {
-    "first": _first,
-    "specific": lambda c: Pick(_earliest(_at_top(c.tests[:, None].astype(float), c.fired))),
-    "best": lambda c: Pick(_earliest(_at_top(c.scores, c.fired, TOLERANCE))),
+    "best": lambda c: Pick(c.earliest(c.at_top(c.scores, TOLERANCE))),
     "vote": _vote,
-    "unique": lambda c: replace(_first(c), conflict=c.fired.sum(axis=0) > 1),
+    "unique": lambda c: replace(_first(c), conflict=c.add(None) > 1),
     "any": _any,
     "collect": _first,
-    "sum": lambda c: replace(_first(c), value=_add(np.where(c.fired, c.values, 0.0))),
+    "sum": lambda c: replace(_first(c), value=c.add(c.values)),
     "min": lambda c: _extreme(c, -1.0),
     "max": lambda c: _extreme(c, 1.0),
 }

@@ -12,7 +12,7 @@ from ruleforge.engine.table.codes import Floats, Indexes, Mask
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.expressions import Chunk
 from ruleforge.engine.table.frames import Run
-from ruleforge.engine.table.replay import Replay
+from ruleforge.engine.table.replay import redecide
 from ruleforge.language import tree
 from ruleforge.ruleset import Ruleset
 
@@ -39,7 +39,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class _Draft(Replay):
+class _Draft(Chunk):
     overrides: Overrides = field(default_factory=dict)
 
     def holds(self, condition: tree.Expr) -> Mask:
@@ -71,7 +71,7 @@ class Bench:
         self.rules, self.task, self.program = rules, task, rules._program
         run = Run(self.program, task.frame, [task.name, *more])
         self.table, self.node = run.decisions[task.name], self.program.decisions[task.name]
-        self.draft = _Draft(len(task.frame), run.codebook, dict(run.inputs))
+        self.draft = _Draft(len(task.frame), run.codebook, run.read(slice(None)))
         self.lets = [step for step in run.steps if isinstance(step, tree.Let)]
         for step in (step for step in run.steps if step is not self.node):
             self.draft.values[step.name] = (
@@ -80,8 +80,8 @@ class Bench:
                 else run.decisions[step.name].decide(self.draft).value
             )
         self.truth, _ = read_column(task.labels, self.program.types[task.name], run.codebook)
-        self.fired, self.rows = self.draft.fired(self.table), np.arange(len(self.truth))
-        self.values, self.branches = self.draft.redecide(self.table, self.fired, self.rows)
+        self.fired, self.rows = self.table.fired(self.draft), np.arange(len(self.truth))
+        self.values, self.branches = redecide(self.draft, self.table, self.fired, self.rows)
 
     @cached_property
     def unlocked(self) -> dict[int, tree.Branch]:
@@ -109,7 +109,7 @@ class Bench:
     def attempt(self, overrides: Overrides, owners: Sequence[int | str]) -> Attempt:
         """`owners` are the numbers of the rules, and the names of the lets, that hold the nodes."""
         old = self.draft
-        draft = _Draft(old.size, old.codebook, dict(old.values), {}, {**old.overrides, **overrides})
+        draft = _Draft(old.size, old.codebook, dict(old.values), {**old.overrides, **overrides})
         stale = {owner for owner in owners if isinstance(owner, str)}
         numbers = {owner for owner in owners if isinstance(owner, int)}
         for let in self.lets if stale else ():
@@ -124,7 +124,7 @@ class Bench:
         if self._in_file_order and not stale:
             moved &= (self.branches >= min(numbers)) | (self.branches < 0)
         rows, before = np.flatnonzero(moved), self._swap(fired)
-        values, branches = draft.redecide(self.table, self.fired, rows)
+        values, branches = redecide(draft, self.table, self.fired, rows)
         self._swap(before)
         return Attempt(draft, fired, rows, values, branches)
 

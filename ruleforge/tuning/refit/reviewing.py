@@ -1,6 +1,6 @@
 """Turns down the edits that would break what the file's author has pinned down."""
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Sequence
 
 from ruleforge.engine.errors import RecordError
@@ -39,7 +39,7 @@ class Reviewer:
     def _review(self, text: str) -> tuple[Ruleset | None, str]:
         try:
             rules = loads(text, max_bytes=None)
-            deque(Run(rules._program, self.task.frame, [self.task.name]).chunks(True), 0)
+            Run(rules._program, self.task.frame, [self.task.name]).map(lambda *_: None)
         except RulesError as error:
             return None, f"the file would not load: {error.diagnostics[0].message}"
         except RecordError as error:

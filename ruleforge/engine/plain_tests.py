@@ -1,0 +1,60 @@
+"""Finds the tests of a name against literals, which both fast paths share among rules."""
+
+from typing import Any, NamedTuple
+
+from ruleforge.engine.operations import MIRRORED
+from ruleforge.language import tree
+
+
+class PlainTest(NamedTuple):
+    """Only `missing` holds for a missing value."""
+
+    name: str
+    # An ordering with a literal, `in` or `not in` with a set, or `missing` or `present`.
+    operator: str
+    operand: Any = None
+
+
+_OPPOSITES = {"<": ">=", "<=": ">", "in": "not in", "missing": "present"}
+_OPPOSITES |= {second: first for first, second in _OPPOSITES.items()}
+
+
+def conjuncts(condition: tree.Expr) -> tuple[tree.Expr, ...]:
+    """The parts that must all be true."""
+    return condition.operands if isinstance(condition, tree.And) else (condition,)
+
+
+def plain_tests(part: tree.Expr) -> list[PlainTest] | None:
+    """Tests that all hold just where the part is true, or None if there are none such."""
+    if not isinstance(part, tree.Not):
+        return _affirmed(part)
+    tests = _affirmed(part.operands[0])
+    if tests is None or len(tests) != 1:
+        return None
+    return [tests[0]._replace(operator=_OPPOSITES[tests[0].operator])]
+
+
+def _affirmed(part: tree.Expr) -> list[PlainTest] | None:
+    if isinstance(part, tree.Compare):
+        operands, tests = part.operands, []
+        for place, operator in enumerate(part.operators):
+            name, literal = operands[place], operands[place + 1]
+            if isinstance(name, tree.Literal):
+                name, literal, operator = literal, name, MIRRORED[operator]
+            if not (isinstance(name, tree.Name) and isinstance(literal, tree.Literal)):
+                return None
+            if operator in ("=", "!="):
+                operator = "in" if operator == "=" else "not in"
+                tests.append(PlainTest(name.name, operator, frozenset([literal.value])))
+            else:
+                tests.append(PlainTest(name.name, operator, literal.value))
+        return tests
+    match part:
+        case tree.Name():
+            return [PlainTest(part.name, "in", frozenset([True]))]
+        case tree.Member(operands=(tree.Name() as name, tree.ListOf() as among)):
+            operator = "not in" if part.negated else "in"
+            return [PlainTest(name.name, operator, frozenset(among.values))]
+        case tree.IsMissing(operands=(tree.Name() as name,)):
+            return [PlainTest(name.name, "present" if part.negated else "missing")]
+    return None

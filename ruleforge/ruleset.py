@@ -21,6 +21,8 @@ from ruleforge.language.vocabulary import MAX_BYTES
 if TYPE_CHECKING:
     import pandas as pd
 
+_ALL = object()
+
 
 class Ruleset:
     """A ruleset that has passed every check. Get one from `load`, `loads` or `learn`.
@@ -32,9 +34,9 @@ class Ruleset:
     _text: str
     # Empty until a learned text is first needed as rules. Threads that race all use the first.
     _loaded: list[Program]
-    # Compiled on first use, by the name asked for, or by a tuple of all of them. Threads that
-    # race compile the same function twice, which is harmless.
-    _deciders: dict[str | tuple[str, ...] | None, Decider]
+    # Compiled on first use, by the name asked for, or by _ALL. Threads that race
+    # compile the same function twice, which is harmless.
+    _deciders: dict[object, Decider]
 
     def __init__(self, program: Program, /) -> None:
         if not isinstance(program, Program):
@@ -61,16 +63,16 @@ class Ruleset:
         """Decide one record. The name may be left out if there is one decision."""
         decider = self._deciders.get(decision)
         if decider is None:
-            decider = compile_decisions(self._program, [self._one(decision)])
+            decider = compile_decisions(self._program, self._one(decision))
             self._deciders[decision] = decider
-        return decider(record)[0]
+        return decider(record)  # type: ignore[no-any-return]
 
     def decide_all(self, record: Record) -> dict[str, Outcome]:
         """The outcome of every decision, by name."""
-        names = self.decisions
-        if names not in self._deciders:
-            self._deciders[names] = compile_decisions(self._program, names)
-        return dict(zip(names, self._deciders[names](record), strict=True))
+        decider = self._deciders.get(_ALL)
+        if decider is None:
+            decider = self._deciders[_ALL] = compile_decisions(self._program, self.decisions)
+        return decider(record)  # type: ignore[no-any-return]
 
     def explain(
         self, record: Record, decision: str | None = None, *, counterfactual: bool = True

@@ -4,6 +4,8 @@ No text of the user's enters the source: every name is generated, and every cons
 as an object. A missing value is None.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ruleforge.engine.operations import ARITHMETIC, FUNCTIONS, OPPOSITES, coalesce
@@ -31,6 +33,7 @@ class Writer:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.depth = 1
+        self._named = 0
         self.constants: dict[str, Any] = {}
         # The variable of each input, let and decision.
         self.variables: dict[str, str] = {}
@@ -43,8 +46,22 @@ class Writer:
         self.constants[name] = value
         return name
 
+    @contextmanager
+    def nested(self, head: str) -> Iterator[None]:
+        self.line(head)
+        self.depth += 1
+        yield
+        self.depth -= 1
+
+    def call(self, function: Callable[..., Any], *arguments: str) -> str:
+        return f"{self.constant(function)}({', '.join(arguments)})"
+
+    def variable(self) -> str:
+        self._named += 1
+        return f"v{self._named}"
+
     def assign(self, code: str) -> str:
-        name = f"v{len(self.lines)}"
+        name = self.variable()
         self.line(f"{name} = {code}")
         return name
 
@@ -71,8 +88,8 @@ class Writer:
         true, false = (f"{a} {'==' if op == '=' else op} {b}" for op in (operator, opposite))
         return Test(self._if_present(operands, true), self._if_present(operands, false))
 
-    def _call(self, function: object, operands: list[str]) -> str:
-        call = f"{self.constant(function)}({', '.join(operands)})"
+    def _call(self, function: Callable[..., Any], operands: list[str]) -> str:
+        call = self.call(function, *operands)
         return self.assign(self._if_present(operands, call, absent="None"))
 
     def _all(self, tests: list[Test]) -> Test:
@@ -120,7 +137,7 @@ class Writer:
                     result = self._call(ARITHMETIC[operator], [result, operand])
                 return result
             case tree.Call(function="coalesce"):
-                return self.assign(f"{self.constant(coalesce)}({', '.join(operands)})")
+                return self.assign(self.call(coalesce, *operands))
         assert isinstance(node, tree.Call)
         return self._call(FUNCTIONS[node.function], operands)
 

@@ -2,34 +2,39 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
-from ruleforge.engine import reference, strategies
+from ruleforge.engine import reference
+from ruleforge.engine.blocks import BlockWriter
 from ruleforge.engine.codegen import Writer
 from ruleforge.engine.errors import ConflictError
-from ruleforge.engine.outcome import Outcome, to_outcome
+from ruleforge.engine.outcome import Outcome, extras_of, plain
 from ruleforge.engine.records import Record, check_record, fetch, read_input, required_error
-from ruleforge.engine.strategies import Candidate
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import EXACT_INTEGERS
-from ruleforge.language.vocabulary import Type
+from ruleforge.language.vocabulary import LISTING_STRATEGIES, Type
 
-# Gives an outcome for each target, in order.
-Decider = Callable[[Record], tuple[Outcome, ...]]
+# Gives the outcome of one decision, or a dict of them by name.
+Decider = Callable[[Record], Any]
 
-# When a field's value, here `{0}`, can be used as it is.
-_READY = {
-    Type.NUMBER: "type({0}) is float and {0} == {0}",
-    Type.TEXT: "type({0}) is str",
-    Type.BOOL: "type({0}) is bool",
-    Type.DATE: "False",
+# When a field's value, here `{0}`, cannot be used as it is.
+_UNREADY = {
+    Type.NUMBER: "type({0}) is not float or {0} != {0}",
+    Type.TEXT: "type({0}) is not str",
+    Type.BOOL: "type({0}) is not bool",
+    Type.DATE: "True",
 }
 
 
-def compile_decisions(program: Program, targets: Sequence[str]) -> Decider:
-    writer = _Compiler(program)
-    writer.function(targets)
+class _Unfrozen:
+    """Becomes an Outcome once it is filled, which takes a quarter of the time of `Outcome()`."""
+
+
+def compile_decisions(program: Program, targets: str | Sequence[str]) -> Decider:
+    writer = _Compiler(program, [targets] if isinstance(targets, str) else targets)
+    writer.function(as_dict=not isinstance(targets, str))
     namespace = dict(writer.constants)
     exec(compile("\n".join(writer.lines), "<ruleforge>", "exec"), namespace)
     decide: Decider = namespace["decide"]
@@ -37,50 +42,68 @@ def compile_decisions(program: Program, targets: Sequence[str]) -> Decider:
 
 
 class _Compiler(Writer):
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, targets: Sequence[str]) -> None:
         super().__init__()
-        self.program = program
+        self.program, self.targets = program, targets
         self.verdicts: dict[str, str] = {}
 
-    def call(self, function: Callable[..., Any], *arguments: str) -> str:
-        return f"{self.constant(function)}({', '.join(arguments)})"
-
-    def function(self, targets: Sequence[str]) -> None:
-        program = self.program
+    def function(self, as_dict: bool) -> None:
+        program, targets = self.program, self.targets
         self.lines.append("def decide(record):")
-        self.line(f"if type(record) is not dict: {self.call(check_record, 'record')}")
-        self.line("get, missing = record.get, set()")
+        self.line("missing = []")
+        self.fetch(program.inputs(targets))
         for field in program.inputs(targets):
             self.read(field)
-        self.line("try:")
-        self.depth += 1
-        for step in program.steps(targets):
-            if isinstance(step, tree.Let):
-                self.let(step)
-            else:
-                self.verdicts[step.name] = self.block(step, step)
-                self.variables[step.name] = self.assign(f"{self.verdicts[step.name]}.value")
-        self.depth -= 1
+        with self.nested("try:"):
+            for step in program.steps(targets):
+                if isinstance(step, tree.Let):
+                    self.let(step)
+                else:
+                    self.verdicts[step.name] = BlockWriter(self, program, step).block(step)
+                    self.variables[step.name] = self.assign(f"{self.verdicts[step.name]}.value")
         # A later step may yet have an InputError, which comes first.
-        self.line(f"except {self.constant(ConflictError)}:")
-        self.line(f" {self.call(partial(reference.run, program, targets=targets), 'record')}")
-        self.line(" raise")
-        self.line(f"return ({''.join(f'{self.outcome(name)}, ' for name in targets)})")
+        with self.nested(f"except {self.constant(ConflictError)}:"):
+            self.line(self.call(partial(reference.run, program, targets=targets), "record"))
+            self.line("raise")
+        self.line("if missing: missing.sort()")
+        outcomes = {self.constant(name): self.outcome(name) for name in targets}
+        items = ", ".join(f"{name}: {outcome}" for name, outcome in outcomes.items())
+        self.line(f"return {{{items}}}" if as_dict else f"return {outcomes.popitem()[1]}")
+
+    def fetch(self, fields: list[tree.Input]) -> None:
+        """Only a plain dict is indexed, since another mapping might make up an absent value."""
+        names = [field.name for field in fields]
+        self.variables |= {name: self.variable() for name in names}
+        variables = ", ".join(self.variables.values())
+        one_by_one = f"[{variables}] = map(record.get, {self.constant(names)})"
+        with self.nested("if type(record) is not dict:"):
+            self.line(self.call(check_record, "record"))
+            self.line(one_by_one)
+        if names:
+            with self.nested("else:"):
+                self.line(f"try: {variables} = {self.call(itemgetter(*names), 'record')}")
+                self.line(f"except KeyError: {one_by_one}")
 
     def read(self, field: tree.Input) -> None:
         kind, name = self.program.types[field.name], self.constant(field.name)
-        variable = self.variables[field.name] = self.assign(f"get({name})")
-        ready = _READY[kind].format(variable)
+        variable = self.variables[field.name]
+        unready = _UNREADY[kind].format(variable)
         if field.has("closed"):
-            ready += f" and {variable} in {self.constant({v.value for v in field.values})}"
-        self.line(f"if {ready}: pass")
+            unready += f" or {variable} not in {self.constant({v.value for v in field.values})}"
+        shortcuts = []
         if kind is Type.NUMBER and not field.has("closed"):
             small = f"-{EXACT_INTEGERS} < {variable} < {EXACT_INTEGERS}"
-            self.line(f"elif type({variable}) is int and {small}: {variable} = float({variable})")
-        self.line("else:")
-        raw = self.call(fetch, "record", name)
-        self.line(f" {variable} = {self.call(partial(read_input, field, kind), raw)}")
-        self.line(f" if {variable} is None: missing.add({name})")
+            shortcuts.append(f"type({variable}) is int and {small}: {variable} += 0.0")
+        # Other names may yet be found in a nested mapping, or under an integer.
+        if not (field.has("required") or "." in field.name or field.name.isdecimal()):
+            shortcuts.append(f"{variable} is None: missing.append({name})")
+        with self.nested(f"if {unready}:"):
+            for place, shortcut in enumerate(shortcuts):
+                self.line(f"{'elif' if place else 'if'} {shortcut}")
+            with self.nested("else:" if shortcuts else "if True:"):
+                raw = self.call(fetch, "record", name)
+                self.line(f"{variable} = {self.call(partial(read_input, field, kind), raw)}")
+                self.line(f"if {variable} is None: missing.append({name})")
 
     def let(self, let: tree.Let) -> None:
         variable = self.variables[let.name] = self.value(let.expr)
@@ -88,69 +111,30 @@ class _Compiler(Writer):
         if let.has("required"):
             self.line(f"if {variable} is None: raise {self.call(required_error, name)}")
         else:
-            self.line(f"if {variable} is None: missing.add({name})")
+            self.line(f"if {variable} is None: missing.append({name})")
 
     def outcome(self, name: str) -> str:
-        own = self.constant(frozenset(self.program.may_be_missing(name)))
-        missing = f"sorted(missing & {own}) if missing else []"
-        decision = self.constant(self.program.decisions[name])
-        return self.call(to_outcome, decision, self.verdicts[name], missing)
-
-    def block(self, decision: tree.Decision, block: tree.Block) -> str:
-        """Write a decision or a group, and name the variable that holds its verdict."""
-        if block.strategy.text in ("first", "specific"):
-            return self.first_hit(decision, block)
-        fired = self.assign("[]")
-        for member in block.members:
-            self.line(f" {fired}.append({self.when_fires(decision, member)})")
-        otherwise = self.offer(block.otherwise) if block.otherwise else "None"
-        return self.assign(
-            self.call(partial(strategies.resolve, decision, block), fired, otherwise)
-        )
-
-    def first_hit(self, decision: tree.Decision, block: tree.Block) -> str:
-        """The members' rank is fixed, so try them in that order and stop at one that fires."""
-
-        def rank(member: tree.Rule | tree.Group) -> tuple[float, int]:
-            tests = self.program.specificity(member) if block.strategy.text == "specific" else 0
-            return -member.priority, -tests
-
-        verdict = self.assign(self.constant(strategies.resolve(decision, block, [], None)))
-        self.line("while True:")
-        self.depth += 1
-        for member in sorted(block.members, key=rank):
-            self.line(f" {verdict} = {self.sole(self.when_fires(decision, member))}; break")
-        if block.otherwise:
-            self.line(f"{verdict} = {self.sole(self.offer(block.otherwise))}")
-        self.line("break")
-        self.depth -= 1
-        return verdict
-
-    def sole(self, candidate: str) -> str:
-        if candidate in self.constants:
-            return self.constant(strategies.sole(self.constants[candidate]))
-        return self.call(strategies.sole, candidate)
-
-    def when_fires(self, decision: tree.Decision, member: tree.Rule | tree.Group) -> str:
-        """Open an `if` for the member firing, and give the code of its candidate."""
-        if isinstance(member, tree.Group):
-            deciding = f"{self.block(decision, member)}.deciding"
-            self.line(f"if {deciding}:")
-            return self.call(partial(strategies.group_candidate, member), deciding)
-        self.line(f"if {self.condition(member.condition)}:")
-        self.depth += 1
-        candidate = self.offer(member)
-        self.depth -= 1
-        return candidate
-
-    def offer(self, branch: tree.Branch) -> str:
-        value = self.value(branch.result)
-        extras = {extra.name: self.value(extra.expr) for extra in branch.extras}
-        known = self.constants
-        fixed = strategies.candidate(
-            branch, known.get(value), {name: known.get(code) for name, code in extras.items()}, 0
-        )
-        if all(code in known for code in (value, *extras.values())):
-            return self.constant(fixed)
-        items = ", ".join(f"{self.constant(name)}: {code}" for name, code in extras.items())
-        return self.call(Candidate, value, f"{{{items}}}", f"*{self.constant(fixed[2:])}")
+        """Write what `to_outcome` does, without the steps that this decision cannot need."""
+        decision, verdict = self.program.decisions[name], self.verdicts[name]
+        strategy, value = decision.strategy.text, self.variables[name]
+        if strategy == "collect" or self.program.types[name] is Type.NUMBER:
+            value = self.call(plain, value)
+        deciding = self.assign(f"{verdict}.deciding")
+        rule = self.assign(f"None if {deciding} is None else {deciding}.name")
+        rules, extras, missing = f"[] if {rule} is None else [{rule}]", "{}", "missing"
+        if strategy in ("vote", *LISTING_STRATEGIES):
+            rules = f"[candidate.name for candidate in {verdict}.behind]"
+        if decision.extra_names:
+            extras = self.call(extras_of, self.constant(decision), verdict)
+        if len(self.targets) > 1:
+            own = self.constant(frozenset(self.program.may_be_missing(name)))
+            missing = f"[name for name in missing if name in {own}] if missing else []"
+        outcome = self.assign(self.call(_Unfrozen))
+        self.line(f"{outcome}.value = {value}")
+        self.line(f"{outcome}.rule = {rule}")
+        self.line(f"{outcome}.rules = {rules}")
+        self.line(f"{outcome}.confidence = {verdict}.confidence")
+        self.line(f"{outcome}.extras = {extras}")
+        self.line(f"{outcome}.missing = {missing}")
+        self.line(f"{outcome}.__class__ = {self.constant(Outcome)}")
+        return outcome

@@ -30,14 +30,16 @@ class Outcome:
 
 def to_outcome(decision: Decision, verdict: Verdict, missing: list[str]) -> Outcome:
     value, deciding, behind, confidence = verdict
-    extras: dict[str, Any] = {}
-    if decision.strategy.text in LISTING_STRATEGIES:
-        for name in decision.extra_names:
-            extras[name] = [plain(c.extras.get(name)) for c in behind]
-    elif deciding and deciding.extras:
-        extras = {name: plain(extra) for name, extra in deciding.extras.items()}
-    rule = deciding.name if deciding else None
+    rule, extras = deciding.name if deciding else None, extras_of(decision, verdict)
     return Outcome(plain(value), rule, [c.name for c in behind], confidence, extras, missing)
+
+
+def extras_of(decision: Decision, verdict: Verdict) -> dict[str, Any]:
+    if decision.strategy.text in LISTING_STRATEGIES:
+        return {n: [plain(c.extras.get(n)) for c in verdict.behind] for n in decision.extra_names}
+    if verdict.deciding is None:
+        return {}
+    return {name: plain(extra) for name, extra in verdict.deciding.extras.items()}
 
 
 def plain(value: Any) -> Any:

@@ -79,8 +79,6 @@ def distinct_cells(column: pd.Series) -> tuple[Indexes, list[Any]]:
         except (TypeError, NotImplementedError):
             return np.arange(len(column)), column.tolist()  # Arrow's lists cannot be hashed.
     objects = column.to_numpy(dtype=object)
-    if infer_dtype(objects, skipna=True) not in _UNIFORM:
-        return np.arange(len(objects)), objects.tolist()
     if len(objects) < _SAMPLE_ROWS or not _shares_objects(objects[:_SAMPLE_ROWS]):
         return _by_equality(objects)
     # Numbers are far quicker to hash than objects are, and need no GIL.
@@ -88,7 +86,7 @@ def distinct_cells(column: pd.Series) -> tuple[Indexes, list[Any]]:
     rows = np.empty(len(distinct), np.intp)
     rows[identities] = np.arange(len(objects))
     among, unequal = _by_equality(objects[rows])
-    return among[identities], unequal
+    return identities if len(unequal) == len(rows) else among[identities], unequal
 
 
 def _addresses(objects: Objects) -> Indexes:
@@ -100,6 +98,8 @@ def _shares_objects(objects: Objects) -> bool:
 
 
 def _by_equality(objects: Objects) -> tuple[Indexes, list[Any]]:
+    if infer_dtype(objects, skipna=True) not in _UNIFORM:
+        return np.arange(len(objects)), objects.tolist()
     seen: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(seen.__getitem__, objects), np.intp, len(objects)), list(seen)
 

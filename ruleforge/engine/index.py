@@ -1,0 +1,88 @@
+"""Finds the rules that a record's values leave possible, with one look-up for each name.
+
+A set of rules is an integer with a bit for each. A name's thresholds cut its values into steps,
+and its listed values are keys. Each step and each key has the set of rules that it allows.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import accumulate
+from math import inf, nextafter
+from operator import or_
+from typing import Any
+
+from ruleforge.engine.plain_tests import PlainTest
+
+# Each step holds a bit for every rule, so without pages the memory would grow with their square.
+PAGE = 4096
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """A value allows `steps[bisect_left(cuts, value)]`. A date counts as its ordinal."""
+
+    name: str
+    cuts: list[float]
+    steps: list[int]
+    missing: int
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A value allows `keys.get(value, other)`. The missing value is a key."""
+
+    name: str
+    keys: dict[Any, int]
+    other: int
+
+
+def look_ups(rules: Sequence[Sequence[PlainTest]]) -> list[Ladder | Keyed]:
+    """The rule at each place has the bit of that number."""
+    ordered: dict[str, list[tuple[int, PlainTest]]] = defaultdict(list)
+    listed: dict[str, list[tuple[int, PlainTest]]] = defaultdict(list)
+    for place, tests in enumerate(rules):
+        bit = 1 << place
+        for test in tests:
+            (ordered if test.operator[0] in "<>" else listed)[test.name].append((bit, test))
+    every = (1 << len(rules)) - 1
+    return [
+        *(_ladder(name, tests, every) for name, tests in ordered.items()),
+        *(_keyed(name, tests, every) for name, tests in listed.items()),
+    ]
+
+
+def _ladder(name: str, tests: list[tuple[int, PlainTest]], every: int) -> Ladder:
+    # By cut, the rules that need the value to be at most that, and those that need it above.
+    at_most, above, testing = defaultdict[float, int](int), defaultdict[float, int](int), 0
+    for bit, (_, operator, literal) in tests:
+        cut = float(literal.toordinal()) if isinstance(literal, date) else literal
+        if operator in ("<", ">="):
+            cut = nextafter(cut, -inf)
+        (at_most if operator[0] == "<" else above)[cut] |= bit
+        testing |= bit
+    cuts = sorted(at_most.keys() | above.keys())
+    too_high = accumulate((at_most[cut] for cut in cuts), or_, initial=0)
+    too_low = list(accumulate((above[cut] for cut in reversed(cuts)), or_, initial=0))
+    steps = [every ^ (high | low) for high, low in zip(too_high, reversed(too_low), strict=True)]
+    return Ladder(name, cuts, steps, every ^ testing)
+
+
+def _keyed(name: str, tests: list[tuple[int, PlainTest]], every: int) -> Keyed:
+    # The only values that some rules allow, and the rules that refuse each of some values.
+    only: dict[int, frozenset[Any]] = {}
+    refusing = defaultdict[Any, int](int, {None: 0})
+    for bit, (_, operator, values) in tests:
+        if operator in ("in", "missing"):
+            values = values or frozenset([None])
+            only[bit] = only.get(bit, values) & values
+        else:
+            for value in (None, *(values or ())):
+                refusing[value] |= bit
+    other, allowing = every ^ sum(only), defaultdict[Any, int](int)
+    for bit, values in only.items():
+        for value in values:
+            allowing[value] |= bit
+    keys = {v: (other | allowing[v]) & ~refusing[v] for v in allowing.keys() | refusing.keys()}
+    return Keyed(name, keys, other)

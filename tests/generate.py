@@ -4,6 +4,7 @@ Values come from small pools, so that records sit on thresholds and scores tie.
 """
 
 import math
+import sys
 from datetime import date
 
 from hypothesis import strategies as st
@@ -38,6 +39,8 @@ WRONG = {
 
 class Generator:
     """Builds one valid file. `random` is a `random.Random`."""
+
+    GROUPS = 0.25
 
     def __init__(self, random):
         self.random = random
@@ -114,17 +117,15 @@ class Generator:
         def block(strategy, literal, nested):
             literal = literal or strategy in vocabulary.LITERAL_STRATEGIES
             members = []
-            for name in self.random.sample(
-                ["r1", "rule", "if", "a b", "r5"], self.random.randint(0, 5)
-            ):
+            for name in self.member_names():
                 attributes = self.numbers("priority", "weight", "confidence") + self.flags(
                     locked=0.1
                 )
-                if not nested and self.chance(0.25):
+                if not nested and self.chance(self.GROUPS):
                     inner = block(self.random.choice(vocabulary.GROUP_STRATEGIES), literal, True)
                     members.append(tree.Group(name, attributes=attributes, **inner))
                     continue
-                condition = tree.Literal(True) if self.chance(0.2) else self.expr(Type.BOOL)
+                condition = self.condition()
                 members.append(
                     tree.Rule(name, condition=condition, attributes=attributes, **branch(literal))
                 )
@@ -143,6 +144,12 @@ class Generator:
         if any(decision.branches()):
             (self.lists if strategy == "collect" else self.names)[kind].append(decision.name)
         return decision
+
+    def member_names(self):
+        return self.random.sample(["r1", "rule", "if", "a b", "r5"], self.random.randint(0, 5))
+
+    def condition(self):
+        return tree.Literal(True) if self.chance(0.2) else self.expr(Type.BOOL)
 
     def example(self, decision):
         givens = [tree.Given(f.name, self.literal(k)) for f, k in self.inputs if self.chance(0.5)]
@@ -201,3 +208,60 @@ class Generator:
             ],
         }
         return self.random.choice([call, *makers.get(kind, [])])()
+
+
+class LongGenerator(Generator):
+    """Long blocks whose tests mostly set a name against literals, as learned rules do."""
+
+    GROUPS = 0.03
+
+    def __init__(self, random):
+        # Thresholds that lie evenly, that no scale fits, or that differ by next to nothing.
+        self.cuts = [round(random.uniform(-5, 5), 1) for _ in range(80)]
+        if random.random() < 0.3:
+            self.cuts += [*LITERALS[Type.NUMBER], -sys.float_info.max]
+        elif random.random() < 0.2:
+            self.cuts = [number * 5e-324 for number in range(-40, 40)]
+        self.prioritized = random.random() < 0.3
+        super().__init__(random)
+
+    def record(self):
+        record = super().record()
+        for field, kind in self.inputs:
+            if kind is Type.NUMBER and self.chance(0.6):
+                cut = self.random.choice(self.cuts)
+                near = [math.nextafter(cut, side) for side in (-math.inf, math.inf)]
+                record[field.name] = self.random.choice([cut, cut, *near, cut * 1.01, -0.0])
+        return record
+
+    def member_names(self):
+        return [f"r{number}" for number in range(self.random.choice([3, 20, 70]))]
+
+    def numbers(self, *names):
+        return super().numbers(*(name for name in names if name != "priority" or self.prioritized))
+
+    def condition(self):
+        parts = self.some(self.part, 1, 4)
+        return tree.And(parts) if len(parts) > 1 else parts[0]
+
+    def part(self):
+        if self.chance(0.04):
+            return self.expr(Type.BOOL, 2)
+        choice = self.random.choice
+        kind = Type.NUMBER if self.chance(0.5) else choice(list(Type))
+        name = tree.Name(choice(self.names[kind]))
+
+        def literal():
+            return tree.Literal(choice(self.cuts)) if kind is Type.NUMBER else self.literal(kind)
+
+        def compare(*operators):
+            return tree.Compare((name, literal())[:: choice([1, -1])], (choice(operators),))
+
+        listed = tree.ListOf(self.some(literal, 1, 3))
+        parts = [compare("=", "!="), tree.Member((name, listed), self.chance(0.5))]
+        parts.append(name if kind is Type.BOOL else tree.IsMissing((name,), self.chance(0.5)))
+        if kind in (Type.NUMBER, Type.DATE):
+            ends = tuple(self.random.choices(choice([("<", "<="), (">", ">=")]), k=2))
+            parts += [compare("<", "<=", ">", ">=")] * 5
+            parts += [tree.Compare((literal(), name, literal()), ends)] * 2
+        return tree.Not((choice(parts),)) if self.chance(0.1) else choice(parts)

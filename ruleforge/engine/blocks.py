@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import partial
+from math import floor
 from typing import Any
 
 from ruleforge.engine import index, strategies
@@ -25,7 +26,7 @@ Member = tree.Rule | tree.Group
 Keep = Callable[[Candidate], Any]
 
 # A look-up takes as long as a chain takes to try this many rules.
-_RULES_PER_LOOK_UP = 3
+_RULES_PER_LOOK_UP = 6
 
 
 class BlockWriter:
@@ -72,12 +73,17 @@ class BlockWriter:
     def _look_up(self, look_up: index.Ladder | index.Keyed) -> str:
         out, value = self.out, self.out.variables[look_up.name]
         if isinstance(look_up, index.Keyed):
-            return out.call(look_up.keys.get, value, out.constant(look_up.other))
+            return out.call(look_up.keys.get, out.or_none(value), out.constant(look_up.other))
         is_date = self.program.types[look_up.name] is Type.DATE
         number = out.call(date.toordinal, value) if is_date else value
         step = out.call(bisect_left, out.constant(look_up.cuts), number)
         missing = out.constant(look_up.missing)
-        return f"{missing} if {value} is None else {out.constant(look_up.steps)}[{step}]"
+        exact = f"{out.constant(look_up.steps)}[{step}] if {out.present(value)} else {missing}"
+        if value not in out.number_inputs or not (binned := look_up.bins()):
+            return exact
+        scale, bins, low, high = map(out.constant, (*binned, look_up.cuts[0], look_up.cuts[-1]))
+        place = out.call(floor, f"({value} - {low}) * {scale}")
+        return f"{low} <= {value} and {value} <= {high} and {bins}[{place}] or ({exact})"
 
     def block(self, block: tree.Block) -> str:
         """Write a decision or a group, and name the variable that holds its verdict."""
@@ -179,7 +185,7 @@ class BlockWriter:
             return out.constant(keep(candidate) if keep else candidate)
         value = out.value(branch.result)
         items = ", ".join(f"{out.constant(e.name)}: {out.value(e.expr)}" for e in branch.extras)
-        rest = out.constant(strategies.candidate(branch, None, {}, 0)[2:])
+        rest = out.constant((branch.name, branch.confidence, branch.weight, branch.priority, 0))
         code = out.call(Candidate, value, f"{{{items}}}", f"*{rest}")
         return out.call(keep, code) if keep else code
 

@@ -1,7 +1,8 @@
 """Writes expressions as Python source for the record path.
 
 No text of the user's enters the source: every name is generated, and every constant is passed
-as an object. A missing value is None.
+as an object. A missing value is None, except that a number input holds NaN, which fails a
+comparison by itself.
 """
 
 from collections.abc import Callable, Iterator
@@ -37,6 +38,7 @@ class Writer:
         self.constants: dict[str, Any] = {}
         # The variable of each input, let and decision.
         self.variables: dict[str, str] = {}
+        self.number_inputs: set[str] = set()
 
     def line(self, text: str) -> None:
         self.lines.append(" " * self.depth + text)
@@ -66,7 +68,15 @@ class Writer:
         return name
 
     def value(self, expr: tree.Expr) -> str:
-        return self._as_value(tree.fold(expr, self._visit))
+        return self.or_none(self._as_value(tree.fold(expr, self._visit)))
+
+    def present(self, name: str) -> str:
+        return f"{name} == {name}" if name in self.number_inputs else f"{name} is not None"
+
+    def or_none(self, name: str) -> str:
+        if name in self.number_inputs:
+            return self.assign(f"{name} if {self.present(name)} else None")
+        return name
 
     def condition(self, expr: tree.Expr) -> str:
         return _as_test(tree.fold(expr, self._visit)).true
@@ -78,15 +88,21 @@ class Writer:
 
     def _if_present(self, operands: list[str], code: str, absent: str = "") -> str:
         """`code` behind a guard against missing operands: a test, or with `absent` a value."""
-        guards = [f"{name} is not None" for name in operands if name not in self.constants]
+        guards = [self.present(name) for name in operands if name not in self.constants]
         if absent and guards:
             return f"{code} if {' and '.join(guards)} else {absent}"
         return " and ".join([*guards, code])
 
     def _test(self, operands: list[str], operator: str, opposite: str) -> Test:
-        a, b = operands
-        true, false = (f"{a} {'==' if op == '=' else op} {b}" for op in (operator, opposite))
-        return Test(self._if_present(operands, true), self._if_present(operands, false))
+        return Test(self._comparison(operands, operator), self._comparison(operands, opposite))
+
+    def _comparison(self, operands: list[str], operator: str) -> str:
+        a, b = unsafe = operands
+        if operator in ("=", "in") and b in self.constants:
+            unsafe = []
+        elif operator not in ("!=", "not in"):
+            unsafe = [name for name in operands if name not in self.number_inputs]
+        return self._if_present(unsafe, f"{a} {'==' if operator == '=' else operator} {b}")
 
     def _call(self, function: Callable[..., Any], operands: list[str]) -> str:
         call = self.call(function, *operands)
@@ -127,7 +143,7 @@ class Writer:
                 test = self._test(operands, "in", "not in")
                 return _negate(test) if node.negated else test
             case tree.IsMissing():
-                test = Test(f"{operands[0]} is None", f"{operands[0]} is not None")
+                test = Test(f"not {self.present(operands[0])}", self.present(operands[0]))
                 return _negate(test) if node.negated else test
             case tree.Negate():
                 return self._call(float.__neg__, operands)
@@ -137,7 +153,7 @@ class Writer:
                     result = self._call(ARITHMETIC[operator], [result, operand])
                 return result
             case tree.Call(function="coalesce"):
-                return self.assign(self.call(coalesce, *operands))
+                return self.assign(self.call(coalesce, *map(self.or_none, operands)))
         assert isinstance(node, tree.Call)
         return self._call(FUNCTIONS[node.function], operands)
 

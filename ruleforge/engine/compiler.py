@@ -1,7 +1,9 @@
 """The record path: compiles decisions into one Python function of a record."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
+from math import nan
 from operator import itemgetter
 from typing import Any
 
@@ -49,7 +51,8 @@ class _Compiler(Writer):
 
     def function(self, as_dict: bool) -> None:
         program, targets = self.program, self.targets
-        self.lines.append("def decide(record):")
+        # As defaults these are locals, which are quicker to read than builtins.
+        self.lines.append("def decide(record, type=type, float=float, str=str):")
         self.line("missing = []")
         self.fetch(program.inputs(targets))
         for field in program.inputs(targets):
@@ -90,20 +93,24 @@ class _Compiler(Writer):
         unready = _UNREADY[kind].format(variable)
         if field.has("closed"):
             unready += f" or {variable} not in {self.constant({v.value for v in field.values})}"
+        absent = f"missing.append({name})"
+        if kind is Type.NUMBER:
+            self.number_inputs.add(variable)
+            absent += f"; {variable} = {self.constant(nan)}"
         shortcuts = []
         if kind is Type.NUMBER and not field.has("closed"):
             small = f"-{EXACT_INTEGERS} < {variable} < {EXACT_INTEGERS}"
-            shortcuts.append(f"type({variable}) is int and {small}: {variable} += 0.0")
+            shortcuts.append(f"type({variable}) is int and {small}: {variable} = float({variable})")
         # Other names may yet be found in a nested mapping, or under an integer.
         if not (field.has("required") or "." in field.name or field.name.isdecimal()):
-            shortcuts.append(f"{variable} is None: missing.append({name})")
+            shortcuts.append(f"{variable} is None: {absent}")
         with self.nested(f"if {unready}:"):
             for place, shortcut in enumerate(shortcuts):
                 self.line(f"{'elif' if place else 'if'} {shortcut}")
-            with self.nested("else:" if shortcuts else "if True:"):
+            with self.nested("else:") if shortcuts else nullcontext():
                 raw = self.call(fetch, "record", name)
                 self.line(f"{variable} = {self.call(partial(read_input, field, kind), raw)}")
-                self.line(f"if {variable} is None: missing.append({name})")
+                self.line(f"if {variable} is None: {absent}")
 
     def let(self, let: tree.Let) -> None:
         variable = self.variables[let.name] = self.value(let.expr)
@@ -123,7 +130,8 @@ class _Compiler(Writer):
         rule = self.assign(f"None if {deciding} is None else {deciding}.name")
         rules, extras, missing = f"[] if {rule} is None else [{rule}]", "{}", "missing"
         if strategy in ("vote", *LISTING_STRATEGIES):
-            rules = f"[candidate.name for candidate in {verdict}.behind]"
+            rules = self.assign("[]")
+            self.line(f"for behind in {verdict}.behind: {rules}.append(behind.name)")
         if decision.extra_names:
             extras = self.call(extras_of, self.constant(decision), verdict)
         if len(self.targets) > 1:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import accumulate
-from math import inf, nextafter
+from math import floor, inf, nextafter
 from operator import or_
 from typing import Any
 
@@ -17,6 +17,9 @@ from ruleforge.engine.plain_tests import PlainTest
 
 # Each step holds a bit for every rule, so without pages the memory would grow with their square.
 PAGE = 4096
+# Among fewer cuts than this, bisecting is as quick as finding a bin.
+_FEWEST_BINNED = 16
+_BINS_PER_CUT = 8
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,24 @@ class Ladder:
     cuts: list[float]
     steps: list[int]
     missing: int
+
+    def bins(self) -> tuple[float, list[int]] | None:
+        """A scale, and the step of each bin of equal width. A bin that holds a cut has 0.
+
+        Between the outer cuts a value is in the bin `floor((value - cuts[0]) * scale)`. However
+        that rounds, it never falls as the value rises, so a bin without a cut is within one step.
+        """
+        cuts = self.cuts
+        if len(cuts) < _FEWEST_BINNED:
+            return None
+        scale = _BINS_PER_CUT * len(cuts) / (cuts[-1] - cuts[0])
+        if not 0 < scale < inf:
+            return None
+        bins: list[int] = []
+        for cut, below in zip(cuts, self.steps, strict=False):
+            if (place := floor((cut - cuts[0]) * scale)) >= len(bins):
+                bins += [below] * (place - len(bins)) + [0]
+        return scale, bins
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ class Outcome:
 
 
 def to_outcome(decision: Decision, verdict: Verdict, missing: list[str]) -> Outcome:
-    value, deciding, behind, confidence = verdict
-    rule, extras = deciding.name if deciding else None, extras_of(decision, verdict)
-    return Outcome(plain(value), rule, [c.name for c in behind], confidence, extras, missing)
+    rule = verdict.deciding.name if verdict.deciding else None
+    rules, extras = [c.name for c in verdict.behind], extras_of(decision, verdict)
+    return Outcome(plain(verdict.value), rule, rules, verdict.confidence, extras, missing)
 
 
 def extras_of(decision: Decision, verdict: Verdict) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Conflict resolution for one record."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from ruleforge.engine.errors import ConflictError
 from ruleforge.engine.operations import number_or_missing
@@ -12,7 +13,9 @@ from ruleforge.language.tree import Block, Branch, Decision, Group
 TOLERANCE = 1e-9
 
 
-class Candidate(NamedTuple):
+# Neither of these two is ever changed. Frozen, they would take three times as long to make.
+@dataclass(slots=True)
+class Candidate:
     """A rule or group that fired, or an `otherwise`."""
 
     value: Any
@@ -28,7 +31,8 @@ class Candidate(NamedTuple):
         return self.weight * self.confidence
 
 
-class Verdict(NamedTuple):
+@dataclass(slots=True)
+class Verdict:
     value: Any
     deciding: Candidate | None
     # The candidates behind the value, in file order.
@@ -124,7 +128,7 @@ def _collect(candidates: list[Candidate], _: Decision) -> Verdict:
 
 def _sum(candidates: list[Candidate], decision: Decision) -> Verdict:
     listed = _collect(candidates, decision)
-    return listed._replace(value=listed.value and number_or_missing(_add(listed.value)))
+    return replace(listed, value=listed.value and number_or_missing(_add(listed.value)))
 
 
 def _extreme(candidates: list[Candidate], pick: Callable[..., Candidate]) -> Verdict:

@@ -1,6 +1,7 @@
 """The record path and the table path give the reference interpreter's answers."""
 
 import json
+import os
 from random import Random
 from unittest.mock import patch
 
@@ -9,19 +10,19 @@ import pytest
 from hypothesis import given
 
 import ruleforge
-from ruleforge.engine import operations, reference, strategies
+from ruleforge.engine import blocks, index, operations, reference, strategies
 from ruleforge.engine.outcome import plain
+from ruleforge.engine.table import columns, frames, matching
 from ruleforge.engine.table import expressions as table_expressions
-from ruleforge.engine.table import frames
 from ruleforge.engine.table import strategies as table_strategies
 from ruleforge.language import vocabulary
 from ruleforge.language.printer import print_file
-from tests.generate import Generator, seeds
+from tests.generate import Generator, LongGenerator, seeds
 from tests.support import cell
 
 
-def generated(seed):
-    generator = Generator(Random(seed))
+def generated(seed, kind=Generator):
+    generator = kind(Random(seed))
     return ruleforge.loads(print_file(generator.file)), [generator.record() for _ in range(25)]
 
 
@@ -39,7 +40,20 @@ def by_reference(rules, record, names):
 
 @given(seeds)
 def test_record_path(seed):
-    rules, records = generated(seed)
+    with patch.object(blocks, "_RULES_PER_LOOK_UP", seed % 2 * 1000):
+        hold_records(*generated(seed))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_indexed_records(seed):
+    with (
+        patch.object(blocks, "_RULES_PER_LOOK_UP", 0),
+        patch.multiple(index, PAGE=(4096, 50)[seed % 2], _FEWEST_BINNED=2),
+    ):
+        hold_records(*generated(seed, LongGenerator))
+
+
+def hold_records(rules, records):
     for record in records:
         # repr also tells 1 from 1.0 and from True.
         expected = attempt(by_reference, rules, record, rules.decisions)
@@ -53,13 +67,31 @@ def test_record_path(seed):
 def test_table_path(seed):
     rules, records = generated(seed)
     frame = pd.DataFrame(records, dtype=object)
-    if seed % 2:
-        frame = frame.infer_objects()
+    with patch.object(frames, "_CHUNK_ROWS", 12):
+        hold_table(rules, records, frame.infer_objects() if seed % 2 else frame)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_long_blocks_in_chunks_on_threads(seed):
+    rules, records = generated(seed, LongGenerator)
+    frame = pd.DataFrame(records * 7, dtype=object)
+    with (
+        patch.dict(os.environ, RULEFORGE_THREADS=str(1 + seed % 3)),
+        patch.multiple(frames, _CHUNK_ROWS=100, _CHUNK_FIRINGS=500, _THREADED_ROWS=0),
+        patch.multiple(columns, _SLAB_ROWS=120, _SAMPLE_ROWS=60),
+        patch.multiple(matching, _SLAB_CELLS=300, _MOST_LISTED=2),
+    ):
+        hold_table(rules, records, frame.infer_objects() if seed % 2 else frame)
+
+
+def hold_table(rules, records, frame):
+    """The frame has the records once or several times over."""
     for name, decision in rules._program.decisions.items():
-        with patch.object(frames, "_CHUNK_ROWS", 12):
-            table = rules.apply(frame, name, errors="record")
+        table = rules.apply(frame, name, errors="record")
+        rows = list(zip(*(map(cell, table[column]) for column in table), strict=True))
+        assert rows == rows[: len(records)] * (len(frame) // len(records))
         for row, record in enumerate(records):
-            found = [cell(table[column].iloc[row]) for column in table]
+            found = list(rows[row])
             expected = attempt(by_reference, rules, record, [name])
             if isinstance(expected, Exception):
                 assert found == [None] * (len(found) - 1) + [str(expected)]

@@ -14,6 +14,7 @@ from ruleforge.engine.errors import ConflictError
 from ruleforge.engine.outcome import Outcome, extras_of, plain
 from ruleforge.engine.records import Record, check_record, fetch, read_input, required_error
 from ruleforge.language import tree
+from ruleforge.language.parser import collector_paused
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import EXACT_INTEGERS
 from ruleforge.language.vocabulary import LISTING_STRATEGIES, Type
@@ -34,6 +35,7 @@ class _Unfrozen:
     """Becomes an Outcome once it is filled, which takes a quarter of the time of `Outcome()`."""
 
 
+@collector_paused()
 def compile_decisions(program: Program, targets: str | Sequence[str]) -> Decider:
     writer = _Compiler(program, [targets] if isinstance(targets, str) else targets)
     writer.function(as_dict=not isinstance(targets, str))

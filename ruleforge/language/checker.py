@@ -5,17 +5,19 @@ from ruleforge.language import vocabulary as words
 from ruleforge.language.diagnostics import RulesError, Source
 from ruleforge.language.findings import Findings
 from ruleforge.language.inference import Inference, Slot, is_list, quotes_hint
-from ruleforge.language.parser import parse
+from ruleforge.language.parser import collector_paused, parse
 from ruleforge.language.program import Definition, Program, dependency_order
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
 from ruleforge.language.structure import check_structure
-from ruleforge.language.vocabulary import Type
+from ruleforge.language.vocabulary import Type, type_of
 
 
+@collector_paused()
 def load_program(source: Source) -> Program:
     return check_file(source, parse(source))
 
 
+@collector_paused()
 def check_file(source: Source, file: tree.File) -> Program:
     return _Checker(source, file).check()
 
@@ -109,13 +111,14 @@ class _Checker:
             culprit = decision.values[0] if decision.values else tree.Expr(span=decision.name_span)
             types.require(culprit, slot, Type.NUMBER, f"`{strategy}` needs")
         values = dict.fromkeys(literal.value for literal in decision.values)
+        each = f"each result of {_show(decision.name)} is"
         for group, branch in decision.branches():
             if isinstance(branch, tree.Rule):
-                condition = types.of_value(branch.condition)
-                types.require(branch.condition, condition, Type.BOOL, "`if` needs")
-            where = f"each result of {_show(decision.name)} is"
-            types.require(branch.result, types.of_value(branch.result), slot, where)
-            self._check_result(decision, group, branch.result, values)
+                types.require_condition(branch.condition)
+            result = branch.result
+            if not (isinstance(result, tree.Literal) and type_of(result.value) is slot.type):
+                types.require(result, types.of_value(result), slot, each)
+            self._check_result(decision, group, result, values)
             for extra in branch.extras:
                 kind = self.extras.setdefault((decision.name, extra.name), Slot())
                 where = f"elsewhere {_show(extra.name)} is"

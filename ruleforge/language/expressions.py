@@ -21,23 +21,59 @@ def print_expression(expr: Expr) -> str:
 
 
 def pieces_of(expr: Expr) -> list[Piece]:
-    return _bracket(expr, tree.fold(expr, _visit), _OR)
+    return _within(expr, _OR)
 
 
-def clauses_of(expr: Expr) -> list[list[Piece]]:
-    """A condition, split before each outermost `and` or `or`."""
+def _within(expr: Expr, least: int) -> list[Piece]:
+    """Where anything that binds less than `least` needs parentheses."""
+    if expr.parenthesized or (text := _unbroken(expr)) is None:
+        return _bracket(expr, tree.fold(expr, _visit), least)
+    first = expr.operands[0] if isinstance(expr, tree.Compare) else expr
+    return [Piece(text, first.span.start)]
+
+
+def _unbroken(expr: Expr) -> str | None:
+    """A literal, a name, or a comparison of those: nearly all that a long file holds."""
+    if isinstance(expr, tree.Compare):
+        words = []
+        for operand, operator in zip(expr.operands, (*expr.operators, ""), strict=True):
+            if operand.parenthesized or (word := _leaf(operand)) is None:
+                return None
+            words += [word, operator]
+        return " ".join(words[:-1])
+    return _leaf(expr)
+
+
+def _leaf(expr: Expr) -> str | None:
+    if isinstance(expr, tree.Literal):
+        return spell_value(expr.value)
+    return spell_name(expr.name) if isinstance(expr, tree.Name) else None
+
+
+def clauses_of(expr: Expr, known: dict[tuple[int, int, str], list[Piece]]) -> list[list[Piece]]:
+    """A condition, split before each outermost `and` or `or`.
+
+    `known` keeps the clauses by the identity of their nodes, which many rules may share.
+    """
     if expr.parenthesized or not isinstance(expr, tree.And | tree.Or):
         return [pieces_of(expr)]
-    word = f"{type(expr).__name__.lower()} "
-    parts = [_bracket(e, tree.fold(e, _visit), _binding(expr) + 1) for e in expr.operands]
-    return [parts[0], *(wrap(word, part) for part in parts[1:])]
+    least, word = (_AND + 1, "and ") if isinstance(expr, tree.And) else (_OR + 1, "or ")
+    clauses: list[list[Piece]] = []
+    for operand in expr.operands:
+        key = id(operand), least, word if clauses else ""
+        if key not in known:
+            known[key] = wrap(key[2], _within(operand, least))
+        clauses.append(known[key])
+    return clauses
 
 
 def wrap(before: str, pieces: list[Piece], after: str = "") -> list[Piece]:
     """Glue text to the first and the last piece."""
     pieces = list(pieces)
-    pieces[0] = Piece(before + pieces[0].text, pieces[0].start)
-    pieces[-1] = Piece(pieces[-1].text + after, pieces[-1].start)
+    if before:
+        pieces[0] = Piece(before + pieces[0].text, pieces[0].start)
+    if after:
+        pieces[-1] = Piece(pieces[-1].text + after, pieces[-1].start)
     return pieces
 
 
@@ -79,13 +115,10 @@ def _glue(parts: list[list[Piece]], operators: tuple[str, ...]) -> list[Piece]:
 
 
 def _visit(node: Expr, parts: list[list[Piece]]) -> list[Piece]:
-    match node:
-        case tree.Literal():
-            return [Piece(spell_value(node.value), node.span.start)]
-        case tree.Name():
-            return [Piece(spell_name(node.name), node.span.start)]
-        case tree.ListOf():
-            return _enclose(node, "[", [pieces_of(item) for item in node.items], "]")
+    if (text := _leaf(node)) is not None:
+        return [Piece(text, node.span.start)]
+    if isinstance(node, tree.ListOf):
+        return _enclose(node, "[", [pieces_of(item) for item in node.items], "]")
     assert isinstance(node, tree.Operation)
     repeats = isinstance(node, tree.Not | tree.Negate)
     least = _OR if isinstance(node, tree.Call) else _binding(node) + (not repeats)

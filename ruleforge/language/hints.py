@@ -2,10 +2,9 @@
 
 import re
 
-from lark import Token
-
+from ruleforge.language.lowering import Token
 from ruleforge.language.spelling import listing, nearest, shorten, spell_name, spell_value, visible
-from ruleforge.language.tree import Span
+from ruleforge.language.tree import NOWHERE, Span
 from ruleforge.language.vocabulary import RESERVED
 
 _LEXEME = re.compile(r'"(?:\\.|[^"\\\n])*"|[\w.]+|&&|\|\||.')
@@ -62,7 +61,7 @@ def unexpected(
     """The span, message and hint for an error at `start`, after the `recent` tokens."""
     lexeme = _LEXEME.match(text, start)
     if not lexeme:
-        end = recent[-1].end_pos or 0
+        end = recent[-1].span.end
         hint = "a `{` is still open" if "RBRACE" in accepted else ""
         return Span(end, end), f"expected {_expected(accepted)}, but the file ends", hint
     message = f"expected {_expected(accepted)}, but found `{visible(shorten(lexeme[0]))}`"
@@ -104,8 +103,8 @@ def _expected(accepted: set[str]) -> str:
 
 def _by_context(found: str, line: str, accepted: set[str], recent: list[Token]) -> str:
     word = found.lower()
-    earlier, last = [Token("", ""), Token("", ""), *recent][-2:]
-    if word == "missing" and last.type in ("EQUALS", "COMPARATOR") and earlier.type != "":
+    earlier, last = [*[Token("", "", NOWHERE)] * 2, *recent][-2:]
+    if word == "missing" and last.kind in ("EQUALS", "COMPARATOR") and earlier.kind != "":
         return "test for a missing value with `is missing` or `is not missing`"
     if "MISSING" in accepted and "TRUE" not in accepted:
         return "`is` is only for `is missing` and `is not missing`; compare with `=` or `!=`"
@@ -117,18 +116,18 @@ def _by_context(found: str, line: str, accepted: set[str], recent: list[Token]) 
         return "a `}` may be missing before this"
     if word == "if" and "RULE" in accepted:
         return "a rule is written `rule NAME: if CONDITION then RESULT`"
-    if found == "," and last.type == "NUMBER" and re.match(r",\d", line):
+    if found == "," and last.kind == "NUMBER" and re.match(r",\d", line):
         return "write numbers with a decimal point and no separators, as in 1234.5"
     if found == "," and "QUOTED_NAME" in accepted and "RBRACE" in accepted:
         return "inputs are not separated by commas"
-    if last.type == "NAME" and accepted == {"LPAR"}:
-        return f"text goes in double quotes: {spell_value(shorten(last.value))}"
+    if last.kind == "NAME" and accepted == {"LPAR"}:
+        return f"text goes in double quotes: {spell_value(shorten(last.text))}"
     keyword = nearest(word, _keywords(accepted))
     if keyword and word.isidentifier() and abs(len(keyword) - len(word)) <= 1 < len(word):
         return f"did you mean `{keyword}`?"
     then_is_missing = "_THEN" in accepted and not re.search(r"(?i)\bthen\b", line)
-    if last.type == "NAME" and found.isidentifier() and not then_is_missing:
-        words = shorten(f"{last} {found}")
+    if last.kind == "NAME" and found.isidentifier() and not then_is_missing:
+        words = shorten(f"{last.text} {found}")
         return f'with a space, text needs quotes ("{words}") and a name backticks (`{words}`)'
     if "_THEN" in accepted:
         return "put `then` before the result" if then_is_missing else "join tests with `and`, `or`"

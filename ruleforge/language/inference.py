@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from ruleforge.language import tree
 from ruleforge.language.findings import Findings
@@ -11,6 +12,9 @@ from ruleforge.language.program import Definition
 from ruleforge.language.spelling import counted, shorten, spell_name, spell_value, suggest
 from ruleforge.language.tree import Expr
 from ruleforge.language.vocabulary import FUNCTIONS, Type, type_of
+
+_LITERAL_TYPES: dict[type, Type] = {type(v): type_of(v) for v in (0.0, "", True, date.min)}
+_ORDERED = (Type.NUMBER, Type.DATE)
 
 
 @dataclass(eq=False)
@@ -42,6 +46,10 @@ class Inference:
     def __init__(self, definitions: Mapping[str, Definition], findings: Findings) -> None:
         self.definitions, self.findings = definitions, findings
         self.slots = {name: Slot() for name in definitions}
+        # The types of names that are no lists, as far as they have been asked for.
+        self._known: dict[str, Type | None] = {}
+        # By identity, since learners give many rules the same node.
+        self._settled: set[int] = set()
         self._ordered: list[tuple[Slot, Expr]] = []
         self._subtracted: list[tuple[Slot, Expr]] = []
 
@@ -52,6 +60,46 @@ class Inference:
     def of_value(self, expr: Expr) -> Slot:
         """The type of an expression that must not be a list."""
         return self._no_list(expr, self.of(expr))
+
+    def require_condition(self, condition: Expr) -> None:
+        parts = condition.operands if isinstance(condition, tree.And) else (condition,)
+        for part in parts:
+            if id(part) not in self._settled and not self._is_settled(part):
+                self.require(condition, self.of_value(condition), Type.BOOL, "`if` needs")
+                return
+            self._settled.add(id(part))
+
+    def _is_settled(self, test: Expr) -> bool:
+        """Whether it rightly sets a name of a known type against literals, as most tests do.
+
+        Such a test has no fault and tells nothing new, so it needs no unification.
+        """
+        if isinstance(test, tree.Compare):
+            operands, ordered = test.operands, test.operators[0][0] in "<>"
+        elif isinstance(test, tree.Member) and isinstance(among := test.operands[1], tree.ListOf):
+            operands, ordered = (test.operands[0], *among.items), False
+            if {type(item) for item in among.items} != {tree.Literal}:
+                return False
+        else:
+            return False
+        kind = None
+        for operand in operands:
+            if isinstance(operand, tree.Literal):
+                own = _LITERAL_TYPES.get(type(operand.value))
+            elif isinstance(operand, tree.Name):
+                own = self._known.get(operand.name) or self._look_up(operand.name)
+            else:
+                return False
+            if own is None or (kind is not None and own is not kind):
+                return False
+            kind = own
+        return not ordered or kind in _ORDERED
+
+    def _look_up(self, name: str) -> Type | None:
+        if name not in self.slots or is_list(self.definitions[name]):
+            return None
+        self._known[name] = self.slots[name].type
+        return self._known[name]
 
     def require(self, expr: Expr, slot: Slot, wanted: Slot | Type, where: str) -> None:
         """Give `expr` the wanted type. `where` reads on with that type: "`and` needs" a bool."""

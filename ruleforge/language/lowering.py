@@ -1,12 +1,10 @@
-"""Builds the typed tree while Lark parses. Each method is named after a rule of the grammar."""
+"""Builds the typed tree during the parse. Each method is named after a rule of the grammar."""
 
 import math
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any, cast
-
-from lark import Token, Transformer, v_args
+from typing import Any
 
 from ruleforge.language import tree
 from ruleforge.language.spelling import unquote
@@ -14,6 +12,9 @@ from ruleforge.language.tree import Expr, Literal, Name, Node, Span
 
 Attributes = tuple[tree.Attribute, ...] | None
 Extras = tuple[tree.Extra, ...] | None
+
+# The operators of a comparison that has one.
+_ALONE = {operator: (operator,) for operator in ("=", "!=", "<", "<=", ">", ">=")} | {"==": ("=",)}
 
 
 class Slip(Exception):
@@ -23,11 +24,16 @@ class Slip(Exception):
         self.span, self.message, self.hint, self.code = span, message, hint, code
 
 
-def span_of(first: Token | Node, last: Token | Node | None = None) -> Span:
-    last = first if last is None else last
-    start = first.start_pos if isinstance(first, Token) else first.span.start
-    end = last.end_pos if isinstance(last, Token) else last.span.end
-    return Span(cast(int, start), cast(int, end))
+# Not frozen, since there is one for each word of a file and that would triple its cost.
+@dataclass(slots=True)
+class Token:
+    kind: str
+    text: str
+    span: Span
+
+
+def span_of(first: Token | Node, last: Token | Node) -> Span:
+    return tuple.__new__(Span, (first.span[0], last.span[1]))
 
 
 def _named(
@@ -43,21 +49,21 @@ def _named(
 
 
 def _word(token: Token) -> tree.Word:
-    return tree.Word(token.lower(), span=span_of(token))
+    return tree.Word(token.text.lower(), span=token.span)
 
 
 def _text(token: Token) -> str:
     try:
-        return unquote(token.value)
+        return unquote(token.text)
     except ValueError:
         hint = r"the escapes are JSON's, such as \" \n and \u00e9; a backslash is \\"
-        raise Slip(span_of(token), "this holds a bad escape", hint) from None
+        raise Slip(token.span, "this holds a bad escape", hint) from None
 
 
 def _number(token: Token) -> float:
-    number = float(token)
+    number = float(token.text)
     if math.isinf(number):
-        raise Slip(span_of(token), "this number is too large", "the limit is about 1.8e308")
+        raise Slip(token.span, "this number is too large", "the limit is about 1.8e308")
     return number
 
 
@@ -71,8 +77,7 @@ def _date(text: object, span: Span) -> Literal:
         raise Slip(span, f"there is no such day as {text}", hint, "bad-date") from None
 
 
-@v_args(inline=True)
-class Lowering(Transformer[Token, Any]):
+class Lowering:
     def start(self, *declarations: tree.Declaration | None) -> tree.File:
         return tree.File(tuple(filter(None, declarations)))
 
@@ -80,7 +85,7 @@ class Lowering(Transformer[Token, Any]):
         return items
 
     def version(self, keyword: Token, number: Token) -> tree.Version:
-        return tree.Version(int(float(number)), span=span_of(keyword, number))
+        return tree.Version(int(float(number.text)), span=span_of(keyword, number))
 
     def inputs(self, keyword: Token, *rest: Any) -> tree.Inputs:
         return tree.Inputs(rest[:-1], span=span_of(keyword, rest[-1]))
@@ -118,13 +123,20 @@ class Lowering(Transformer[Token, Any]):
 
     def rule(self, *parts: Any) -> tree.Rule:
         keyword, name, attributes, condition, result, extras = parts
-        common = _named(name, keyword, extras[-1] if extras else result, attributes)
-        return tree.Rule(condition=condition, result=result, extras=extras or (), **common)
+        return tree.Rule(
+            name.name,
+            result,
+            condition=condition,
+            extras=extras or (),
+            attributes=attributes or (),
+            name_span=name.span,
+            span=span_of(keyword, extras[-1] if extras else result),
+        )
 
     def otherwise(
         self, keyword: Token, attributes: Attributes, result: Expr, extras: Extras
     ) -> tree.Branch:
-        name = Name("otherwise", span=span_of(keyword))
+        name = Name("otherwise", span=keyword.span)
         common = _named(name, keyword, extras[-1] if extras else result, attributes)
         return tree.Branch(result=result, extras=extras or (), **common)
 
@@ -135,8 +147,8 @@ class Lowering(Transformer[Token, Any]):
         return parts[1:-1]
 
     def attribute(self, name: Token, number: Literal | None) -> tree.Attribute:
-        value = cast(float, number.value) if number else None
-        return tree.Attribute(name.lower(), value, span=span_of(name, number))
+        value: Any = number.value if number else None
+        return tree.Attribute(name.text.lower(), value, span=span_of(name, number or name))
 
     def test(self, *parts: Any) -> tree.Test:
         keyword, title, givens, expectations, end = parts
@@ -151,26 +163,25 @@ class Lowering(Transformer[Token, Any]):
         return tree.Expectation(value=value, rule=rule, **_named(name, name, rule or value))
 
     def missing(self, token: Token) -> Literal:
-        return Literal(None, span=span_of(token))
+        return Literal(None, span=token.span)
 
-    def literal(self, *parts: Token | None) -> Literal:
-        tokens = [token for token in parts if token is not None]
-        span = span_of(tokens[0], tokens[-1])
-        match tokens[0].type:
-            case "NUMBER":
-                return Literal(_number(tokens[0]), span=span)
-            case "MINUS":
-                return Literal(-_number(tokens[1]), span=span)
-            case "STRING":
-                return Literal(_text(tokens[0]), span=span)
-            case "NAME":
-                return _date(_text(tokens[2]) if tokens[0].lower() == "date" else None, span)
-        return Literal(tokens[0].type == "TRUE", span=span)
+    def literal(self, first: Token | None, *rest: Token) -> Literal:
+        token = first or rest[0]
+        if token.kind == "NUMBER":
+            return Literal(_number(token), span=token.span)
+        if token.kind == "STRING":
+            return Literal(_text(token), span=token.span)
+        if token.kind == "MINUS":
+            return Literal(-_number(rest[0]), span=span_of(token, rest[0]))
+        if token.kind == "NAME":
+            text = _text(rest[1]) if token.text.lower() == "date" else None
+            return _date(text, span_of(token, rest[-1]))
+        return Literal(token.kind == "TRUE", span=token.span)
 
     input_literal = literal
 
     def name(self, token: Token) -> Name:
-        return Name(token.value if token.type == "NAME" else _text(token), span=span_of(token))
+        return Name(token.text if token.kind == "NAME" else _text(token), span=token.span)
 
     def any_of(self, *operands: Expr) -> Expr:
         return tree.Or(operands, span=span_of(operands[0], operands[-1]))
@@ -182,10 +193,11 @@ class Lowering(Transformer[Token, Any]):
         return tree.Not((operand,), span=span_of(keyword, operand))
 
     def compare(self, *parts: Any) -> Expr:
-        operators = tuple("=" if token == "==" else token.value for token in parts[1::2])
         span = span_of(parts[0], parts[-1])
-        directions = [operator[0] for operator in operators]
-        if len(operators) > 1 and directions not in (["<", "<"], [">", ">"]):
+        if len(parts) == 3:
+            return tree.Compare(parts[::2], _ALONE[parts[1].text], span=span)
+        operators = tuple(token.text for token in parts[1::2])
+        if [operator[0] for operator in operators] not in (["<", "<"], [">", ">"]):
             hint = "a range runs one way, as in 18 <= age < 65; join other tests with `and`"
             raise Slip(span, "these comparisons cannot be chained", hint)
         return tree.Compare(parts[::2], operators, span=span)
@@ -199,7 +211,7 @@ class Lowering(Transformer[Token, Any]):
         return tree.IsMissing((value,), negated is not None, span=span_of(value, end))
 
     def arithmetic(self, *parts: Any) -> Expr:
-        operators = tuple(token.value for token in parts[1::2])
+        operators = tuple(token.text for token in parts[1::2])
         return tree.Arithmetic(parts[::2], operators, span=span_of(parts[0], parts[-1]))
 
     def negate(self, minus: Token, operand: Expr) -> Expr:
@@ -209,8 +221,8 @@ class Lowering(Transformer[Token, Any]):
 
     def call(self, function: Token, *rest: Any) -> Expr:
         arguments, span = rest[1:-1], span_of(function, rest[-1])
-        if function.lower() != "date":
-            return tree.Call(arguments, function.lower(), span=span)
+        if function.text.lower() != "date":
+            return tree.Call(arguments, function.text.lower(), span=span)
         is_literal = len(arguments) == 1 and isinstance(arguments[0], Literal)
         return _date(arguments[0].value if is_literal else None, span)
 

@@ -1,70 +1,117 @@
 """From text to the syntax tree."""
 
+import gc
 import re
-from collections import deque
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
-
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from contextlib import contextmanager
+from typing import Any
 
 from ruleforge.language import hints
-from ruleforge.language.diagnostics import Source
-from ruleforge.language.lowering import Lowering, Slip, span_of
+from ruleforge.language.diagnostics import RulesError, Source
+from ruleforge.language.lowering import Slip, Token
 from ruleforge.language.spelling import shorten
+from ruleforge.language.states import END, State, machine
 from ruleforge.language.tree import Comment, File, Span
 from ruleforge.language.vocabulary import MAX_DEPTH, VERSION
 
 _COMMENT = re.compile(r"(#.*)(\n[^\S\n]*\n)?")
-
-
-@cache
-def _lark() -> Lark:
-    grammar = Path(__file__).with_name("ruleforge.lark")
-    if not grammar.exists():  # Only a built package has the copy.
-        grammar = Path(__file__).parents[2] / "grammar" / grammar.name
-    return Lark(grammar.read_text("utf-8"), parser="lalr", transformer=Lowering())
+_NESTING = frozenset({"NOT", "MINUS", "LPAR", "LBRACKET", "RPAR", "RBRACKET"})
 
 
 def parse(source: Source) -> File:
     """Raises RulesError at the first syntax error. Names and types are not yet checked."""
-    text = source.text
-    parser = _lark().parse_interactive(text)
-    comments: list[Comment] = []
-    recent: deque[Token] = deque(maxlen=2)
-    depth = _Depth()
-    end = 0
     try:
-        for token in parser.lexer_thread.lex(parser.parser_state):  # type: ignore[no-untyped-call]
-            _check_token(token, recent)
-            parser.feed_token(token)
-            depth.follow(token)
-            if token.start_pos > end + 1:
-                comments.extend(_comments(text, end, token.start_pos))
-            recent.append(token)
-            end = token.end_pos
-        file: File = parser.feed_eof()  # type: ignore[no-untyped-call]
+        with collector_paused():
+            return _parse(source)
     except Slip as slip:
         raise source.error(slip.span, slip.code, slip.message, slip.hint) from None
-    except (UnexpectedToken, UnexpectedCharacters) as error:
-        at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
-        start = len(text) if at_end else error.pos_in_stream or 0
-        accepted = parser.accepts()  # type: ignore[no-untyped-call]
-        span, message, hint = hints.unexpected(text, start, accepted, list(recent))
-        raise source.error(span, "syntax", message, hint) from None
-    comments.extend(_comments(text, end, len(text)))
-    return File(file.declarations, tuple(comments))
 
 
-def _check_token(token: Token, recent: deque[Token]) -> None:
-    if token.type == "NAME":
-        if not (token.isascii() or all(part.isidentifier() for part in token.split("."))):
-            raise Slip(span_of(token), *hints.bad_name(token.value))
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A tree has no cycles, but the garbage collector would search it again as it grows."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _parse(source: Source) -> File:
+    """The LALR loop. It runs for every token, so it calls as little as it can."""
+    text, tables, new = source.text, machine(), tuple.__new__
+    state, dropped, is_ascii = tables.start, tables.dropped, text.isascii()
+    stack, values, comments, depth = [state], list[Any](), list[Comment](), _Depth()
+    end, next_hash = 0, -1
+    # The last two tokens, as their kind and their match.
+    earlier = last = None
+    while True:
+        scan, kinds = state.scanner or tables.scanner(state)
+        match = scan(text, end)
+        if match is None:
+            raise _unexpected(source, end, stack, [earlier, last])
+        group: Any = match.lastindex
+        kind, span = kinds[group], match.span(group)
+        if (not is_ascii and kind == "NAME") or (len(stack) == 2 and kind == "NUMBER"):
+            _check_token(_token(kind, match))
+        while type(action := state.actions.get(kind)) is tuple:
+            origin, length, taken, make = action
+            if make is None:
+                state = stack[-1] = stack[-2].actions[origin]
+                continue
+            if taken == 1:
+                values[-1] = make(values[-1])
+            elif taken:
+                values[-taken:] = (make(*values[-taken:]),)
+            else:
+                values.append(make())
+            if length:
+                del stack[-length:]
+            state = stack[-1].actions[origin]
+            stack.append(state)
+        if next_hash < span[0]:
+            comments.extend(_comments(text, end, span[0]))
+            next_hash = text.find("#", span[1]) % (len(text) + 1)  # The end, if there is none.
+        if action is None:
+            if kind is END and state is tables.accepting:
+                return File(values[0].declarations, tuple(comments))
+            raise _unexpected(source, end, stack, [earlier, last])
+        state, end, earlier, last = action, span[1], last, (kind, match)
+        stack.append(state)
+        if kind not in dropped:
+            values.append(Token(kind, match[group], new(Span, span)))
+        if kind in _NESTING:
+            depth.follow(values[-1])
+        else:
+            depth.signs = 0
+
+
+def _token(kind: str, match: re.Match[str]) -> Token:
+    group = match.lastindex or 0
+    return Token(kind, match[group], Span(*match.span(group)))
+
+
+def _unexpected(source: Source, end: int, stack: list[State], recent: list[Any]) -> RulesError:
+    skipped = machine().skipped.match(source.text, end)
+    assert skipped
+    tokens = [_token(*pair) for pair in recent if pair]
+    accepted = machine().accepted(stack)
+    span, message, hint = hints.unexpected(source.text, skipped.end(), accepted, tokens)
+    return source.error(span, "syntax", message, hint)
+
+
+def _check_token(token: Token) -> None:
+    """A name beyond ASCII, or the number that follows the file's first word."""
+    if token.kind == "NAME":
+        if not all(part.isidentifier() for part in token.text.split(".")):
+            raise Slip(token.span, *hints.bad_name(token.text))
     # The version is checked before the rest is read, which may follow a later grammar.
-    elif token.type == "NUMBER" and recent[-1].type == "RULEFORGE" and float(token) != VERSION:
-        message = f"this file is written in version {shorten(token)} of the language"
+    elif float(token.text) != VERSION:
+        message = f"this file is written in version {shorten(token.text)} of the language"
         hint = f"this release of ruleforge reads version {VERSION}"
-        raise Slip(span_of(token), message, hint, "version")
+        raise Slip(token.span, message, hint, "version")
 
 
 def _comments(text: str, start: int, end: int) -> Iterator[Comment]:
@@ -89,20 +136,20 @@ class _Depth:
         self.signs = 0
 
     def follow(self, token: Token) -> None:
-        if token.type in ("NOT", "MINUS"):
+        if token.kind in ("NOT", "MINUS"):
             self.signs += 1
             if self.signs > 1:
                 self._check(self.open[-1] + self.signs, token)
             return
-        if token.type in ("LPAR", "LBRACKET"):
+        if token.kind in ("LPAR", "LBRACKET"):
             self.open.append(self.open[-1] + max(1, self.signs))
             # The brackets of a list hold only literals, so they do not deepen what they stand in.
-            self._check(self.open[-1] - (token.type == "LBRACKET"), token)
-        elif token.type in ("RPAR", "RBRACKET"):
+            self._check(self.open[-1] - (token.kind == "LBRACKET"), token)
+        elif token.kind in ("RPAR", "RBRACKET"):
             self.open.pop()
         self.signs = 0
 
     def _check(self, depth: int, token: Token) -> None:
         if depth > MAX_DEPTH:
             message = f"this expression is nested deeper than the limit of {MAX_DEPTH}"
-            raise Slip(span_of(token), message, "name a part of it with `let`", "too-deep")
+            raise Slip(token.span, message, "name a part of it with `let`", "too-deep")

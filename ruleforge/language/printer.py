@@ -2,12 +2,12 @@
 
 from bisect import bisect_left
 from collections import deque
-from dataclasses import dataclass
+from math import inf
 
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.expressions import Piece, clauses_of, pieces_of, with_commas, wrap
-from ruleforge.language.parser import parse
+from ruleforge.language.parser import collector_paused, parse
 from ruleforge.language.spelling import spell_name, spell_value
 
 _WIDTH = 100
@@ -16,6 +16,7 @@ _SHORT_TESTS = 3
 _SHORT_WIDTH = 72
 
 
+@collector_paused()
 def print_file(file: tree.File) -> str:
     printer = _Printer(file.comments)
     before = None
@@ -36,12 +37,8 @@ def format_source(source: Source, file: tree.File) -> str:
     return text
 
 
-@dataclass(frozen=True)
-class _Line:
-    depth: int
-    text: str
-    start: int
-    gap: bool
+# Its depth, its text, where it began in the source, and whether a blank line goes before it.
+_Line = tuple[int, str, int, bool]
 
 
 class _Printer:
@@ -49,6 +46,7 @@ class _Printer:
         self.comments = comments
         self.comment_starts = [comment.span.start for comment in comments]
         self.lines: list[_Line] = []
+        self.known: dict[tuple[int, int, str], list[Piece]] = {}
         # Whether a blank line goes before the next line.
         self.gap = False
 
@@ -61,7 +59,7 @@ class _Printer:
         return any(not c.trailing for c in self.comments_in(before.span.end, node.span.start))
 
     def line(self, depth: int, text: str, start: int) -> None:
-        self.lines.append(_Line(depth, text, start, self.gap))
+        self.lines.append((depth, text, start, self.gap))
         self.gap = False
 
     def flow(self, depth: int, head: str, start: int, pieces: list[Piece]) -> None:
@@ -122,11 +120,13 @@ class _Printer:
 
     def one_line(self, depth: int, branch: tree.Branch) -> str | None:
         """The branch as one line, if it is plain and short."""
+        if isinstance(branch, tree.Rule) and branch.attributes:
+            return None
         pieces = pieces_of(branch.result) + _extras(branch)
         head = f"{_title(branch)}: "
         if isinstance(branch, tree.Rule):
             clauses = self.clauses(branch)
-            if branch.attributes or len(clauses) > 1:
+            if len(clauses) > 1:
                 return None
             pieces = wrap("if ", clauses[0]) + wrap("then ", pieces)
             head = f"rule {head}"
@@ -136,9 +136,11 @@ class _Printer:
 
     def clauses(self, rule: tree.Rule) -> list[list[Piece]]:
         """The lines of a condition."""
-        clauses = clauses_of(rule.condition)
+        clauses = clauses_of(rule.condition, self.known)
+        if len(clauses) > _SHORT_TESTS:
+            return clauses
         whole = [piece for clause in clauses for piece in clause]
-        long = len(clauses) > _SHORT_TESTS or sum(len(p.text) + 1 for p in whole) > _SHORT_WIDTH
+        long = sum(len(piece.text) + 1 for piece in whole) > _SHORT_WIDTH
         return clauses if long or self.comments_in(whole[0].start, whole[-1].start) else [whole]
 
     def branch(self, depth: int, branch: tree.Branch) -> None:
@@ -199,18 +201,18 @@ def _render(lines: list[_Line], comments: tuple[tree.Comment, ...]) -> str:
     out: list[str] = []
     waiting = deque(comments)
     for line in [*lines, None]:
+        depth, text, start, gap = line or (0, "", inf, False)
         due = []
-        while waiting and (line is None or waiting[0].span.start < line.start):
+        while waiting and waiting[0].span.start < start:
             due.append(waiting.popleft())
         if due and due[0].trailing and out:
             out[-1] += "  " + due.pop(0).text
-        if out and (line.gap if line else due):
+        if out and (gap if line else due):
             out.append("")
-        depth = line.depth + (line.text == "}") if line else 0
         for comment in due:
-            out.append("  " * depth + comment.text)
+            out.append("  " * (depth + (text == "}")) + comment.text)
             if comment.blank_after:
                 out.append("")
         if line:
-            out.append("  " * line.depth + line.text)
+            out.append("  " * depth + text)
     return "\n".join(out).rstrip("\n") + "\n"

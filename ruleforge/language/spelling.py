@@ -1,11 +1,11 @@
 """How names and values are written, in rules and in messages."""
 
-import difflib
 import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date
 from decimal import Context, Decimal
+from functools import lru_cache
 
 from ruleforge.language.tree import Value
 from ruleforge.language.vocabulary import RESERVED
@@ -26,7 +26,8 @@ def spell_value(value: Value) -> str:
         return f'date("{value.isoformat()}")'
     if abs(value) < EXACT_INTEGERS and value == int(value):
         return str(int(value))
-    return re.sub(r"e\+?(-?)0*", r"e\1", repr(float(value))).removesuffix(".0")
+    text = repr(float(value))
+    return re.sub(r"e\+?(-?)0*", r"e\1", text) if "e" in text else text.removesuffix(".0")
 
 
 def decimal_places(number: float) -> int:
@@ -35,8 +36,9 @@ def decimal_places(number: float) -> int:
     return max(0, -exponent) if isinstance(exponent, int) else 0
 
 
+@lru_cache(1024)
 def spell_name(name: str) -> str:
-    if all(part.isidentifier() for part in name.split(".")) and name.lower() not in RESERVED:
+    if all(map(str.isidentifier, name.split("."))) and name.lower() not in RESERVED:
         return name
     return _quote(name, "`")
 
@@ -55,6 +57,8 @@ def visible(text: str) -> str:
 def unquote(token: str) -> str:
     """Undo `_quote`. Raises ValueError on a bad escape."""
     body = token[1:-1]
+    if "\\" not in body and body.isascii():
+        return body
     if token[0] == "`":
         swaps = {"\\`": "`", '"': '\\"'}
         body = re.sub(r'\\.|"', lambda match: swaps.get(match[0], match[0]), body)
@@ -81,6 +85,8 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def nearest(word: str, options: Iterable[str]) -> str | None:
     """The option that `word` is most likely a misspelling of."""
+    import difflib  # Only a mistake needs it.
+
     # Comparing takes time in the square of the length.
     folded = {option[:80].casefold(): option for option in options}
     matches = difflib.get_close_matches(word[:80].casefold(), folded, n=1)

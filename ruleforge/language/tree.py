@@ -1,4 +1,4 @@
-"""The typed syntax tree. Nodes are immutable, and their equality ignores where they stood."""
+"""The typed syntax tree. Nodes are never changed, and their equality ignores where they stood."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple, Self, TypeAlias, TypeVar
+from typing import NamedTuple, Self, TypeAlias, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
@@ -24,12 +24,23 @@ class Span(NamedTuple):
 NOWHERE = Span(0, 0)
 
 
-@dataclass(frozen=True)
+# Nodes are frozen for the type checker only. At run time that would triple the cost of each.
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _node(cls: type[T]) -> type[T]:
+    return dataclass(unsafe_hash=True)(cls)
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+def _expression(cls: type[T]) -> type[T]:
+    return dataclass(eq=False)(cls)
+
+
+@_node
 class Node:
     span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Expr(Node):
     # Parentheses that the author wrote, which the printer keeps.
     parenthesized: bool = field(default=False, compare=False, repr=False, kw_only=True)
@@ -41,17 +52,17 @@ class Expr(Node):
         return hash(_flatten(self))
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Literal(Expr):
     value: Value
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Name(Expr):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class ListOf(Expr):
     """A leaf, since the checks allow only literals as items."""
 
@@ -62,7 +73,7 @@ class ListOf(Expr):
         return tuple(item.value for item in self.items if isinstance(item, Literal))
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Operation(Expr):
     operands: tuple[Expr, ...]
 
@@ -83,33 +94,33 @@ class Negate(Operation):
     """Unary minus. A negative number is a Literal instead."""
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Arithmetic(Operation):
     """A flat run of + and -, or of * and /, worked from left to right."""
 
     operators: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Compare(Operation):
     """One comparison, or with two operators a range."""
 
     operators: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Member(Operation):
     """`value in list`."""
 
     negated: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class IsMissing(Operation):
     negated: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@_expression
 class Call(Operation):
     function: str
 
@@ -131,6 +142,8 @@ def walk(expr: Expr) -> list[Expr]:
 
 def fold(expr: Expr, visit: Callable[[Expr, list[T]], T]) -> T:
     """Call `visit` on each node with what it returned for the node's operands."""
+    if not isinstance(expr, Operation):
+        return visit(expr, [])
     results: list[T] = []
     for node in walk(expr):
         first = len(results) - (len(node.operands) if isinstance(node, Operation) else 0)
@@ -139,7 +152,14 @@ def fold(expr: Expr, visit: Callable[[Expr, list[T]], T]) -> T:
 
 
 def names_in(expr: Expr) -> list[Name]:
-    return [node for node in walk(expr) if isinstance(node, Name)]
+    names, stack = [], [expr]
+    while stack:
+        node = stack.pop()
+        if isinstance(node, Operation):
+            stack += node.operands
+        elif isinstance(node, Name):
+            names.append(node)
+    return names[::-1]
 
 
 def _flatten(expr: Expr) -> tuple[object, ...]:
@@ -154,20 +174,20 @@ def _flatten(expr: Expr) -> tuple[object, ...]:
     return tuple(parts)
 
 
-@dataclass(frozen=True)
+@_node
 class Word(Node):
     """The name of a strategy or a type, in lower case."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@_node
 class Attribute(Node):
     name: str
     value: float | None = None
 
 
-@dataclass(frozen=True)
+@_node
 class Named(Node):
     name: str
     attributes: tuple[Attribute, ...] = field(default=(), kw_only=True)
@@ -195,7 +215,7 @@ class Named(Node):
         return self.number("confidence", 1.0)
 
 
-@dataclass(frozen=True)
+@_node
 class Input(Named):
     """Has either a `type` or `values`."""
 
@@ -203,22 +223,22 @@ class Input(Named):
     values: tuple[Literal, ...] = ()
 
 
-@dataclass(frozen=True)
+@_node
 class Inputs(Node):
     inputs: tuple[Input, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Let(Named):
     expr: Expr
 
 
-@dataclass(frozen=True)
+@_node
 class Extra(Named):
     expr: Expr
 
 
-@dataclass(frozen=True)
+@_node
 class Branch(Named):
     """Whatever gives a result. A plain Branch is an `otherwise`, and is named so."""
 
@@ -226,12 +246,12 @@ class Branch(Named):
     extras: tuple[Extra, ...] = field(default=(), kw_only=True)
 
 
-@dataclass(frozen=True)
+@_node
 class Rule(Branch):
     condition: Expr = field(kw_only=True)
 
 
-@dataclass(frozen=True)
+@_node
 class Block(Named):
     strategy: Word
     members: tuple[Rule | Group, ...]
@@ -255,12 +275,12 @@ class Block(Named):
         return replace(self, members=tuple(members))
 
 
-@dataclass(frozen=True)
+@_node
 class Group(Block):
     pass
 
 
-@dataclass(frozen=True)
+@_node
 class Decision(Block):
     values: tuple[Literal, ...] = ()
 
@@ -286,30 +306,30 @@ def is_locked(group: Group | None, branch: Branch) -> bool:
     return branch.has("locked") or (group is not None and group.has("locked"))
 
 
-@dataclass(frozen=True)
+@_node
 class Given(Named):
     value: Literal
 
 
-@dataclass(frozen=True)
+@_node
 class Expectation(Named):
     value: Literal | ListOf
     rule: Name | None = None
 
 
-@dataclass(frozen=True)
+@_node
 class Test(Node):
     title: str
     givens: tuple[Given, ...]
     expectations: tuple[Expectation, ...]
 
 
-@dataclass(frozen=True)
+@_node
 class Version(Node):
     number: int
 
 
-@dataclass(frozen=True)
+@_node
 class Comment(Node):
     """`text` includes the `#`. The printer places a comment by its span."""
 
@@ -321,7 +341,7 @@ class Comment(Node):
 Declaration: TypeAlias = Version | Inputs | Let | Decision | Test
 
 
-@dataclass(frozen=True)
+@_node
 class File:
     declarations: tuple[Declaration, ...]
     comments: tuple[Comment, ...] = ()

@@ -2,16 +2,14 @@
 
 import argparse
 import statistics
-import time
-from collections.abc import Callable
 from random import Random
-from typing import Any
 
 from suite import markdown
 
 import ruleforge
+from rulesets import FIELDS, TEXTS, inputs, timed
 
-NUMBERS, TEXTS, VALUES = [f"n{i}" for i in range(14)], [f"c{i}" for i in range(6)], "abcdefghij"
+VALUES = "abcdefghij"
 
 
 def rule(name: str, random: Random, widest: int) -> str:
@@ -23,21 +21,13 @@ def rule(name: str, random: Random, widest: int) -> str:
         width = round(random.uniform(1, widest), 1)
         return random.choice([f"{field} <= {width}", f"{field} > {100 - width:.1f}"])
 
-    tests = " and ".join(map(test, random.sample(NUMBERS + TEXTS, 3)))
+    tests = " and ".join(map(test, random.sample(FIELDS, 3)))
     return f'  rule {name}: if {tests} then "{random.choice("xyz")}"'
 
 
 def text(rules: list[str], required: bool) -> str:
-    flag = " (required)" * required
-    inputs = [f"  {n}{flag}: {'text' if n in TEXTS else 'number'}" for n in NUMBERS + TEXTS]
-    lines = ["inputs {", *inputs, "}", "decide d by first {", *rules, '  otherwise: "x"', "}"]
+    lines = [*inputs(required), "decide d by first {", *rules, '  otherwise: "x"', "}"]
     return "\n".join(lines)
-
-
-def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - start, result
 
 
 def measure(old: str, edited: list[str], repeats: int) -> list[str]:

@@ -14,7 +14,7 @@ from ruleforge.engine.errors import ConflictError
 from ruleforge.engine.outcome import Outcome, extras_of, plain
 from ruleforge.engine.records import Record, check_record, fetch, read_input, required_error
 from ruleforge.language import tree
-from ruleforge.language.parser import collector_paused
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import EXACT_INTEGERS
 from ruleforge.language.vocabulary import LISTING_STRATEGIES, Type

@@ -1,12 +1,11 @@
 """From text to the syntax tree."""
 
-import gc
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from ruleforge.language import hints
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.diagnostics import RulesError, Source
 from ruleforge.language.lowering import Slip, Token
 from ruleforge.language.spelling import shorten
@@ -25,18 +24,6 @@ def parse(source: Source) -> File:
             return _parse(source)
     except Slip as slip:
         raise source.error(slip.span, slip.code, slip.message, slip.hint) from None
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A tree has no cycles, but the garbage collector would search it again as it grows."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _parse(source: Source) -> File:

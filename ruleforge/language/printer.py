@@ -5,9 +5,10 @@ from collections import deque
 from math import inf
 
 from ruleforge.language import tree
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.expressions import Piece, clauses_of, pieces_of, with_commas, wrap
-from ruleforge.language.parser import collector_paused, parse
+from ruleforge.language.parser import parse
 from ruleforge.language.spelling import spell_name, spell_value
 
 _WIDTH = 100

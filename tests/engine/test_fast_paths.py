@@ -96,6 +96,6 @@ def test_rules_that_all_fire_take_bounded_memory(monkeypatch):
     tracemalloc.start()
     try:
         assert (rules.apply(frame)["d"] == 400).all()
-        assert tracemalloc.get_traced_memory()[1] < 400 * len(frame) * 4
+        assert tracemalloc.get_traced_memory()[1] < 400 * len(frame) * 8
     finally:
         tracemalloc.stop()

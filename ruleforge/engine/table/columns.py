@@ -38,8 +38,8 @@ Reader = Callable[[slice], tuple[Floats, Mask | None]]
 
 def find_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Series]:
     """The column of each name. Labels that are not text, such as 0, are found by their text."""
-    places = defaultdict(list)
-    for place, label in enumerate(frame.columns):
+    labels, places = frame.columns.tolist(), defaultdict(list)
+    for place, label in enumerate(labels):
         places[str(label)].append(place)
     found = {}
     for name in names:
@@ -48,7 +48,8 @@ def find_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, pd.Seri
         if len(places.get(label, ())) > 1:
             raise DataError(f"the table has {len(places[label])} columns named {spell_name(label)}")
         if label in places:
-            column = frame.iloc[:, places[label][0]]
+            place = places[label][0]
+            column = frame[label] if type(labels[place]) is str else frame.iloc[:, place]
             if label == name:
                 found[name] = column
             elif any(hasattr(cell, "keys") for cell in column) or column.isna().all():
@@ -72,6 +73,9 @@ def absent_error(
 
 def distinct_cells(column: pd.Series) -> tuple[Indexes, list[Any]]:
     """A short list of cells, and where each row's cell is in it."""
+    if isinstance(column.dtype, pd.StringDtype):
+        places, texts = column.array.factorize()  # The series would also build an index.
+        return places, [*np.asarray(texts), None]
     if column.dtype != object:
         try:
             places, cells = column.factorize()

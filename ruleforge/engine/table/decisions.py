@@ -17,6 +17,7 @@ from ruleforge.engine.table.expressions import Chunk, Lists
 from ruleforge.engine.table.matching import NEVER, Matcher
 from ruleforge.engine.table.strategies import STRATEGIES, Candidates, Pick, Terms, at_top, highest
 from ruleforge.language import tree
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.program import Program
 from ruleforge.language.vocabulary import LISTING_STRATEGIES, RANKED_STRATEGIES
 
@@ -86,6 +87,7 @@ class _ByBranch:
 
 
 class TableDecision:
+    @collector_paused()
     def __init__(self, program: Program, decision: tree.Decision, codebook: Codebook) -> None:
         self.program, self.decision = program, decision
         pairs = list(decision.branches())
@@ -145,22 +147,19 @@ class TableDecision:
             levels = [member.priority for member in node.members]
             priorities = np.array(levels) if len(set(levels)) > 1 else None
             confidences = self._outer if outermost else self._inner
-            terms = Terms(weights, confidences, self._choices, self._options, self._declares)
+            declared = bool(self.decision.values)
+            terms = Terms(weights, confidences, self._choices, self._options, declared)
         tests = [self._matcher.tests[number] if number >= 0 else [NEVER] for number in numbers]
         numbers.append(start if node.otherwise else -1)
         conditions = Combination(np.bitwise_and, tests)
         return _Block(strategy, np.array(numbers), groups, conditions, priorities, terms)
 
     @property
-    def _declares(self) -> bool:
-        return bool(self.decision.values)
-
-    @property
     def row_bytes(self) -> int:
         """About the memory that deciding takes for each row, apart from the candidates."""
         lines = self._matcher.height + 3 * max(len(block.numbers) for block in self._blocks)
         floats = len(self._blocks) + len(self.declared)
-        if not self._declares and any(block.strategy == "vote" for block in self._blocks):
+        if not self.decision.values and any(block.strategy == "vote" for block in self._blocks):
             floats += self._options
         strategy = self._block.strategy
         if strategy == "collect" or (strategy in LISTING_STRATEGIES and self._extras):

@@ -23,11 +23,11 @@ from ruleforge.language.spelling import spell_name
 from ruleforge.language.vocabulary import Type
 
 # A chunk's columns stay in the processor's cache, and its matrices within a fixed size.
-_CHUNK_ROWS = 1 << 15
-_CHUNK_BYTES = 1 << 24
+_CHUNK_ROWS = 1 << 16
+_CHUNK_BYTES = 1 << 25
 _CHUNK_CELLS = 1 << 23
 # The most times that members may fire in the contests of one chunk, before it is halved.
-_CHUNK_FIRINGS = 1 << 19
+_CHUNK_FIRINGS = 1 << 20
 # With fewer rows, starting threads takes longer than they save.
 _THREADED_ROWS = 1 << 14
 
@@ -151,6 +151,8 @@ class Run:
         floats = len(self._fields) + len(self.steps)
         row_bytes = 8 * floats + sum(decision.row_bytes for decision in self.decisions.values())
         size = min(_CHUNK_ROWS, max(256, _CHUNK_BYTES // row_bytes))
+        if len(self.frame) >= _THREADED_ROWS:  # Every thread gets a share that is worth its while.
+            size = min(size, max(_THREADED_ROWS // 2, -(-len(self.frame) // threads.count()), 1))
 
         def work(rows: slice) -> list[Result]:
             middle = (rows.start + rows.stop) // 2

@@ -20,8 +20,8 @@ from ruleforge.language import tree
 
 # A longer list is quicker to search than to compare with item by item.
 _MOST_LISTED = 64
-# The comparisons of one call stay in the processor's cache.
-_SLAB_CELLS = 1 << 19
+# The comparisons of one call: enough that threads seldom wait for the GIL, and no more.
+_SLAB_CELLS = 1 << 21
 # The line of all rows, and the test that none passes.
 _ALL = NEVER = 0
 

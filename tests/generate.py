@@ -40,7 +40,8 @@ WRONG = {
 class Generator:
     """Builds one valid file. `random` is a `random.Random`."""
 
-    GROUPS = 0.25
+    # The shares of groups, of results that are literals, and of each extra.
+    GROUPS, LITERAL, EXTRAS = 0.25, 0.5, 0.3
 
     def __init__(self, random):
         self.random = random
@@ -110,8 +111,16 @@ class Generator:
             if values:
                 result = self.random.choice(values)
             else:
-                result = self.literal(kind) if literal or self.chance(0.5) else self.expr(kind, 1)
-            chosen = [tree.Extra(n, self.expr(k, 1)) for n, k in extras.items() if self.chance(0.3)]
+                result = (
+                    self.literal(kind)
+                    if literal or self.chance(self.LITERAL)
+                    else self.expr(kind, 1)
+                )
+            chosen = [
+                tree.Extra(n, self.expr(k, 1))
+                for n, k in extras.items()
+                if self.chance(self.EXTRAS)
+            ]
             return {"result": result, "extras": tuple(chosen)}
 
         def block(strategy, literal, nested):
@@ -213,7 +222,7 @@ class Generator:
 class LongGenerator(Generator):
     """Long blocks whose tests mostly set a name against literals, as learned rules do."""
 
-    GROUPS = 0.03
+    GROUPS, LITERAL, EXTRAS = 0.03, 0.97, 0.02
 
     def __init__(self, random):
         # Thresholds that lie evenly, that no scale fits, or that differ by next to nothing.
@@ -222,6 +231,7 @@ class LongGenerator(Generator):
             self.cuts += [*LITERALS[Type.NUMBER], -sys.float_info.max]
         elif random.random() < 0.2:
             self.cuts = [number * 5e-324 for number in range(-40, 40)]
+        self.odd = random.choice([0, 0.04, 0.3])
         self.prioritized = random.random() < 0.3
         super().__init__(random)
 
@@ -245,7 +255,7 @@ class LongGenerator(Generator):
         return tree.And(parts) if len(parts) > 1 else parts[0]
 
     def part(self):
-        if self.chance(0.04):
+        if self.chance(self.odd):
             return self.expr(Type.BOOL, 2)
         choice = self.random.choice
         kind = Type.NUMBER if self.chance(0.5) else choice(list(Type))

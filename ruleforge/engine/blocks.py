@@ -1,12 +1,13 @@
 """Writes the source that decides one decision on the record path.
 
 A few rules become a chain of `if`s. Many are looked up in an index, which gives the members that
-may fire as the bits of an integer. What a plain rule offers is then an item of a list, and only
-the other members have source of their own.
+may fire as the bits of an integer. What a plain rule offers is then an item of a list. Only a
+stretch with some other member is still a chain, which runs if any of its members may fire.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from datetime import date
 from functools import partial
 from math import floor
@@ -27,15 +28,17 @@ Keep = Callable[[Candidate], Any]
 
 # A look-up takes as long as a chain takes to try this many rules.
 _RULES_PER_LOOK_UP = 6
+# Finding a stretch takes about as long as trying its members, so a weak index does little harm.
+_STRETCH = 16
 
 
 class BlockWriter:
     def __init__(self, out: Writer, program: Program, decision: tree.Decision) -> None:
         self.out, self.program, self.decision = out, program, decision
-        # With an index: by a block's identity, the code for the bits of its members, and by a
-        # rule's, the parts of its condition that the index does not settle.
+        # With an index: by a block's identity, the code for the bits of its members, and the
+        # identities of the rules whose whole condition it settles.
         self.possible: dict[int, str] = {}
-        self.unsettled: dict[int, list[tree.Expr]] = {}
+        self.settled: set[int] = set()
         blocks = [decision, *(m for m in decision.members if isinstance(m, tree.Group))]
         self.members = {id(block): self._in_order(block) for block in blocks}
         self._index([b for b in blocks if any(isinstance(m, tree.Rule) for m in b.members)])
@@ -68,7 +71,7 @@ class BlockWriter:
             own = f"{possible} >> {start} & {out.constant((1 << len(block.members)) - 1)}"
             self.possible[id(block)] = own if len(blocks) > 1 else possible
             start += len(block.members)
-        self.unsettled = {id(m): rest for m, (_, rest) in zip(members, split, strict=True)}
+        self.settled = {id(m) for m, (_, whole) in zip(members, split, strict=True) if whole}
 
     def _look_up(self, look_up: index.Ladder | index.Keyed) -> str:
         out, value = self.out, self.out.variables[look_up.name]
@@ -126,32 +129,39 @@ class BlockWriter:
             for member in members:
                 self._member(member, keep, use)
             return
-        # By the length of the integer whose highest bit is the member's.
-        numbered = dict(enumerate(reversed(members), 1))
-        fixed = [None, *(self._fixed(member, keep) for member in numbered.values())]
+        # A member's number is the length of an integer whose highest bit is the member's.
+        fixed = [None, *(self._fixed(member, keep) for member in reversed(members))]
+        chains = sorted({n - n % _STRETCH for n, kept in enumerate(fixed[1:]) if kept is None})
+        for below in chains:
+            fixed[below + 1 : below + 1 + _STRETCH] = [None] * _STRETCH
         bits = out.assign(self.possible[id(block)])
+
+        def search(chains: list[int]) -> None:
+            """Each is known by how many members come after it."""
+            if half := len(chains) // 2:
+                with out.nested(f"if {number} <= {chains[half]}:"):
+                    search(chains[:half])
+                with out.nested("else:"):
+                    search(chains[half:])
+                return
+            end = len(members) - chains[0]
+            for member in members[max(0, end - _STRETCH) : end]:
+                self._member(member, keep, use)
+            out.line(f"{bits} &= {out.constant((1 << chains[0]) - 1)}")
+
         with out.nested(f"while {bits}:"):
             number = out.assign(f"{bits}.bit_length()")
             kept = out.assign(f"{out.constant(fixed)}[{number}]")
-
-            def search(numbers: list[int]) -> None:
-                if len(numbers) == 1:
-                    return self._member(numbered[numbers[0]], keep, use)
-                half = len(numbers) // 2
-                with out.nested(f"if {number} < {numbers[half]}:"):
-                    search(numbers[:half])
+            with out.nested(f"if {kept} is not None:"):
+                out.line(use(kept))
+                out.line(f"{bits} ^= 1 << {number} - 1")
+            if chains:
                 with out.nested("else:"):
-                    return search(numbers[half:])
-
-            out.line(f"if {kept} is not None: {use(kept)}")
-            if others := [n for n in numbered if fixed[n] is None]:
-                with out.nested("else:"):
-                    search(others)
-            out.line(f"{bits} ^= 1 << {number} - 1")
+                    search(chains)
 
     def _fixed(self, member: Member, keep: Keep | None) -> Any:
         """What is kept of a rule that needs no source, or else None."""
-        if isinstance(member, tree.Group) or self.unsettled[id(member)]:
+        if isinstance(member, tree.Group) or id(member) not in self.settled:
             return None
         candidate = _literal_candidate(member)
         return keep(candidate) if keep and candidate else candidate
@@ -163,9 +173,14 @@ class BlockWriter:
             kept = out.call(keep, candidate) if keep else candidate
             out.line(f"if {candidate} is not None: {use(kept)}")
             return
-        parts = self.unsettled.get(id(member), [member.condition])
-        test = " and ".join(f"({out.condition(part)})" for part in parts)
-        with out.nested(f"if {test or True}:"):
+        with ExitStack() as tests:
+            # What is not plain may need values computed, so it waits for the plain tests.
+            parts = [(part, bool(plain_tests(part))) for part in conjuncts(member.condition)]
+            for wanted in (True, False):
+                if codes := [
+                    f"({out.condition(part)})" for part, plain in parts if plain == wanted
+                ]:
+                    tests.enter_context(out.nested(f"if {' and '.join(codes)}:"))
             out.line(use(self._offer(member, keep)))
 
     def _group(self, group: tree.Group) -> str:
@@ -190,16 +205,12 @@ class BlockWriter:
         return out.call(keep, code) if keep else code
 
 
-def _split(member: Member) -> tuple[list[PlainTest], list[tree.Expr]]:
-    """The plain tests of a rule, and the other parts of its condition."""
-    tests: list[PlainTest] = []
-    others = []
-    for part in conjuncts(member.condition) if isinstance(member, tree.Rule) else ():
-        if found := plain_tests(part):
-            tests += found
-        else:
-            others.append(part)
-    return tests, others
+def _split(member: Member) -> tuple[list[PlainTest], bool]:
+    """The plain tests of a member, and whether they are all that it asks."""
+    if isinstance(member, tree.Group):
+        return [], False
+    found = list(map(plain_tests, conjuncts(member.condition)))
+    return [test for tests in found if tests for test in tests], all(found)
 
 
 def _literal_candidate(branch: tree.Branch) -> Candidate | None:

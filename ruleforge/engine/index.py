@@ -64,9 +64,8 @@ def look_ups(rules: Sequence[Sequence[PlainTest]]) -> list[Ladder | Keyed]:
     ordered: dict[str, list[tuple[int, PlainTest]]] = defaultdict(list)
     listed: dict[str, list[tuple[int, PlainTest]]] = defaultdict(list)
     for place, tests in enumerate(rules):
-        bit = 1 << place
         for test in tests:
-            (ordered if test.operator[0] in "<>" else listed)[test.name].append((bit, test))
+            (ordered if test.operator[0] in "<>" else listed)[test.name].append((place, test))
     every = (1 << len(rules)) - 1
     return [
         *(_ladder(name, tests, every) for name, tests in ordered.items()),
@@ -77,7 +76,8 @@ def look_ups(rules: Sequence[Sequence[PlainTest]]) -> list[Ladder | Keyed]:
 def _ladder(name: str, tests: list[tuple[int, PlainTest]], every: int) -> Ladder:
     # By cut, the rules that need the value to be at most that, and those that need it above.
     at_most, above, testing = defaultdict[float, int](int), defaultdict[float, int](int), 0
-    for bit, (_, operator, literal) in tests:
+    for place, (_, operator, literal) in tests:
+        bit = 1 << place
         cut = float(literal.toordinal()) if isinstance(literal, date) else literal
         if operator in ("<", ">="):
             cut = nextafter(cut, -inf)
@@ -94,16 +94,17 @@ def _keyed(name: str, tests: list[tuple[int, PlainTest]], every: int) -> Keyed:
     # The only values that some rules allow, and the rules that refuse each of some values.
     only: dict[int, frozenset[Any]] = {}
     refusing = defaultdict[Any, int](int, {None: 0})
-    for bit, (_, operator, values) in tests:
+    for place, (_, operator, values) in tests:
         if operator in ("in", "missing"):
             values = values or frozenset([None])
-            only[bit] = only.get(bit, values) & values
+            only[place] = only.get(place, values) & values
         else:
             for value in (None, *(values or ())):
-                refusing[value] |= bit
-    other, allowing = every ^ sum(only), defaultdict[Any, int](int)
-    for bit, values in only.items():
+                refusing[value] |= 1 << place
+    other, allowing = every, defaultdict[Any, int](int)
+    for place, values in only.items():
+        other ^= 1 << place
         for value in values:
-            allowing[value] |= bit
+            allowing[value] |= 1 << place
     keys = {v: (other | allowing[v]) & ~refusing[v] for v in allowing.keys() | refusing.keys()}
     return Keyed(name, keys, other)

@@ -47,7 +47,7 @@ def test_record_path(seed):
 @pytest.mark.parametrize("seed", range(30))
 def test_indexed_records(seed):
     with (
-        patch.object(blocks, "_RULES_PER_LOOK_UP", 0),
+        patch.multiple(blocks, _RULES_PER_LOOK_UP=0, _STRETCH=(1, 3, 16)[seed % 3]),
         patch.multiple(index, PAGE=(4096, 50)[seed % 2], _FEWEST_BINNED=2),
     ):
         hold_records(*generated(seed, LongGenerator))

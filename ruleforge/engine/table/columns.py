@@ -150,7 +150,7 @@ def _read_cells(
         narrow = places.astype(np.min_scalar_type(-1 - len(cells) - len(found)))
         slabs.append(np.add(narrow, len(cells), out=narrow))
         cells += found
-    missing = np.array([is_missing(cell) for cell in cells], dtype=bool)
+    missing = np.array([type(cell) is not str and is_missing(cell) for cell in cells], dtype=bool)
     floats = codebook.encode_all(
         None if gap else convert(cell) for cell, gap in zip(cells, missing, strict=True)
     )

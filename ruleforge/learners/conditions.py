@@ -11,9 +11,12 @@ from ruleforge.learners.dataset import Feature, Test, Tests
 from ruleforge.learners.thresholds import threshold
 
 
-def condition(features: Sequence[Feature], tests: Tests) -> tree.Expr:
-    parts = tuple(expression(features[test.feature], test) for test in tests)
-    return parts[0] if len(parts) == 1 else tree.And(parts)
+def conditions(features: Sequence[Feature], rules: Sequence[Tests]) -> list[tree.Expr]:
+    """Rules that share a test share its node, which is then checked and printed only once."""
+    distinct = {test for tests in rules for test in tests}
+    nodes = {test: expression(features[test.feature], test) for test in distinct}
+    parts = (tuple(nodes[test] for test in tests) for tests in rules)
+    return [part[0] if len(part) == 1 else tree.And(part) for part in parts]
 
 
 def expression(feature: Feature, test: Test) -> tree.Expr:

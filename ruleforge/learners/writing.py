@@ -6,19 +6,21 @@ from collections.abc import Mapping, Sequence
 from ruleforge.engine.table.coverage import Coverage, measure
 from ruleforge.language import tree
 from ruleforge.language.checker import check_file
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.printer import print_file
 from ruleforge.language.vocabulary import VERSION, Type
-from ruleforge.learners.conditions import condition, literals
+from ruleforge.learners.conditions import conditions, literals
 from ruleforge.learners.dataset import Feature
 from ruleforge.learners.encoding import Training
 from ruleforge.learners.model import Committee, Member, Model, Rule
-from ruleforge.ruleset import Ruleset, loads
+from ruleforge.ruleset import Ruleset, from_learned
 
 # A text input with more values than this is declared as plain text.
 _MOST_VALUES = 64
 
 
+@collector_paused()
 def write(training: Training, committee: Committee, header: Sequence[str]) -> Ruleset:
     writer = _Writer(training, committee)
     draft = check_file(Source(""), tree.File(writer.declarations({})))
@@ -27,15 +29,15 @@ def write(training: Training, committee: Committee, header: Sequence[str]) -> Ru
         f"# {line}" for text in header for line in textwrap.wrap(text, 98, break_on_hyphens=False)
     ]
     comments = tuple(tree.Comment(line, span=tree.Span(-1, -1)) for line in lines)
-    return loads(print_file(tree.File(writer.declarations(coverage), comments)), max_bytes=None)
+    return from_learned(print_file(tree.File(writer.declarations(coverage), comments)))
 
 
 class _Writer:
     def __init__(self, training: Training, committee: Committee) -> None:
         self.training, self.members = training, committee.members
         self.classes = tuple(map(tree.Literal, training.data.classes))
-        rules = (rule for member in self.members for rule in member.model.rules)
-        self.conditions = {r.tests: condition(training.data.features, r.tests) for r in rules}
+        rules = [rule.tests for member in self.members for rule in member.model.rules]
+        self.conditions = dict(zip(rules, conditions(training.data.features, rules), strict=True))
 
     def declarations(self, coverage: Mapping[str, Coverage]) -> tuple[tree.Declaration, ...]:
         target, first, values = self.training.target, self.members[0].model, list(self.classes)

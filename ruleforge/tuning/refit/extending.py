@@ -13,7 +13,7 @@ from ruleforge.language import tree
 from ruleforge.language.expressions import print_expression
 from ruleforge.language.spelling import spell_value
 from ruleforge.language.vocabulary import Type
-from ruleforge.learners.conditions import condition
+from ruleforge.learners.conditions import conditions
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Tests
 from ruleforge.learners.encoding import encode_column, names_rows
 from ruleforge.learners.model import merge_tests, round_bounds
@@ -83,7 +83,7 @@ def extensions(bench: Bench, columns: Columns, name: str) -> Iterator[Proposal]:
     for _, tests, value in sorted(dict.fromkeys(found), key=lambda option: -option[0]):
         slot = _best_slot(bench, columns, tests, value)
         rank = f" (priority {spell_value(slot.priority)})" if slot.priority else ""
-        test = print_expression(condition(columns.features, tests))
+        test = print_expression(conditions(columns.features, [tests])[0])
         rule = f"rule {name}{rank}: if {test} then {spell_value(value)}"
         yield Proposal(f"add `{rule}`", [add_rule(bench.program, bench.node, slot.place, rule)])
 

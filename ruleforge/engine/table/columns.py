@@ -28,7 +28,7 @@ from ruleforge.language.vocabulary import Type
 # True equals 1, and one moment is two days in two time zones.
 _UNIFORM = ("string", "boolean", "integer", "floating", "mixed-integer-float", "date", "empty")
 # The rows that are searched for their distinct cells at once.
-_SLAB_ROWS = 1 << 18
+_SLAB_ROWS = 1 << 20
 # The rows that show whether a column's cells are mostly the same few objects.
 _SAMPLE_ROWS = 1 << 12
 

@@ -8,7 +8,7 @@ from ruleforge.engine.logic.search import Budget, OutOfSteps, Undecided
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, listing, shorten, spell_name
 
-# The default is about three times as long as a large file takes to load. Votes get more.
+# The default is about a second for each thousand rules. Votes get more.
 _SECONDS_PER_CHARACTER = 1.2e-5
 _LEAST_SECONDS = 0.75
 _FIRST_STEPS = 100

@@ -24,7 +24,7 @@ NOT_RUN = {"sh", "text", "yaml", "diff"}
 
 def shell(command):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    return subprocess.run(
+    printed = subprocess.run(
         command,
         shell=True,
         env=os.environ | {"PATH": path, "COLUMNS": "100"},
@@ -33,6 +33,7 @@ def shell(command):
         encoding="utf-8",
         check=False,
     ).stdout
+    return re.sub(r"Compiling the learner.*\n", "", printed)  # Whichever test comes first sees it.
 
 
 def run_block(language, text, names):

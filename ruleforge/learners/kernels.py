@@ -64,7 +64,7 @@ def bit_count(_: Any, word: Any) -> Any:
 class _Notice(event.Listener):  # type: ignore[misc]
     """Says why the first run is slow. Loading from the cache sends no such event."""
 
-    text = "Compiling the learner, once. Later runs start at once."
+    text = "Compiling the learner, which takes some seconds and happens only once."
     given = False
 
     def on_start(self, compiling: Any) -> None:

@@ -138,6 +138,10 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 
 
 def race(runners: dict[str, Callable[[], Any]], rounds: int) -> dict[str, float]:
-    """The best time of each. They take turns, so that a busy spell falls on all alike."""
-    times = [{name: timed(run)[0] for name, run in runners.items()} for _ in range(rounds)]
-    return {name: min(line[name] for line in times) for name in runners}
+    """The typical time of each.
+
+    A machine has slow spells. So they take turns, and are set against the first within each round.
+    """
+    times = np.array([[timed(run)[0] for run in runners.values()] for _ in range(rounds)])
+    typical = np.median(times / times[:, :1], axis=0) * np.median(times[:, 0])
+    return dict(zip(runners, typical.tolist(), strict=True))

@@ -75,7 +75,7 @@ def measure() -> dict[str, float]:
         for name, run in runners.items():
             if pl.Series(run()).to_list() != expected:
                 raise AssertionError(f"{name} gives other answers")
-        figures |= race(runners, 5 if count == 100 else 2)
+        figures |= race(runners, 7 if count == 100 else 3)
         figures[f"apply-object/{count}/polars"] = figures[f"apply/{count}/polars"]
         figures[f"memory/{count}/ruleforge"] = working_memory(ours, frame)
     for name, text in (

@@ -24,6 +24,8 @@ MOST_CLASSES = 1000
 _FEW_VALUES = 10
 # Shorter columns are read mostly by Python, which threads only slow down.
 _MANY_ROWS = 30_000
+# Each column being read holds several copies of itself.
+_COLUMNS_AT_ONCE = 4
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])id$|^id[\W_]|^(index|key|no|row|row.?(id|number)|unnamed: \d+)$)|[a-z]I[Dd]$"
 )
@@ -124,8 +126,8 @@ def _encode_inputs(
         feature, codes[place] = encode_column(column, label, types.get(label))
         return feature
 
-    places = range(len(columns))
-    return spread(fill, places) if len(frame) > _MANY_ROWS else [*map(fill, places)], codes
+    places, step = range(len(columns)), _COLUMNS_AT_ONCE if len(frame) > _MANY_ROWS else 1
+    return [f for start in places[::step] for f in spread(fill, places[start:][:step])], codes
 
 
 def _check_columns(frame: pd.DataFrame, wanted: list[str]) -> None:

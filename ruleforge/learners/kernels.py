@@ -14,9 +14,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels work in arrays that their callers hand them. So they can do without numba's counting
 # of references, which is slow to compile and makes threads wait for each other.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Starting a thread takes as long as visiting about this many cells.
-_CELLS_A_THREAD = 60_000
+_CELLS_A_THREAD = 150_000
 
 
 def kernel(function: F) -> F:

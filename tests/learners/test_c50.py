@@ -66,7 +66,7 @@ def test_near_misses_are_counted_as_plain_masks_would(rows, weights):
     assert misses.count(misses.lines([data.is_known(3), *tests]), [1, 2, 3]) == pytest.approx(
         expected
     )
-    assert misses.covered().tolist() == misses.data.covered(tests).tolist()
+    assert sorted(misses.order[misses.covered()]) == data.covered(tests).tolist()
 
 
 def test_the_running_effect_of_each_rule_is_what_a_recount_on_all_rows_gives():

@@ -32,9 +32,9 @@ def candidates(
     simplifier, paths = _Simplifier(data, most), list(_paths(tree))
     found: dict[tuple[frozenset[Test], int], Candidate] = {}
     # Each rule adds a random key to its rows, so rows with equal sums have the same rules.
-    data, keys = simplifier.data, np.random.MT19937(0).random_raw(2 * len(paths)).astype(np.uint32)
-    sums = data.labels.astype(np.uint64)
-    for done, ((tests, label), key) in enumerate(zip(paths, keys.view(np.uint64), strict=True)):
+    order, keys = simplifier.misses.order, np.random.PCG64(0).random_raw(len(paths))
+    sums = data.labels[order].astype(np.uint64)
+    for done, ((tests, label), key) in enumerate(zip(paths, keys, strict=True)):
         progress(done / len(paths))
         if simplified := simplifier.simplify(tests, label):
             candidate, rows = simplified
@@ -42,8 +42,8 @@ def candidates(
                 sums[rows] += key
     kinds, distinct = pd.factorize(sums)
     examples = np.empty(len(distinct), np.intp)
-    examples[kinds] = data.rows
-    weights = np.bincount(kinds, data.weights).astype(float)
+    examples[kinds] = order
+    weights = np.bincount(kinds, data.weights[order]).astype(float)
     return list(found.values()), replace(data.reordered(examples), weights=weights)
 
 

@@ -1,10 +1,12 @@
 """Counts the rows that pass a rule, and those that miss it by one test, with a bit for each row."""
 
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ruleforge.engine.table.bits import pack
 from ruleforge.engine.table.codes import Floats, Indexes, Mask
 from ruleforge.learners.dataset import Bits, Codes, Dataset, Test, Tests
 from ruleforge.learners.kernels import bit_count, kernel, lowest_bit
@@ -26,16 +28,13 @@ class Misses:
     """Has its own order of the rows, in which like ones can be counted 64 at a time."""
 
     def __init__(self, data: Dataset) -> None:
-        self.data = data = data.reordered(np.lexsort((data.weights, data.labels)))
-        self.words = -(-len(data) // 64)
-        changes = (np.diff(data.labels) != 0) | (np.diff(data.weights) != 0)
-        kinds = np.pad(changes.cumsum(), (1, -len(data) % 64), constant_values=(0, -1))
-        kinds = np.where(kinds[::64] == kinds[63::64], kinds[::64], -1)
-        starts = np.flatnonzero(np.diff(kinds, prepend=-2))
-        edges = np.append(starts, self.words)
-        self.runs = _Runs(edges, kinds[starts] >= 0, data.labels, data.weights)
-        self.failed, self.rows = np.empty((2, self.words), np.int64), np.empty(len(data), np.intp)
-        self.passing = lru_cache(_KEPT_TESTS)(self._passing)
+        self.order = np.lexsort((data.weights, data.labels))
+        narrow = np.min_scalar_type(data.sizes.max(initial=0) + 1)  # Less to hold, and to compare.
+        self.data = data = replace(data, codes=data.codes.astype(narrow)).reordered(self.order)
+        self.runs = _runs(data)
+        self.failed = np.empty((2, self.runs.edges[-1]), np.int64)
+        self.rows = np.empty(len(data), np.intp)
+        self.passing = lru_cache(_KEPT_TESTS)(partial(_passing, data))
 
     def lines(self, tests: Tests) -> Bits:
         return np.array([self.passing(test) for test in tests])
@@ -51,11 +50,17 @@ class Misses:
         """The rows that passed every test of the last count. The next call overwrites them."""
         return self.rows[: _list_rows(self.failed[0], self.rows)]
 
-    def _passing(self, test: Test) -> Bits:
-        packed = np.packbits(self.data.holds(test, self.data.rows), bitorder="little")
-        words = np.zeros(self.words, np.int64)
-        words.view(np.uint8)[: len(packed)] = packed
-        return words
+
+def _runs(data: Dataset) -> _Runs:
+    changes = (np.diff(data.labels) != 0) | (np.diff(data.weights) != 0)
+    kinds = np.pad(changes.cumsum(), (1, -len(data) % 64), constant_values=(0, -1))
+    kinds = np.where(kinds[::64] == kinds[63::64], kinds[::64], -1)
+    starts = np.flatnonzero(np.diff(kinds, prepend=-2))
+    return _Runs(np.append(starts, len(kinds)), kinds[starts] >= 0, data.labels, data.weights)
+
+
+def _passing(data: Dataset, test: Test) -> Bits:
+    return pack(data.holds(test, data.rows)[None])[0].view(np.int64)
 
 
 @kernel

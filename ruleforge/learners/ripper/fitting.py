@@ -31,7 +31,8 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Model:
             learner.delete()
         found = [merge_tests(rule.tests) for rule in learner.rules]
         conditions += [round_bounds(left, tests) for tests in _join_alike(data, found)]
-        left = left.subset(np.flatnonzero(learner.counts == 0))
+        if place < len(order) - 2:
+            left = left.subset(np.flatnonzero(learner.counts == 0))
     model = limit_rules(data, label_rules(data, conditions, int(order[-1])), options.max_rules)
     return drop_idle_rules(data, model)
 

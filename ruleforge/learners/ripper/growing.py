@@ -98,13 +98,16 @@ def _search(
             n, p, code = n + counts[i, 0], p + counts[i, 1], (present[i] + present[i + 1] - 1) >> 1
             best = _better(best, p, n, bar, feature, _UP_TO, code)
             best = _better(best, all_p - p, all_n - n, bar, feature, _ABOVE, code)
-        for i in range(0 if ordered[feature] else known):
+        # Rounding could give a gain to a test that every row passes, so none is tried.
+        lacking = counts[known, 0] + counts[known, 1] > 0
+        for i in range(0 if ordered[feature] or known + lacking < 2 else known):
             n, p = counts[i, 0], counts[i, 1]
             best = _better(best, p, n, bar, feature, _EQUAL, present[i])
             if known > 2:  # Of two values, each is the other's opposite.
                 best = _better(best, all_p - p, all_n - n, bar, feature, _UNEQUAL, present[i])
-        best = _better(best, counts[known, 1], counts[known, 0], bar, feature, _MISSING, 0)
-        best = _better(best, all_p, all_n, bar, feature, _KNOWN, 0)
+        if lacking and known:
+            best = _better(best, counts[known, 1], counts[known, 0], bar, feature, _MISSING, 0)
+            best = _better(best, all_p, all_n, bar, feature, _KNOWN, 0)
     return best
 
 

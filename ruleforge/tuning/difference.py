@@ -8,6 +8,7 @@ from typing import Any
 from ruleforge.engine.errors import UsageError
 from ruleforge.engine.outcome import jsonable
 from ruleforge.engine.reasons import show
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.spelling import counted, shorten, spell_name, suggest, visible
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.analysis.changes import Answer, Change
@@ -73,6 +74,7 @@ def shared_decisions(old: Ruleset, new: Ruleset, decision: str | None) -> list[s
     return shared if decision is None else [decision]
 
 
+@collector_paused()
 def difference(
     old: Ruleset,
     new: Ruleset,

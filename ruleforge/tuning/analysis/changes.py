@@ -20,7 +20,6 @@ from ruleforge.engine.outcome import as_example
 from ruleforge.language import tree
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.analysis.agenda import Question
-from ruleforge.tuning.analysis.running import Runner
 from ruleforge.tuning.analysis.suspects import suspects, unmatched
 
 _MOST_VARIATIONS = 200
@@ -49,7 +48,7 @@ class Change:
 
 class Side:
     def __init__(self, rules: Ruleset, translation: Translation, name: str) -> None:
-        self.decide, self.translation = Runner(rules, name), translation
+        self.decide, self.translation = partial(rules.decide, decision=name), translation
         self.contest = translation.contests[name]
         # The records that are not refused for their inputs, and those not refused at all.
         self.readable = translation.accepted(name)

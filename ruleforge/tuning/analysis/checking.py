@@ -7,6 +7,7 @@ from ruleforge.engine.logic.search import Budget, Undecided
 from ruleforge.engine.logic.space import Space
 from ruleforge.engine.logic.translation import Translation
 from ruleforge.language import tree
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.diagnostics import Diagnostic
 from ruleforge.language.tree import Span
 from ruleforge.ruleset import Ruleset
@@ -22,6 +23,7 @@ from ruleforge.tuning.analysis.lint import lint
 from ruleforge.tuning.analysis.redundancy import idle_test_warning, idle_tests
 
 
+@collector_paused()
 def check(rules: Ruleset, seconds: float | None = None) -> list[Diagnostic]:
     found = lint(rules._program) + reason(rules, seconds)
     return sorted(found, key=lambda fault: (fault.line, fault.column))

@@ -17,7 +17,6 @@ from ruleforge.language.spelling import listing, shorten, spell_name
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.analysis.agenda import Question
 from ruleforge.tuning.analysis.redundancy import changed_without, idle_test_warning, idle_tests
-from ruleforge.tuning.analysis.running import Runner
 
 _MOST_HIDERS = 4
 _UNCONFIRMED = "no example held up when it was run"
@@ -27,7 +26,7 @@ class Faults:
     def __init__(self, rules: Ruleset, translation: Translation, name: str) -> None:
         self.rules, self.translation, self.name = rules, translation, name
         self.contest, self.space = translation.contests[name], translation.space
-        self.decide = Runner(rules, name)
+        self.decide = partial(rules.decide, decision=name)
         self.accepted = translation.accepted(name)
         self.space.keep_clear_of(self.contest.ladder)
         self.found: dict[object, Diagnostic] = {}

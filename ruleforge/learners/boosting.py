@@ -11,6 +11,7 @@ from ruleforge.language.spelling import counted
 from ruleforge.learners.dataset import Dataset
 from ruleforge.learners.model import Committee, Member, Model, predict
 from ruleforge.learners.options import Options, Progress
+from ruleforge.learners.tree import nodes
 
 Fit = Callable[[Dataset, Options, Progress], Model]
 
@@ -56,7 +57,11 @@ class _Trials:
 
     def wrong(self, model: Model, members: list[Member]) -> Mask:
         favourite = (members[0].model if members else model).default.label
-        wrong: Mask = predict(self.data, model, favourite) != self.data.labels
+        if model.tree and model.strategy == "first":  # The same answers as its rules, but sooner.
+            predicted = nodes.predict(self.data, model.tree)
+        else:
+            predicted = predict(self.data, model, favourite)
+        wrong: Mask = predicted != self.data.labels
         return wrong
 
     @property

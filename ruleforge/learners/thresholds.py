@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
 from ruleforge.engine.table.codes import Indexes
@@ -53,6 +54,7 @@ def roundest_cut(feature: Feature, below: int, above: int) -> int:
     return int(feature.values.searchsorted(value, "right" if low_side else "left")) - 1
 
 
+@lru_cache(4096)  # Nodes and trials often cut in the same gap.
 def _roundest(low: float, high: float) -> float:
     """The number from `low` to just under `high` with the fewest digits, nearest the middle."""
     middle = _EXACT.divide(_EXACT.add(Decimal(repr(low)), Decimal(repr(high))), 2)

@@ -1,5 +1,6 @@
 """A tree as arrays, so that kernels can grow and prune it. A node is known by its place."""
 
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,8 +92,8 @@ class Tree:
         while pending:
             place = pending.pop()
             below = range(first(place), first(place) + branches(place))
-            children[place] = [child for child in below if not unreached(child)]
-            pending += reversed(children[place])
+            children[place] = reached = list(filterfalse(unreached, below))
+            pending += reversed(reached)
         return children
 
 

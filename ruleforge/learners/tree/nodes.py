@@ -64,7 +64,7 @@ def predict(data: Dataset, tree: Node) -> Indexes:
             continue
         for test, child in zip(node.tests[:-1], node.children, strict=False):
             passes = data.holds(test, rows)
-            pending.append((child, rows[passes]))
-            rows = rows[~passes]
+            pending.append((child, rows.compress(passes)))
+            rows = rows.compress(~passes)
         pending.append((node.children[-1], rows))
     return labels

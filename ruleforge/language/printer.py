@@ -24,7 +24,7 @@ def print_file(file: tree.File) -> str:
     for node in file.declarations:
         # Lets stay together, unless a comment introduces one.
         lets = isinstance(before, tree.Let) and isinstance(node, tree.Let)
-        printer.gap = not (before and lets and not printer.introduced(before, node))
+        printer.gap = not (before and lets and not printer.introduced(node))
         printer.declaration(node)
         before = node
     return _render(printer.lines, file.comments)
@@ -55,9 +55,11 @@ class _Printer:
         starts = self.comment_starts
         return self.comments[bisect_left(starts, start) : bisect_left(starts, end)]
 
-    def introduced(self, before: tree.Node, node: tree.Node) -> bool:
-        """Whether a comment on a line of its own leads into the node."""
-        return any(not c.trailing for c in self.comments_in(before.span.end, node.span.start))
+    def introduced(self, node: tree.Node) -> bool:
+        """Whether a comment will stand on a line of its own before the node."""
+        _, _, last_start, _ = self.lines[-1]
+        due = self.comments_in(last_start, node.span.start)
+        return len(due) > 1 or any(not comment.trailing for comment in due)
 
     def line(self, depth: int, text: str, start: int) -> None:
         self.lines.append((depth, text, start, self.gap))
@@ -107,7 +109,7 @@ class _Printer:
         for node in filter(None, (*block.members, block.otherwise)):
             short = self.one_line(depth + 1, node) if isinstance(node, tree.Branch) else None
             long = short is None
-            self.gap = before is not None and (long or was_long or self.introduced(before, node))
+            self.gap = before is not None and (long or was_long or self.introduced(node))
             if short is not None:
                 self.line(depth + 1, short, node.span.start)
             elif isinstance(node, tree.Branch):
@@ -124,16 +126,17 @@ class _Printer:
         if isinstance(branch, tree.Rule) and branch.attributes:
             return None
         pieces = pieces_of(branch.result) + _extras(branch)
-        head = f"{_title(branch)}: "
+        # A comment before the result of an `otherwise` does not break its line.
+        head, start = f"{_title(branch)}: ", pieces[0].start
         if isinstance(branch, tree.Rule):
             clauses = self.clauses(branch)
             if len(clauses) > 1:
                 return None
             pieces = wrap("if ", clauses[0]) + wrap("then ", pieces)
-            head = f"rule {head}"
+            head, start = f"rule {head}", branch.span.start
         text = head + " ".join(piece.text for piece in pieces)
         fits = 2 * depth + len(text) <= _WIDTH
-        return text if fits and not self.comments_in(branch.span.start, pieces[-1].start) else None
+        return text if fits and not self.comments_in(start, pieces[-1].start) else None
 
     def clauses(self, rule: tree.Rule) -> list[list[Piece]]:
         """The lines of a condition."""

@@ -143,7 +143,7 @@ def test_explanations_tell_of_the_outcome(seed):
         outcomes = attempt(rules.decide_all, record)
         if isinstance(outcomes, Exception):
             continue
-        explanation = rules.explain(record)
+        explanation = rules.explain(record, counterfactual=record is records[0])
         told = json.loads(json.dumps(explanation.to_dict(), allow_nan=False))
         assert str(explanation).replace("\n", "").isprintable()
         for name, outcome in outcomes.items():

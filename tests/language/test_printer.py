@@ -2,7 +2,7 @@ import re
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import ruleforge
@@ -28,6 +28,8 @@ def test_parse_undoes_print(seed):
 
 
 @given(seeds)
+@example(307)  # A comment stands between `otherwise` and its result.
+@example(512)  # A comment inside a let lands before the next one.
 def test_comments_stay_in_order_wherever_they_stand(seed):
     random = Random(seed)
     file, parts, comments = Generator(random).file, [], []

@@ -60,7 +60,7 @@ def _runs(data: Dataset) -> _Runs:
 
 
 def _passing(data: Dataset, test: Test) -> Bits:
-    return pack(data.holds(test, data.rows)[None])[0].view(np.int64)
+    return pack(data.holds(test, data.rows)[None]).ravel().view(np.int64)
 
 
 @kernel

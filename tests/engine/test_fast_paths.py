@@ -2,7 +2,10 @@
 
 import dataclasses
 import enum
+import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from collections import defaultdict
 from random import Random
@@ -99,3 +102,34 @@ def test_rules_that_all_fire_take_bounded_memory(monkeypatch):
         assert tracemalloc.get_traced_memory()[1] < 400 * len(frame) * 8
     finally:
         tracemalloc.stop()
+
+
+def test_many_voting_groups_do_not_shred_the_table(monkeypatch):
+    rules = "rule a: if x > 0 then 0  rule b: if x > 0.5 then 1"
+    groups = " ".join(f"group g{number} by vote {{ {rules} }}" for number in range(50))
+    attempts, decide = [], frames.Run._decide
+    monkeypatch.setattr(frames, "_CHUNK_FIRINGS", 20_000)
+    monkeypatch.setattr(frames.Run, "_decide", lambda *a: attempts.append(a) or decide(*a))
+    table = ruleforge.loads(f"decide d by vote {{ {groups} }}").apply([{"x": 1}] * 1000)
+    assert table["d_rule"].tolist() == ["g0.a"] * 1000
+    assert len(attempts) == 3 + 8  # Halved three times, and then eight chunks of 125 rows.
+
+
+def test_a_wide_answer_takes_more_columns_without_a_warning():
+    text = " ".join(f"decide d{n} by first {{ rule r: if x > 0 then 0.5 }}" for n in range(60))
+    table = ruleforge.loads(text).apply([{"x": 1}])
+    table["more"] = 1
+    assert table.shape == (1, 181)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_forked_during_a_load_still_collects_garbage():
+    program = """if True:
+        import gc, os
+        from ruleforge.language.collector import collector_paused
+        with collector_paused():
+            if not os.fork():
+                os._exit(7 * gc.isenabled())
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "7\n"

@@ -183,11 +183,10 @@ class TableDecision:
         return self._decide(chunk, lambda block: lines[block.numbers[:-1]], inf)
 
     def _decide(self, chunk: Chunk, fired: Callable[[_Block], Bits], room: float) -> Decided:
-        room /= sum(block.terms is not None for block in self._blocks) or 1
-        groups = {
-            place: self._resolve(chunk, group, fired(group), {}, room)
-            for place, group in self._block.groups.items()
-        }
+        groups = {}
+        for place, block in self._block.groups.items():
+            group = groups[place] = self._resolve(chunk, block, fired(block), {}, room)
+            room -= len(group.candidates.rows) if group.candidates else 0
         through = {place: group.branch for place, group in groups.items()}
         own = self._resolve(chunk, self._block, fired(self._block), through, room)
         branch, strategy = own.branch, self._block.strategy

@@ -6,9 +6,11 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ruleforge.engine import operations
 from ruleforge.engine.operations import COMPARISONS, ROUNDING_HALF
+from ruleforge.engine.plain_tests import conjuncts
 from ruleforge.engine.table.codes import Codebook, Floats, Mask, to_days
 from ruleforge.language import tree
 
@@ -71,8 +73,12 @@ class Chunk:
 
     def holds(self, condition: tree.Expr) -> Mask:
         """Where the condition is true. Plain comparisons skip telling false from missing."""
+        options = condition.operands if isinstance(condition, tree.Or) else [condition]
+        return reduce(np.logical_or, map(self._all_hold, options))
+
+    def _all_hold(self, condition: tree.Expr) -> Mask:
         mask = np.ones(self.size, bool)
-        for test in condition.operands if isinstance(condition, tree.And) else [condition]:
+        for test in conjuncts(condition):
             if isinstance(test, tree.Compare) and "!=" not in test.operators:
                 operands = [self.evaluate(operand) for operand in test.operands]
                 for operator, a, b in zip(test.operators, operands, operands[1:], strict=False):
@@ -137,12 +143,14 @@ class Chunk:
         codes = np.stack([np.broadcast_to(operand, self.size) for operand in operands])
         present = ~np.isnan(codes).any(axis=0)
         shape = (len(texts) or 1,) * len(operands)
-        keys = np.ravel_multi_index(tuple(codes[:, present].astype(np.intp)), shape)
-        distinct, where = np.unique(keys, return_inverse=True)
-        arguments = zip(*np.unravel_index(distinct, shape), strict=True)
-        answers = [function(*(texts[code] for code in row)) for row in arguments]
+        keys = np.ravel_multi_index(tuple(codes.compress(present, axis=1).astype(np.intp)), shape)
+        where, distinct = pd.factorize(keys)
+        lines = np.array(np.unravel_index(distinct, shape)).tolist()
+        answers = list(map(function, *(map(texts.__getitem__, line) for line in lines)))
+        are_texts = bool(answers) and isinstance(answers[0], str)
+        floats = self.codebook.encode_all(answers) if are_texts else np.array(answers, float)
         result = np.full(self.size, np.nan)
-        result[present] = self.codebook.encode_all(answers)[where]
+        result[present] = floats[where]
         return result
 
 

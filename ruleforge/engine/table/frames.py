@@ -30,6 +30,7 @@ _CHUNK_CELLS = 1 << 23
 _CHUNK_FIRINGS = 1 << 20
 # With fewer rows, starting threads takes longer than they save.
 _THREADED_ROWS = 1 << 14
+_LOOSE_COLUMNS = 16
 
 Result = TypeVar("Result")
 Decisions = dict[str, Decided]
@@ -62,7 +63,8 @@ def apply(
         for row in np.flatnonzero(run.bad).tolist():
             messages[row] = run.error(row).message
         columns["error"] = pd.Series(messages, dtype=object)
-    answers = pd.DataFrame(columns, copy=False)
+    # Copying joins the columns into blocks, and pandas warns of a frame with too many of those.
+    answers = pd.DataFrame(columns, copy=len(columns) > _LOOSE_COLUMNS)
     answers.index = frame.index
     return answers
 
@@ -155,10 +157,13 @@ class Run:
             size = min(size, max(_THREADED_ROWS // 2, -(-len(self.frame) // threads.count()), 1))
 
         def work(rows: slice) -> list[Result]:
+            nonlocal size
             middle = (rows.start + rows.stop) // 2
-            room = _CHUNK_FIRINGS if middle > rows.start else inf
-            with suppress(Crowded), np.errstate(all="ignore"):
-                return [function(rows, *self._decide(rows, stop_at_error, room))]
+            if rows.stop - rows.start <= size:
+                room = _CHUNK_FIRINGS if middle > rows.start else inf
+                with suppress(Crowded), np.errstate(all="ignore"):
+                    return [function(rows, *self._decide(rows, stop_at_error, room))]
+                size = rows.stop - middle  # The other chunks are likely to be as crowded.
             return work(slice(rows.start, middle)) + work(slice(middle, rows.stop))
 
         return [result for part in self.spread(work, self._slices(size)) for result in part]

@@ -75,7 +75,8 @@ def encode(
         raise DataError(f"there are no rows to learn from. {' '.join(notes)}".strip(". "))
     frame = frame.drop(columns=[label for label in unused if label != name])
     frame, row_weights = (frame if kept.all() else frame[kept]), row_weights[kept]
-    row_weights = row_weights / row_weights.max()  # So that the sum cannot overflow.
+    # So that neither can the sum overflow, nor a weight vanish.
+    row_weights = np.maximum(row_weights / row_weights.max(), 1e-100)
 
     labels, label_codes = encode_column(frame[name], name, types.get(name), dates_in_text=False)
     if labels.type is Type.NUMBER and np.isinf(labels.values).any():

@@ -14,7 +14,7 @@ from ruleforge.learners.conditions import conditions, literals
 from ruleforge.learners.dataset import Feature
 from ruleforge.learners.encoding import Training
 from ruleforge.learners.model import Committee, Member, Model, Rule
-from ruleforge.ruleset import Ruleset, from_learned
+from ruleforge.ruleset import Ruleset, from_learned, loads
 
 # A text input with more values than this is declared as plain text.
 _MOST_VALUES = 64
@@ -29,7 +29,9 @@ def write(training: Training, committee: Committee, header: Sequence[str]) -> Ru
         f"# {line}" for text in header for line in textwrap.wrap(text, 98, break_on_hyphens=False)
     ]
     comments = tuple(tree.Comment(line, span=tree.Span(-1, -1)) for line in lines)
-    return from_learned(print_file(tree.File(writer.declarations(coverage), comments)))
+    text = print_file(tree.File(writer.declarations(coverage), comments))
+    # The tree has passed every check, but only the parser refuses half a surrogate pair.
+    return loads(text, max_bytes=None) if "\\ud" in text else from_learned(text)
 
 
 class _Writer:

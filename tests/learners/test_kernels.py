@@ -35,3 +35,19 @@ def test_the_rules_do_not_depend_on_the_number_of_threads(method, trials, monkey
         monkeypatch.setenv("RULEFORGE_THREADS", threads)
         texts.add(str(ruleforge.learn(frame, method=method, trials=trials, weights=weights)))
     assert len(texts) == 1
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_weight_too_small_to_divide_still_counts_for_next_to_nothing(method):
+    frame = pd.DataFrame(
+        {"x": [f"v{i // 2}" for i in range(120)], "class": np.arange(120) // 2 % 12}
+    )
+    rules = ruleforge.learn(frame, method=method, weights=[1e-200] * 2 + [1e200] * 118)
+    same = ruleforge.learn(frame, method=method, weights=[1e-20] * 2 + [1] * 118)
+    assert rules == same
+
+
+def test_learn_never_returns_a_text_that_cannot_load():
+    frame = pd.DataFrame({"x": ["\udc80", "b"] * 20, "class": ["p", "q"] * 20}, dtype=object)
+    with pytest.raises(ruleforge.RulesError, match="bad escape"):
+        ruleforge.learn(frame)

@@ -62,7 +62,7 @@ def _best_test(data: Dataset, rows: Indexes, min_cases: int, rooms: list[Tally])
         return None
     cases = Cases(rows, data.labels.take(rows), data.weights.take(rows))
     threads = thread_count(len(rows) * len(data.features), len(rooms))
-    work = data.codes, data.sizes, data.ordered, cases, negative, positive, min_cases
+    work = data.codes, data.sizes, data.ordered, cases, negative, positive, float(min_cases)
     found = spread(lambda first: _search(*work, rooms[first], first, threads), range(threads))
     gain, feature, kind, code = min(found, key=lambda best: (-best[0], best[1]))
     if not gain:
@@ -82,7 +82,7 @@ def _search(
     cases: Cases,
     negatives: float,
     positives: float,
-    min_cases: int,
+    min_cases: float,
     room: Tally,
     first: int,
     step: int,
@@ -113,7 +113,7 @@ def _search(
 
 @part
 def _better(
-    best: _Found, p: float, n: float, bar: tuple[float, int], feature: int, kind: int, code: int
+    best: _Found, p: float, n: float, bar: tuple[float, float], feature: int, kind: int, code: int
 ) -> _Found:
     """The best so far, or a test that keeps `p` positives and `n` negatives if it gains more."""
     precision, min_cases = bar

@@ -147,7 +147,7 @@ def _join_alike(room: Groups, counts: Floats) -> int:
     tolerance, found, value = 0.001, 0, 0
     while value < values:
         room.leaders[found], group, label = value, 0, 0
-        while label < classes:
+        while label < classes and group < found:
             leader = room.leaders[group]
             gap = counts[value, label] / weights[value] - counts[leader, label] / weights[leader]
             group, label = (group, label + 1) if abs(gap) <= tolerance else (group + 1, 0)

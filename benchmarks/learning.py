@@ -49,18 +49,22 @@ def planted(data: Path, rows: int, seed: int = 0) -> pd.DataFrame:
 
 
 def ours(learner: str, task: Task) -> dict[str, float]:
-    """The median of three fits on all cores, and one fit on one thread."""
+    """The median of three fits, on all cores and on one. RIPPER's work varies with its seed."""
     rows, fresh = task
     learn = partial(ruleforge.learn, **LEARNERS[learner][0])
-    times, learned = zip(*(timed(learn, rows) for _ in range(3)), strict=True)
+
+    def fits() -> zip:
+        return zip(*(timed(partial(learn, seed=seed), rows) for seed in range(3)), strict=True)
+
+    times, learned = fits()
     with patch.dict(os.environ, RULEFORGE_THREADS="1"):
-        alone, same = timed(learn, rows)
-    if {*learned} != {same}:
+        alone, same = fits()
+    if learned != same:
         raise AssertionError(f"{learner} gives other rules on one thread")
-    parsing, rules = timed(ruleforge.loads, str(same))
+    parsing, rules = timed(ruleforge.loads, str(learned[0]))
     right = (rules.apply(fresh)["class"] == fresh["class"]).mean()
     size = len(rules.to_frame()) + (learner == "tree")  # The last leaf is the `otherwise`.
-    seconds = {"seconds": median(times), "one thread": alone, "parsing": parsing}
+    seconds = {"seconds": median(times), "one thread": median(alone), "parsing": parsing}
     return seconds | {"accuracy": right, "rules": size}
 
 

@@ -154,7 +154,15 @@ def loading() -> dict[str, float]:
         texts[f"load/{count}"] = rulesets.text(rulesets.random_rules(count, 1.6 / count))
         learned = rulesets.random_rules(count, 1.6 / count, tests=5)
         texts[f"load-learned/{count}"] = rulesets.text(learned, attributes=True)
-    return race({k: lambda t=text: ruleforge.loads(t).decide({}) for k, text in texts.items()}, 3)
+
+    def load(text: str, times: int) -> None:
+        for _ in range(times):
+            ruleforge.loads(text).decide({})
+
+    # Every turn loads as many rules, so that the short ones cannot slip between slow spells.
+    times = {key: 10_000 // int(key.split("/")[1]) for key in texts}
+    turns = race({key: partial(load, text, times[key]) for key, text in texts.items()}, 5)
+    return {key: seconds / times[key] for key, seconds in turns.items()}
 
 
 def measure() -> dict[str, float]:

@@ -10,7 +10,7 @@ _paused = False
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For work that makes many objects and no cycles. Also a decorator."""
+    """For work that makes many objects and little garbage. Also a decorator."""
     global _paused
     if not gc.isenabled():
         yield  # Whoever paused it, on this thread or another, will resume it.

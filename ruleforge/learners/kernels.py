@@ -68,7 +68,8 @@ class _Notice(event.Listener):  # type: ignore[misc]
     given = False
 
     def on_start(self, compiling: Any) -> None:
-        if not self.given and compiling.data["dispatcher"].__module__.startswith(__package__):
+        is_ours = str(compiling.data["dispatcher"].__module__).startswith("ruleforge.")
+        if is_ours and not self.given:
             self.given = True
             logging.getLogger("ruleforge").warning(self.text)
 

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+import weakref
 from collections import defaultdict
 from random import Random
 
@@ -18,6 +19,7 @@ import ruleforge
 from ruleforge.engine import index, reference
 from ruleforge.engine.table import frames
 from ruleforge.engine.table.coverage import measure
+from ruleforge.language.collector import collector_paused
 from ruleforge.tuning.scoring import score
 
 ONE = 'decide d by first { rule r: if x > 0 and a.b != "no" then x with why = "big" }'
@@ -133,3 +135,13 @@ def test_a_process_forked_during_a_load_still_collects_garbage():
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "7\n"
+
+
+def test_apply_lets_go_of_the_frame_without_a_collection():
+    rules = ruleforge.loads("decide d by first { rule r: if x > 0 then 1 }")
+    with collector_paused():
+        frame = pd.DataFrame({"x": [1.0, -1.0]})
+        alive = weakref.ref(frame)
+        rules.apply(frame)
+        del frame
+        assert alive() is None

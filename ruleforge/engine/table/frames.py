@@ -156,15 +156,21 @@ class Run:
         if len(self.frame) >= _THREADED_ROWS:  # Every thread gets a share that is worth its while.
             size = min(size, max(_THREADED_ROWS // 2, -(-len(self.frame) // threads.count()), 1))
 
-        def work(rows: slice) -> list[Result]:
+        def work(whole: slice) -> list[Result]:
+            # A closure that called itself would keep the frame alive until the next collection.
             nonlocal size
-            middle = (rows.start + rows.stop) // 2
-            if rows.stop - rows.start <= size:
-                room = _CHUNK_FIRINGS if middle > rows.start else inf
-                with suppress(Crowded), np.errstate(all="ignore"):
-                    return [function(rows, *self._decide(rows, stop_at_error, room))]
-                size = rows.stop - middle  # The other chunks are likely to be as crowded.
-            return work(slice(rows.start, middle)) + work(slice(middle, rows.stop))
+            results, pending = [], [whole]
+            while pending:
+                rows = pending.pop()
+                middle = (rows.start + rows.stop) // 2
+                if rows.stop - rows.start <= size:
+                    room = _CHUNK_FIRINGS if middle > rows.start else inf
+                    with suppress(Crowded), np.errstate(all="ignore"):
+                        results.append(function(rows, *self._decide(rows, stop_at_error, room)))
+                        continue
+                    size = rows.stop - middle  # The other chunks are likely to be as crowded.
+                pending += [slice(middle, rows.stop), slice(rows.start, middle)]
+            return results
 
         return [result for part in self.spread(work, self._slices(size)) for result in part]
 

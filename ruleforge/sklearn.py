@@ -19,6 +19,7 @@ from ruleforge.ruleset import Ruleset as _Ruleset
 
 __all__ = [
     "C50Classifier",
+    "ForgeClassifier",
     "OneRClassifier",
     "RipperClassifier",
     "RulesetClassifier",
@@ -26,6 +27,28 @@ __all__ = [
 ]
 
 _Costs: _typing.TypeAlias = _typing.Mapping[_typing.Any, _typing.Mapping[_typing.Any, float]] | None
+
+
+class ForgeClassifier(_Learner):
+    """A short ordered list of rules, searched for as a whole."""
+
+    _method = "forge"
+
+    def __init__(
+        self,
+        *,
+        penalty: float = 1.0,
+        trials: int = 1,
+        boosting: str = "c50",
+        costs: _Costs = None,
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        random_state: _typing.Any = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.trials, self.boosting, self.costs = trials, boosting, costs
+        self.max_rules, self.max_conditions = max_rules, max_conditions
+        self.random_state = random_state
 
 
 class OneRClassifier(_Learner):

@@ -32,7 +32,7 @@ def learn(
     data: DataFile,
     layout: Layout,
     target: Target = None,
-    method: Annotated[str, _name("ripper, c50, tree or oner.")] = "ripper",
+    method: Annotated[str | None, _name("forge, or ripper, c50, tree or oner.")] = None,
     output: Output = None,
     holdout: Annotated[
         float | None,
@@ -48,7 +48,8 @@ def learn(
     boosting: Annotated[str | None, _name("How trials reweight rows: c50, or adaboost.")] = None,
     max_rules: Annotated[int | None, _number("At most this many rules.")] = None,
     max_conditions: Annotated[int | None, _number("At most this many tests in a rule.")] = None,
-    min_cases: Annotated[int | None, _number("Fewest rows that a test needs: 2. Not oner.")] = None,
+    penalty: Annotated[float | None, _number("Higher gives fewer tests: 1.", "forge")] = None,
+    min_cases: Annotated[int | None, _number("Fewest rows that a test needs: 2.", "ripper, tree and c50")] = None,
     passes: Annotated[int | None, _number("Optimisation passes: 2.", "ripper")] = None,
     folds: Annotated[int | None, _number("Prune on 1 in N rows: 3.", "ripper")] = None,
     criterion: Annotated[str | None, _name("gain_ratio, or gain or gini.", _TREES)] = None,
@@ -77,7 +78,7 @@ def learn(
 
     given: dict[str, Any] = {"seed": seed, "trials": trials, "boosting": boosting}
     given |= {"max_rules": max_rules, "max_conditions": max_conditions, "min_cases": min_cases}
-    given |= {"passes": passes, "folds": folds, "min_bucket": min_bucket}
+    given |= {"passes": passes, "folds": folds, "min_bucket": min_bucket, "penalty": penalty}
     given |= {"criterion": criterion, "max_depth": max_depth, "confidence": confidence}
     given |= {"pruning": pruning, "winnow": winnow or None}
     plan = learning.plan(method, given, files.read_prices(costs) or ())

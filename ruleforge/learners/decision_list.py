@@ -14,7 +14,7 @@ def label_rules(data: Dataset, conditions: Sequence[Tests], fallback: int) -> Mo
 
     `fallback` is the default class if the conditions leave no row.
     """
-    *decided, left = _decided_weights(data, conditions)
+    *decided, left = decided_weights(data, conditions)
     rules = [
         rated(data, tests, data.best_class(weights)[0], weights)
         for tests, weights in zip(conditions, decided, strict=True)
@@ -51,7 +51,7 @@ def drop_idle_rules(data: Dataset, model: Model) -> Model:
     return label_rules(data, [rule.tests for rule in rules], model.default.label)
 
 
-def _decided_weights(data: Dataset, conditions: Sequence[Tests]) -> Floats:
+def decided_weights(data: Dataset, conditions: Sequence[Tests]) -> Floats:
     classes = len(data.classes)
     cells = deciding_rules(data, list(conditions)) * classes + data.labels
     weights = np.bincount(cells, data.weights, (len(conditions) + 1) * classes)

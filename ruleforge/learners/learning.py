@@ -16,6 +16,7 @@ from ruleforge.learners.boosting import Fit, boost
 from ruleforge.learners.c50 import fitting as c50
 from ruleforge.learners.dataset import Dataset
 from ruleforge.learners.encoding import Training, encode
+from ruleforge.learners.forge import fitting as forge
 from ruleforge.learners.model import Committee
 from ruleforge.learners.options import BOOSTING, COMMON, Options, Progress, read_options
 from ruleforge.learners.ripper import fitting as ripper
@@ -37,6 +38,7 @@ METHODS = {
     "ripper": Method(ripper.fit, ("passes", "folds", "min_cases")),
     "tree": Method(tree.fit, _TREE_OPTIONS),
     "c50": Method(c50.fit, _TREE_OPTIONS),
+    "forge": Method(forge.fit, ("penalty",)),
 }
 
 
@@ -59,8 +61,11 @@ class Learned:
     committee: Committee
 
 
-def plan(method: str, options: Mapping[str, Any], costs: Costs = ()) -> Plan:
+def plan(method: str | None, options: Mapping[str, Any], costs: Costs = ()) -> Plan:
     """Check a method and its options, which needs no data."""
+    if method is None:  # Callers may give RIPPER's options without naming it.
+        asked = any(options.get(name) is not None for name in METHODS["ripper"].options)
+        method = "ripper" if asked else "forge"
     if not isinstance(method, str) or method not in METHODS:
         name = shorten(str(method))
         raise UsageError(f"there is no method {spell_name(name)}; {suggest(name, list(METHODS))}")

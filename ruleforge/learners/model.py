@@ -93,12 +93,12 @@ def _both(a: Test, b: Test) -> Test:
     return Test(a.feature, second - first if a.negated else first - second)
 
 
-def round_bounds(data: Dataset, tests: Tests) -> Tests:
+def round_bounds(data: Dataset, tests: Tests, among: Indexes | None = None) -> Tests:
     """Move each bound of merged tests to the roundest place that keeps the rows they cover."""
     rounded = list(tests)
     for place, test in enumerate(tests):
         if isinstance(test.codes, range):
-            rows = data.covered((*rounded[:place], *rounded[place + 1 :]))
+            rows = data.covered((*rounded[:place], *rounded[place + 1 :]), among)
             start, stop = (
                 round_cut(data, test.feature, end - 1, rows) + 1
                 for end in (test.codes.start, test.codes.stop)

@@ -34,6 +34,10 @@ def _is_share(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool) and 0 < float(value) <= 1
 
 
+def _is_factor(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and 0.1 <= float(value) <= 1000
+
+
 def _is_bool(value: Any) -> bool:
     return isinstance(value, bool | np.bool_)
 
@@ -56,6 +60,7 @@ class Options:
     confidence: float = _option(0.25, "a number above 0 and up to 1", _is_share, float)
     pruning: str = _choice("global", "local", "none")
     winnow: bool = _option(False, "True or False", _is_bool, bool)
+    penalty: float = _option(1.0, "a number from 0.1 to 1000", _is_factor, float)
     trials: int = _whole(1, 1)
     boosting: str = _choice("c50", "adaboost")
     # Set by boosting alone: how many leaves a unit of weight may have.

@@ -16,6 +16,7 @@ from ruleforge.learners.learning import METHODS
 from ruleforge.learners.options import BOOSTING, COMMON, Options
 from ruleforge.sklearn import (
     C50Classifier,
+    ForgeClassifier,
     OneRClassifier,
     RipperClassifier,
     RulesetClassifier,
@@ -28,6 +29,7 @@ CLASSES = {
     "ripper": RipperClassifier,
     "tree": TreeClassifier,
     "c50": C50Classifier,
+    "forge": ForgeClassifier,
 }
 FRAME = noisy(300)
 X, Y = FRAME.drop(columns="class"), FRAME["class"]

@@ -1,0 +1,1 @@
+"""Searches among whole lists of rules for the one with the least errors plus size."""

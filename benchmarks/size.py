@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-METHODS = ("oner", "ripper", "tree", "c50")
+METHODS = ("oner", "ripper", "tree", "c50", "forge")
 FORMATS = ("csv", "jsonl", "parquet")
 
 

@@ -5,15 +5,16 @@ Every figure comes from printing the learned rules, parsing that text, and runni
 
 import argparse
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
-from statistics import fmean, geometric_mean
 
+import numpy as np
 import pandas as pd
 
-from ruleforge.learners.learning import plan
-from ruleforge.tuning.validation import cross_validate
+import ruleforge
+from ruleforge.language import tree
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Each learner's method and options, and the peer that it is held to.
@@ -22,6 +23,7 @@ LEARNERS = {
     "ripper": ("ripper", {}, "weka-jrip"),
     "tree": ("tree", {}, "c50-tree"),
     "c50": ("c50", {}, "c50-rules"),
+    "forge": ("forge", {}, "c50-rules"),
     "tree-10": ("tree", {"trials": 10}, "c50-tree-boost10"),
     "c50-10": ("c50", {"trials": 10}, "c50-rules-boost10"),
 }
@@ -35,6 +37,7 @@ PEERS = {
 }
 # Its 57 rows alone would move a mean by half a point.
 NOT_IN_MEANS = "labor"
+HEADINGS = ["Accuracy %", "Rules", "Tests", "Values"]
 
 
 def read(path: Path) -> pd.DataFrame:
@@ -47,20 +50,50 @@ def folds(labels: pd.Series) -> list:
     return [fold == number for number in range(3 if len(labels) > 15_000 else 10)]
 
 
-def measure(data: Path, dataset: str, learner: str) -> dict:
-    method, options, _ = LEARNERS[learner]
+def splits(data: Path, dataset: str) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     frame = read(next(data.glob(f"{dataset}.csv*")))
-    scored = cross_validate(plan(method, options), frame, "class", folds(frame["class"]))
-    # A tree's last leaf is its `otherwise`, and the peer counts leaves.
-    defaults = [sum(n.endswith("otherwise") for n in fold.score.rules) for fold in scored]
-    print(f"{learner} on {dataset}", file=sys.stderr)
+    return ((frame[~held], frame[held]) for held in folds(frame["class"]))
+
+
+def figures(rules: ruleforge.Ruleset, fresh: pd.DataFrame) -> dict[str, float]:
+    """`values` counts a test once for each value that it lists."""
+    rules = ruleforge.loads(str(rules))
+    table, scored = rules.to_frame(), ruleforge.score(rules, fresh).to_dict()
+    branches = rules._program.decisions["class"].branches()
+    parts = (part for _, b in branches if isinstance(b, tree.Rule) for part in tree.walk(b.condition))
+    more = sum(len(part.items) - 1 for part in parts if isinstance(part, tree.ListOf))
     return {
-        "dataset": dataset,
-        "peer": learner,
-        "accuracy": fmean(fold.score.accuracy for fold in scored),
-        "rules": fmean(fold.rules for fold in scored) + (method == "tree") * fmean(defaults),
-        "conditions": fmean(fold.tests for fold in scored),
+        "accuracy": scored["accuracy"],
+        "confidence": rules.apply(fresh)["class_confidence"].mean(),
+        "rules": len(table),
+        "defaults": sum(rule["name"].endswith("otherwise") for rule in scored["rules"]),
+        "conditions": table["tests"].sum(),
+        "values": table["tests"].sum() + more,
     }
+
+
+def measure(data: Path, dataset: str, name: str, method: str, options: dict) -> dict:
+    found = pd.DataFrame(
+        figures(ruleforge.learn(rows, method=method, **options), fresh)
+        for rows, fresh in splits(data, dataset)
+    ).mean()
+    if method == "tree":  # Its last leaf is its `otherwise`, and the peer counts leaves.
+        found["rules"] += found["defaults"]
+    print(f"{name} on {dataset}", file=sys.stderr)
+    return {"dataset": dataset, "peer": name, **found}
+
+
+def means(results: pd.DataFrame) -> pd.DataFrame:
+    """A line for each learner: shares in percent, and geometric means of the sizes."""
+    results = results[results["dataset"] != NOT_IN_MEANS].set_index("peer")
+    shares = results[["accuracy", "confidence"]].groupby("peer").mean() * 100
+    sizes = np.log(results[["rules", "conditions", "values"]].clip(lower=1))
+    return shares.join(np.exp(sizes.groupby("peer").mean()))
+
+
+def cells(line: pd.Series) -> list[str]:
+    sizes = line[["rules", "conditions", "values"]]
+    return [f"{line['accuracy']:.2f}", *("" if pd.isna(s) else f"{s:.1f}" for s in sizes)]
 
 
 def markdown(headings: list[str], rows: list[list[str]]) -> str:
@@ -69,18 +102,15 @@ def markdown(headings: list[str], rows: list[list[str]]) -> str:
 
 
 def means_table(results: pd.DataFrame, learners: list[str]) -> str:
-    results = results[results["dataset"] != NOT_IN_MEANS].set_index(["peer", "dataset"])
-    rows = []
-    for learner in learners:
-        peer = LEARNERS[learner][2]
-        ours, theirs = results.loc[learner], results.loc[peer]
-        gaps = (ours["accuracy"] - theirs["accuracy"]) * 100
-        worst = f"{gaps.min():+.1f} on {gaps.idxmin()}"
-        for name, table, last in ((f"**{learner}**", ours, worst), (PEERS[peer], theirs, "")):
-            sizes = (geometric_mean(table[size].clip(lower=1)) for size in ("rules", "conditions"))
-            accuracy = f"{table['accuracy'].mean() * 100:.2f}"
-            rows.append([name, accuracy, *(f"{size:.1f}" for size in sizes), last])
-    return markdown(["Learner", "Accuracy %", "Rules", "Tests", "Worst gap to the peer"], rows)
+    accuracy = results.pivot(index="dataset", columns="peer", values="accuracy") * 100
+    lines, rows = means(results), []
+    for peer, group in groupby(learners, lambda learner: LEARNERS[learner][2]):
+        for learner in group:
+            gaps = (accuracy[learner] - accuracy[peer]).drop(NOT_IN_MEANS, errors="ignore")
+            worst = f"{gaps.min():+.1f} on {gaps.idxmin()}"
+            rows.append([f"**{learner}**", *cells(lines.loc[learner]), worst])
+        rows.append([PEERS[peer], *cells(lines.loc[peer]), ""])
+    return markdown(["Learner", *HEADINGS, "Worst gap to the peer"], rows)
 
 
 def sets_table(results: pd.DataFrame, learners: list[str]) -> str:
@@ -106,7 +136,10 @@ def main() -> None:
     if unknown := set(sets) - set(peers["dataset"]):
         parser.error(f"the suite has no set named {min(unknown)}")
     with ProcessPoolExecutor(given.jobs) as pool:
-        jobs = [pool.submit(measure, given.data, *job) for job in product(sets, given.learners)]
+        jobs = [
+            pool.submit(measure, given.data, dataset, name, *LEARNERS[name][:2])
+            for dataset, name in product(sets, given.learners)
+        ]
         ours = pd.DataFrame([job.result() for job in jobs])
     results = pd.concat([ours, peers[peers["dataset"].isin(sets)]], ignore_index=True)
     if sets != [NOT_IN_MEANS]:

@@ -1,8 +1,9 @@
-"""The commands that help to choose: compare for methods, and rank for columns."""
+"""The command that compares methods, and sizes of rulesets."""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,15 +15,20 @@ from ruleforge.cli.terminal import print_json, say, working
 from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError, UsageError
-from ruleforge.language.spelling import counted, shorten, spell_name
+from ruleforge.language.spelling import counted
 from ruleforge.tuning.figures import amount, columns, percent
+from ruleforge.tuning.frontier import other_sizes, unbeaten
 
 if TYPE_CHECKING:
     from ruleforge.data.costs import Costs
+    from ruleforge.learners.learning import Plan
     from ruleforge.tuning.validation import Fold
+
+Result = dict[str, Any]
 
 # A first fit loads or compiles the kernels. On this many rows it takes little else.
 _WARM_UP_ROWS = 300
+_BAR_WIDTH = 16
 
 
 def compare(
@@ -31,6 +37,12 @@ def compare(
     target: Target = None,
     method: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this method. Repeatable.")
+    ] = None,
+    frontier: Annotated[
+        bool, typer.Option("--frontier", help="Try forge, or each --method, at other sizes too.")
+    ] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE.svg", help="Draw accuracy against size.")
     ] = None,
     folds: Annotated[int, typer.Option(metavar="N", help="Score on 1 in N rows, N times.")] = 10,
     trials: Annotated[int, typer.Option(metavar="N", help="Also try each method boosted.")] = 1,
@@ -44,6 +56,9 @@ def compare(
     """Cross-validate the methods on the same folds, beside the majority class."""
     if folds < 2:
         raise UsageError(f"--folds must be a whole number of 2 or more, not {folds}")
+    if plot is not None and plot.suffix.lower() != ".svg":
+        raise UsageError(f"--plot writes an SVG image, so name a file that ends in .svg: {plot}")
+    files.check_output(plot, [data])
 
     from ruleforge.learners import encoding, learning
     from ruleforge.tuning import validation
@@ -56,7 +71,6 @@ def compare(
     ]
     read = read_training(data, layout, target, ignore, weights, prices or ())
     target, weights = read.target, read.weights
-    plans = [replace(plan, types=read.types) for plan in plans]
     with files.naming_rows(read.rows):
         training = encoding.encode(read.frame, target, weights, (), read.types)
     frame = read.frame.loc[training.frame.index]
@@ -64,36 +78,49 @@ def compare(
         rows = counted(len(frame), "row")
         raise DataError(f"{read.rows.source} has {rows} to learn from, too few for --folds {folds}")
     held_out = validation.deal(frame[target], folds, seed)
-    results = [_result("majority", 1, validation.majority(frame[target], held_out), prices)]
-    for plan in plans:
-        count = plan.options.trials
-        with working(_title(plan.method, count)) as progress, files.naming_rows(read.rows):
-            if count == 1:
+
+    def validate(plan: Plan, size: dict[str, Any]) -> Result:
+        plan = replace(plan, types=read.types, options=replace(plan.options, **size))
+        named = {"method": plan.method, "trials": plan.options.trials} | size
+        with working(_title(named)) as progress, files.naming_rows(read.rows):
+            if plan.options.trials == 1 and not size:
                 sample = frame[:: max(len(frame) // _WARM_UP_ROWS, 1)]
                 validation.learn_from_part(plan, sample, target, weights, lambda _: None)
             scored = validation.cross_validate(plan, frame, target, held_out, weights, progress)
-        results.append(_result(plan.method, count, scored, prices))
+        return named | _means(scored, prices)
+
+    guesses = validation.majority(frame[target], held_out)
+    results = [{"method": "majority", "trials": 1} | _means(guesses, prices)]
+    for plan in plans:
+        results.append(validate(plan, {}))
+        if frontier and plan.options.trials == 1 and (method or plan.method == "forge"):
+            results += [validate(plan, s) for s in other_sizes(plan.method, results[-1]["rules"])]
+    if frontier:
+        results.sort(key=lambda result: result["tests"])
+        marks = unbeaten([result["tests"] for result in results], [*map(_loss, results)])
+        results = [r | {"frontier": mark} for r, mark in zip(results, marks, strict=True)]
     if as_json:
         print_json(results)
     else:
-        print(columns([_HEADINGS if prices is None else [*_HEADINGS, "Cost"], *map(_row, results)]))
+        print(_table(results))
     for note in training.notes:
         say(note)
     say(
         f"Means of {folds} folds of {counted(len(frame), 'row')}; spread is the standard deviation."
     )
+    if frontier:
+        say("A * marks what beats everything smaller. To learn one, give learn its method and flag.")
+    if plot is not None:
+        with files.delivering(plot) as file:
+            file.write(_plot(results, target, folds).encode())
+        say(f"Wrote the plot to {plot}.")
 
 
-_HEADINGS = ["Method", "Accuracy", "Spread", "Rules", "Tests", "Seconds"]
-
-
-def _result(method: str, trials: int, folds: list[Fold], costs: Costs | None) -> dict[str, Any]:
+def _means(folds: list[Fold], costs: Costs | None) -> Result:
     from ruleforge.tuning.validation import pooled
 
     accuracies = [fold.score.accuracy for fold in folds]
     return {
-        "method": method,
-        "trials": trials,
         "accuracy": fmean(accuracies),
         "spread": stdev(accuracies),
         "rules": fmean(fold.rules for fold in folds),
@@ -102,9 +129,25 @@ def _result(method: str, trials: int, folds: list[Fold], costs: Costs | None) ->
     } | ({} if costs is None else {"cost": pooled(folds).cost(costs)})
 
 
-def _row(result: dict[str, Any]) -> list[str]:
+def _loss(result: Result) -> float:
+    return float(result.get("cost", 1 - result["accuracy"]))
+
+
+def _table(results: list[Result]) -> str:
+    headings = ["Method", "Accuracy", "Spread", "Rules", "Tests", "Seconds"]
+    headings += ["Cost"] * ("cost" in results[0])
+    lines = columns([headings, *map(_row, results)]).split("\n")
+    if "frontier" in results[0]:
+        best, worst = min(map(_loss, results)), max(map(_loss, results))
+        for place, result in enumerate(results, 1):
+            share = (worst - _loss(result)) / (worst - best or 1)
+            lines[place] += f"  {' *'[result['frontier']]} {'█' * round(_BAR_WIDTH * share)}"
+    return "\n".join(map(str.rstrip, lines))
+
+
+def _row(result: Result) -> list[str]:
     return [
-        _title(result["method"], result["trials"]),
+        _title(result),
         percent(result["accuracy"]),
         f"± {result['spread'] * 100:.1f}",
         f"{result['rules']:,.1f}",
@@ -114,33 +157,23 @@ def _row(result: dict[str, Any]) -> list[str]:
     ]
 
 
-def _title(method: str, trials: int) -> str:
-    return method if trials == 1 else f"{method}, {trials} trials"
+def _plot(results: list[Result], target: str, folds: int) -> str:
+    """What has no tests cannot stand on a scale of logarithms, so the majority is left out."""
+    from ruleforge.tuning.plot import Point, plot
+
+    priced, series = "cost" in results[0], dict[str, list[Point]]()
+    for result in (result for result in results if result["method"] != "majority"):
+        value = result["cost"] if priced else result["accuracy"] * 100
+        note = f"{_title(result)}: {amount(value) if priced else percent(result['accuracy'])}"
+        series.setdefault(_learner(result), []).append(Point(result["tests"], value, note))
+    title = f"{'Cost per record' if priced else 'Accuracy'} of {target}, over {folds} folds"
+    return plot(title, series, "" if priced else "%")
 
 
-def rank(
-    data: DataFile,
-    layout: Layout,
-    target: Target = None,
-    ignore: Ignore = None,
-    weights: Weights = None,
-    as_json: Json = False,
-) -> None:
-    """List how much each column tells about the target."""
-    from ruleforge.learners import ranking
+def _learner(result: Result) -> str:
+    return str(result["method"]) + f", {result['trials']} trials" * (result["trials"] > 1)
 
-    read = read_training(data, layout, target, ignore, weights)
-    with working("Ranking"), files.naming_rows(read.rows):
-        merits = ranking.rank(read.frame, read.target, read.weights, read.types)
-    if as_json:
-        print_json([vars(merit) for merit in merits])
-        return
-    rows = [
-        [
-            shorten(spell_name(merit.column)),
-            shorten(merit.split) + (", most in one row" if merit.names_rows else ""),
-            *(f"{number:.4f}" for number in (merit.gain, merit.gain_ratio, merit.gini_decrease)),
-        ]
-        for merit in merits
-    ]
-    print(columns([["Column", "Split", "Gain", "Gain ratio", "Gini decrease"], *rows], left=2))
+
+def _title(result: Result) -> str:
+    sizes = (name for name in ("max_rules", "penalty") if name in result)
+    return _learner(result) + "".join(f" --{n.replace('_', '-')} {result[n]}" for n in sizes)

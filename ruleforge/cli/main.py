@@ -18,6 +18,7 @@ from ruleforge.cli import (
     exporting,
     importing,
     learning,
+    ranking,
     running,
     scoring,
     serving,
@@ -43,7 +44,7 @@ for command in (
     tuning.tune,
     tuning.report,
     comparing.compare,
-    comparing.rank,
+    ranking.rank,
 ):
     app.command()(reads_data(command))
 app.command()(editing.check)

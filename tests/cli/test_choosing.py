@@ -3,6 +3,7 @@
 import json
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -57,7 +58,7 @@ def test_score_with_costs(cli):
 def test_compare(cli):
     line = "compare penguins.csv --target species --folds 4"
     results = {r["method"]: r for r in json.loads(cli(f"{line} --json").out)}
-    assert list(results) == ["majority", "oner", "ripper", "tree", "c50"]
+    assert list(results) == ["majority", "oner", "ripper", "tree", "c50", "forge"]
     assert results["majority"]["accuracy"] == pytest.approx(152 / 344)
     assert 0.7 < results["oner"]["accuracy"] < 0.9 < results["c50"]["accuracy"] < 1
     assert results["c50"]["tests"] > results["c50"]["rules"] > 1 > results["c50"]["spread"] > 0
@@ -74,6 +75,43 @@ def test_compare_scores_unseen_rows_and_takes_costs_of_a_class_in_one_row(cli):
     for row in json.loads(result.out):
         assert row["cost"] == pytest.approx(2 - row["accuracy"], abs=0.03)
     assert "Left out 1 row without a label" in result.err
+
+
+def test_the_frontier_marks_what_beats_everything_smaller(cli):
+    line = "compare penguins.csv --target species --folds 2 --frontier"
+    results = json.loads(cli(f"{line} --json").out)
+    assert [r["tests"] for r in results] == sorted(r["tests"] for r in results)
+    for result in results:
+        beaten = [r for r in results[: results.index(result)] if r["accuracy"] >= result["accuracy"]]
+        assert not (result["frontier"] and beaten)
+    assert max(results, key=lambda r: (r["accuracy"], r["frontier"]))["frontier"]
+    (one,) = (r for r in results if r.get("max_rules") == 1)
+    assert (one["method"], one["rules"], one["frontier"]) == ("forge", 1, True)
+    table = cli(f"{line} --method c50").out
+    assert re.search(r"^c50 --max-rules 2 .* 2\.0 .*\* █+$", table, re.M)
+    assert "forge" not in table
+
+
+@pytest.mark.parametrize("more", ["--frontier", "--costs costs.yaml"])
+def test_the_plot_has_a_point_for_each_result_and_keeps_text_as_text(cli, more):
+    name = "<b>&\x01"
+    pd.read_csv("penguins.csv").rename(columns={"species": name}).to_csv("d.csv", index=False)
+    Path("costs.yaml").write_text("Chinstrap: {Adelie: 3}")
+    line = f"compare d.csv --folds 2 --method ripper --json --plot p.svg {more} --target"
+    results, image = json.loads(cli(line, name).out), ElementTree.parse("p.svg")
+    assert "of <b>&\\u0001, over 2 folds" in image.find("{*}text").text
+    points = [p for p in image.iterfind("{*}path") if ":" in p.findtext("{*}title", "")]
+    assert len(points) == len(results) - 1
+    for point in points:
+        x, y = map(float, re.match(r"M([\d.]+) ([\d.]+)", point.get("d")).groups())
+        assert 60 <= x <= 570
+        assert 50 <= y <= 366
+
+
+def test_a_plot_is_only_written_to_an_svg_file(cli):
+    result = cli("compare penguins.csv --target species --plot penguins.rules")
+    assert (result.status, result.out) == (2, "")
+    assert "ends in .svg" in result.err
 
 
 def test_rank(cli):

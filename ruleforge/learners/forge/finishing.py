@@ -1,4 +1,4 @@
-"""Readies a list for people: plain tests, round thresholds, like rules together, fair confidences."""
+"""Readies a list for people: plain tests, round thresholds and fair confidences."""
 
 from dataclasses import replace
 

@@ -1,0 +1,37 @@
+"""The command that ranks columns."""
+
+from ruleforge.cli import files
+from ruleforge.cli.files import DataFile, Json
+from ruleforge.cli.terminal import print_json, working
+from ruleforge.cli.training import Ignore, Target, Weights, read_training
+from ruleforge.data.layout import Layout
+from ruleforge.language.spelling import shorten, spell_name
+from ruleforge.tuning.figures import columns
+
+
+def rank(
+    data: DataFile,
+    layout: Layout,
+    target: Target = None,
+    ignore: Ignore = None,
+    weights: Weights = None,
+    as_json: Json = False,
+) -> None:
+    """List how much each column tells about the target."""
+    from ruleforge.learners import ranking
+
+    read = read_training(data, layout, target, ignore, weights)
+    with working("Ranking"), files.naming_rows(read.rows):
+        merits = ranking.rank(read.frame, read.target, read.weights, read.types)
+    if as_json:
+        print_json([vars(merit) for merit in merits])
+        return
+    rows = [
+        [
+            shorten(spell_name(merit.column)),
+            shorten(merit.split) + (", most in one row" if merit.names_rows else ""),
+            *(f"{number:.4f}" for number in (merit.gain, merit.gain_ratio, merit.gini_decrease)),
+        ]
+        for merit in merits
+    ]
+    print(columns([["Column", "Split", "Gain", "Gain ratio", "Gini decrease"], *rows], left=2))

@@ -60,7 +60,9 @@ def figures(rules: ruleforge.Ruleset, fresh: pd.DataFrame) -> dict[str, float]:
     rules = ruleforge.loads(str(rules))
     table, scored = rules.to_frame(), ruleforge.score(rules, fresh).to_dict()
     branches = rules._program.decisions["class"].branches()
-    parts = (part for _, b in branches if isinstance(b, tree.Rule) for part in tree.walk(b.condition))
+    parts = (
+        part for _, b in branches if isinstance(b, tree.Rule) for part in tree.walk(b.condition)
+    )
     more = sum(len(part.items) - 1 for part in parts if isinstance(part, tree.ListOf))
     return {
         "accuracy": scored["accuracy"],

@@ -70,9 +70,10 @@ def learn(
     `method` is "forge", "ripper", "c50", "tree" or "oner", and `options` are its own. Left out, it
     is "forge", or "ripper" if an option of that is given.
 
-    `trials` above 1 boosts. `costs={"yes": {"no": 4}}` makes saying "no" for "yes" cost 4, where other
-    errors cost 1. `weights` is a column's name or a number for each row, and `ignore` names columns
-    to leave out. `max_conditions` is per rule. The same data, options and seed give the same text.
+    `trials` above 1 boosts. `costs={"yes": {"no": 4}}` makes saying "no" for "yes" cost 4, where
+    other errors cost 1. `weights` is a column's name or a number for each row, and `ignore` names
+    columns to leave out. `max_conditions` is per rule. The same data, options and seed give the
+    same text.
     """
     # Imported here, so that deciding never imports NumPy.
     from ruleforge.data.costs import from_mapping

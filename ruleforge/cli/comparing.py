@@ -90,7 +90,7 @@ def compare(
         return named | _means(scored, prices)
 
     guesses = validation.majority(frame[target], held_out)
-    results = [{"method": "majority", "trials": 1} | _means(guesses, prices)]
+    results: list[Result] = [{"method": "majority", "trials": 1} | _means(guesses, prices)]
     for plan in plans:
         results.append(validate(plan, {}))
         if frontier and plan.options.trials == 1 and (method or plan.method == "forge"):
@@ -109,7 +109,9 @@ def compare(
         f"Means of {folds} folds of {counted(len(frame), 'row')}; spread is the standard deviation."
     )
     if frontier:
-        say("A * marks what beats everything smaller. To learn one, give learn its method and flag.")
+        say(
+            "A * marks what beats everything smaller. To learn one, give learn its method and flag."
+        )
     if plot is not None:
         with files.delivering(plot) as file:
             file.write(_plot(results, target, folds).encode())
@@ -171,7 +173,8 @@ def _plot(results: list[Result], target: str, folds: int) -> str:
 
 
 def _learner(result: Result) -> str:
-    return str(result["method"]) + f", {result['trials']} trials" * (result["trials"] > 1)
+    method, trials = result["method"], result["trials"]
+    return f"{method}, {trials} trials" if trials > 1 else str(method)
 
 
 def _title(result: Result) -> str:

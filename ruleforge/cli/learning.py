@@ -49,7 +49,9 @@ def learn(
     max_rules: Annotated[int | None, _number("At most this many rules.")] = None,
     max_conditions: Annotated[int | None, _number("At most this many tests in a rule.")] = None,
     penalty: Annotated[float | None, _number("Higher gives fewer tests: 1.", "forge")] = None,
-    min_cases: Annotated[int | None, _number("Fewest rows that a test needs: 2.", "ripper, tree and c50")] = None,
+    min_cases: Annotated[
+        int | None, _number("Fewest rows that a test needs: 2.", "ripper, tree and c50")
+    ] = None,
     passes: Annotated[int | None, _number("Optimisation passes: 2.", "ripper")] = None,
     folds: Annotated[int | None, _number("Prune on 1 in N rows: 3.", "ripper")] = None,
     criterion: Annotated[str | None, _name("gain_ratio, or gain or gini.", _TREES)] = None,

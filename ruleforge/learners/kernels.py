@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 from numba.extending import intrinsic, register_jitable
 
@@ -17,6 +18,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Starting a thread takes as long as visiting about this many cells.
 _CELLS_A_THREAD = 150_000
+
+# To numba each constant has a type of its own, for which it would compile a part all over again.
+whole = cast(Callable[[int], int], np.int64)
 
 
 def kernel(function: F) -> F:

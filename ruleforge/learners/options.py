@@ -35,7 +35,11 @@ def _is_share(value: Any) -> bool:
 
 
 def _is_factor(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and 0.1 <= float(value) <= 1000
+    return (
+        isinstance(value, numbers.Real)
+        and not isinstance(value, bool)
+        and 0.1 <= float(value) <= 1000
+    )
 
 
 def _is_bool(value: Any) -> bool:

@@ -82,7 +82,9 @@ def test_the_frontier_marks_what_beats_everything_smaller(cli):
     results = json.loads(cli(f"{line} --json").out)
     assert [r["tests"] for r in results] == sorted(r["tests"] for r in results)
     for result in results:
-        beaten = [r for r in results[: results.index(result)] if r["accuracy"] >= result["accuracy"]]
+        beaten = [
+            r for r in results[: results.index(result)] if r["accuracy"] >= result["accuracy"]
+        ]
         assert not (result["frontier"] and beaten)
     assert max(results, key=lambda r: (r["accuracy"], r["frontier"]))["frontier"]
     (one,) = (r for r in results if r.get("max_rules") == 1)

@@ -50,7 +50,7 @@ def best_test(
         each = caution * task.value_prices[feature]
         score = _best_set(room, size, known, caution, needed, total, each, score, line)
     missing = _net(room, known, caution)
-    if missing > score and (needed == NONE or needed == size):
+    if missing > score and needed in (NONE, size):
         score = missing
         if task.ordered[feature]:
             line[START], line[STOP] = size, size + 1

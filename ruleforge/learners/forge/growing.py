@@ -17,7 +17,7 @@ from ruleforge.learners.forge.state import (
     price_of,
     uniform,
 )
-from ruleforge.learners.kernels import part
+from ruleforge.learners.kernels import part, whole
 from ruleforge.learners.tallies import count
 
 # Each test is sought among this share of the features, and among this many at least.
@@ -68,7 +68,7 @@ def grow(
             column = task.codes[feature]
             known = count(room.tally, column, task.sizes[feature], 2, room.cases, 0, size)
             room.cells_visited[0] += size + 4 * known + 20
-            needed, anything = NONE if seed == NONE else column[seed], np.int64(NONE)
+            needed, anything = NONE if seed == NONE else column[seed], whole(NONE)
             last = best_test(task, room, feature, known, 1.0, anything, bar + price, room.ending)
             if last > bar + price:
                 bar, length, ended = last - price, depth, True

@@ -15,7 +15,7 @@ from ruleforge.learners.forge.state import (
     passes,
     price_of,
 )
-from ruleforge.learners.kernels import inlined, lowest_bit, part
+from ruleforge.learners.kernels import inlined, lowest_bit, part, whole
 
 
 @inlined
@@ -100,7 +100,7 @@ def mark(task: Task, test: Line, rows: Bits) -> None:
     for word in range(len(rows)):
         bits = 0
         for bit in range(min(64, len(column) - word * 64)):
-            bits |= np.int64(passes(test, ordered, column[np.uint64(word * 64 + bit)])) << bit
+            bits |= whole(passes(test, ordered, column[np.uint64(word * 64 + bit)])) << bit
         rows[word] = bits
 
 

@@ -1,8 +1,6 @@
-"""The steps of simulated annealing. Each changes one rule, perhaps for the worse while it is hot."""
+"""The steps of simulated annealing. Each changes one rule, while hot perhaps for the worse."""
 
 from math import inf, log
-
-import numpy as np
 
 from ruleforge.learners.forge.growing import grow
 from ruleforge.learners.forge.lists import gain_over, mark, move, redecide, remove, rival, worth
@@ -18,7 +16,7 @@ from ruleforge.learners.forge.state import (
     intersect,
     uniform,
 )
-from ruleforge.learners.kernels import kernel, lowest_bit, part
+from ruleforge.learners.kernels import kernel, lowest_bit, part, whole
 
 # The shares of the steps that try a new rule, and a new place for one. The rest revise one.
 _ADDING, _SHIFTING = 0.25, 0.1
@@ -74,7 +72,7 @@ def _revise(task: Task, rules: Rules, room: Room, heat: float) -> None:
     if present < _slack(room, heat):
         remove(rules, slot)
         return
-    draw, kept, favourite = uniform(room), np.int64(0), np.int64(NONE)
+    draw, kept, favourite = uniform(room), whole(0), whole(NONE)
     one = below(room, length) if draw > 0.1 else NONE
     other = below(room, length) if draw > 0.7 else NONE
     for test in range(length):
@@ -83,13 +81,13 @@ def _revise(task: Task, rules: Rules, room: Room, heat: float) -> None:
     if one != NONE and uniform(room) < 0.5:
         favourite = rules.tests[slot, one, FEATURE]
     place, label, bar = rules.places[slot], rules.labels[slot], present - _slack(room, heat)
-    grow(task, rules, room, slot, place, label, slot, kept, np.int64(NONE), favourite, bar)
+    grow(task, rules, room, slot, place, label, slot, kept, whole(NONE), favourite, bar)
 
 
 @part
 def _add(task: Task, rules: Rules, room: Room, heat: float) -> None:
     """Grow a rule for a row that is wrong. In a full list, it must beat one that is there."""
-    seed, size, nothing = _wrong_row(task, rules, room), rules.places[0], np.int64(NONE)
+    seed, size, nothing = _wrong_row(task, rules, room), rules.places[0], whole(NONE)
     if seed == NONE:
         return
     decider, truth = rules.first[seed], task.labels[seed]
@@ -101,7 +99,7 @@ def _add(task: Task, rules: Rules, room: Room, heat: float) -> None:
     place = place if uniform(room) < 0.5 else below(room, place + 1)
     # Tests that other rules have are likely to be of use, and leave fewer rows to count.
     source = decider if uniform(room) < 0.3 else rules.slots[below(room, size + 1)]
-    share, kept = 0.3 + uniform(room), np.int64(0)
+    share, kept = 0.3 + uniform(room), whole(0)
     for test in range(rules.lengths[source]):
         if has(rules.passing[source, test], seed) and uniform(room) < share:
             room.kept[kept], kept = test, kept + 1

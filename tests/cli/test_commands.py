@@ -11,9 +11,13 @@ import ruleforge
 def test_learn_gives_the_rules_that_the_library_does(cli):
     result = cli("learn penguins.csv --target species")
     assert result.out == str(ruleforge.learn(pd.read_csv("penguins.csv"), "species"))
-    assert Path("penguins.rules").read_text().startswith(result.out)
     assert "on the training data" in result.err
     assert "--holdout" in result.err
+
+
+def test_the_example_file_is_what_its_command_learns(cli):
+    result = cli("learn penguins.csv --target species --method ripper")
+    assert Path("penguins.rules").read_text().startswith(result.out)
 
 
 def test_holdout_learns_from_the_rest(cli):

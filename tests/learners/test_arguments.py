@@ -10,7 +10,7 @@ from tests.support import weather
     [
         ({"method": "riper"}, "did you mean ripper"),
         ({"method": "oner", "passes": 1}, "oner has no option passes"),
-        ({"pases": 1}, "did you mean passes"),
+        ({"method": "ripper", "pases": 1}, "did you mean passes"),
         ({"folds": 1}, "folds must be a whole number of 2 or more, not 1"),
         ({"max_rules": 1.5}, "max_rules must be a whole number"),
         ({"seed": -1}, "seed must be"),
@@ -19,7 +19,7 @@ from tests.support import weather
         ({"method": "tree", "confidence": 25}, "confidence must be a number above 0 and up to 1"),
         ({"method": "c50", "criterion": "entropy"}, "criterion must be gain_ratio, gain or gini"),
         ({"method": "c50", "winnow": "no"}, "winnow must be True or False"),
-        ({"winnow": True}, "ripper has no option winnow"),
+        ({"winnow": True}, "forge has no option winnow"),
         ({"weights": [1, 2]}, "each of the 14 rows"),
         ({"ignore": ["class"]}, "class is the target"),
     ],

@@ -46,18 +46,18 @@ def test_the_kernel_finds_the_test_of_highest_gain(seed):
 
 
 def test_it_finds_a_concept_under_noise_with_few_rules():
-    rules = ruleforge.learn(noisy(3000))
+    rules = ruleforge.learn(noisy(3000), method="ripper")
     assert len(rules.to_frame()) <= 4
     assert accuracy(rules, noisy(3000, seed=1, noise=0)) > 0.97
 
 
 def test_it_finds_nothing_in_pure_noise():
-    assert len(ruleforge.learn(noisy(2000, noise=0.5)).to_frame()) <= 1
+    assert len(ruleforge.learn(noisy(2000, noise=0.5), method="ripper").to_frame()) <= 1
 
 
 def test_optimising_shortens_the_rules():
     def tests(passes):
-        learned = (ruleforge.learn(noisy(seed=seed), passes=passes) for seed in range(10))
+        learned = (ruleforge.learn(noisy(seed=seed), method="ripper", passes=passes) for seed in range(10))
         return sum(rules.to_frame()["tests"].sum() for rules in learned)
 
     assert tests(2) < tests(0)
@@ -66,6 +66,6 @@ def test_optimising_shortens_the_rules():
 @needs_shared
 def test_mushrooms():
     frame = shared_table("book/mushrooms.csv")
-    rules = ruleforge.learn(frame, "type")
+    rules = ruleforge.learn(frame, "type", method="ripper")
     assert accuracy(rules, frame, "type") == 1
     assert len(rules.to_frame()) <= 8

@@ -15,8 +15,7 @@ from ruleforge.learners.tallies import new_cases, new_tally
 
 # As shares of the price of a usual test. The last tenth of the work takes only gains.
 _HOT, _COLD, _FROZEN = 1.0, 0.2, 1e-4
-# Steps for each rule, where even the shortest list counts as this many.
-_STEPS, _FEW_RULES = 150, 12
+_STEPS_A_RULE = 150
 # A search ends sooner if it has visited each cell so often, or so many cells in all.
 _VISITS, _MOST_CELLS, _LEAST_VISITS = 2000, 3e8, 40
 # In one search, a list may double and a rule may gain this many tests.
@@ -46,10 +45,11 @@ class Search:
     data: Dataset
     most_rules: int | None = None
     most_tests: int | None = None
+    least_steps: int = 1800
 
     def improve(self, model: Model, prices: Prices, seed: Sequence[int]) -> Model:
         """The default stays as it is. A range is two tests, here and in the result."""
-        data, count = self.data, _STEPS * max(len(model.rules), _FEW_RULES)
+        data, count = self.data, max(_STEPS_A_RULE * len(model.rules), self.least_steps)
         cells = max(min(_VISITS * data.codes.size, _MOST_CELLS), _LEAST_VISITS * data.codes.size)
         longest = max((len(rule.tests) for rule in model.rules), default=0)
         task = Task(

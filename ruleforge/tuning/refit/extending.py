@@ -16,15 +16,14 @@ from ruleforge.language.vocabulary import Type
 from ruleforge.learners.conditions import conditions
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Tests
 from ruleforge.learners.encoding import encode_column, names_rows
-from ruleforge.learners.model import merge_tests, round_bounds
-from ruleforge.learners.options import Options
-from ruleforge.learners.ripper.growing import grow, prune
-from ruleforge.tuning.refit.bench import Bench, sureness
+from ruleforge.learners.forge.description_length import Measure
+from ruleforge.learners.forge.search import Search
+from ruleforge.learners.model import Model, Rule, merge_tests, round_bounds
+from ruleforge.tuning.refit.bench import Bench
 from ruleforge.tuning.refit.patches import Proposal, add_rule
 
-# Each grows a rule on two thirds of the rows and prunes it on the rest.
-_SPLITS = 3
-_SURE_ON_THE_REST = 1.5
+# Of the search for one rule. More find no better one.
+_STEPS = 150
 # A column offers about this many tests that are unlike each other.
 _CUTS = 10
 
@@ -136,22 +135,19 @@ def _takes(bench: Bench, slot: _Slot) -> np.ndarray:
 def _grown(
     columns: Columns, rows: Indexes, gains: Floats, seed: int
 ) -> Iterator[tuple[Tests, Indexes]]:
-    """RIPPER's growing and pruning, where a row is positive if the rule would gain on it."""
+    """Forge's search, where a row is positive if a rule would gain on it."""
     if (gains > 0).sum() < 2 or not columns.features:
         return
     labels, weights = (gains > 0).astype(np.int32), np.abs(gains) / np.abs(gains[gains > 0]).mean()
     data = Dataset(
         columns.features, columns.codes.take(rows, axis=1), (False, True), labels, weights
     )
-    order = np.random.RandomState(np.random.MT19937(seed)).permutation(len(rows))
-    folds = np.empty(len(rows), np.intp)
-    folds[order[np.argsort(labels[order], kind="stable")]] = np.arange(len(rows)) % _SPLITS
-    for fold in range(_SPLITS):
-        growing, rest = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        tests = merge_tests(prune(data, grow(data, (), growing, Options()), rest))
+    measure, nothing = Measure(data, penalty=1), Model((), Rule((), 0))
+    search = Search(data, most_rules=1, least_steps=_STEPS)
+    for rule in search.improve(nothing, measure.prices(measure(nothing)), [seed]).rules:
+        tests = merge_tests(rule.tests)
         covered = data.covered(tests)
-        borne_out = sureness(gains[data.covered(tests, rest)]) >= _SURE_ON_THE_REST
-        if tests and borne_out and gains[covered].sum() > _price(columns, tests, gains[covered]):
+        if tests and gains[covered].sum() > _price(columns, tests, gains[covered]):
             yield round_bounds(data, tests), rows[covered]
 
 

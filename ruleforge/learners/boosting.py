@@ -14,6 +14,8 @@ from ruleforge.learners.options import Options, Progress
 from ruleforge.learners.tree import nodes
 
 Fit = Callable[[Dataset, Options, Progress], Model]
+# What the first trial leaves wrong is what no test could pay for, so later ones pay this share.
+_LATER_PENALTY = 0.5
 
 
 def boost(fit: Fit, data: Dataset, options: Options, progress: Progress) -> Committee:
@@ -51,6 +53,8 @@ class _Trials:
         if options.max_rules is not None:
             left = options.max_rules - sum(len(member.model.rules) for member in members)
             options = replace(options, max_rules=left // (self.count - done))
+        if members:
+            options = replace(options, penalty=options.penalty * _LATER_PENALTY)
         options = replace(options, seed=options.seed + done, **changes)  # type: ignore[arg-type]
         data = replace(self.data, weights=weights / weights.mean())
         return self.fit(data, options, lambda share: self.progress((done + share) / self.count))

@@ -5,9 +5,11 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+from learning import FRESH, planted
 from sklearn.tree import DecisionTreeClassifier
-from suite import DATA, HEADINGS, PEERS, cells, markdown, means, measure, read, splits
+from suite import DATA, HEADINGS, PEERS, cells, figures, markdown, means, measure, read, splits
 
+import ruleforge
 from ruleforge.tuning.plot import Point, plot
 
 PLOT = Path(__file__).resolve().parents[1] / "docs" / "forge.svg"
@@ -34,6 +36,18 @@ def small_tree(data: Path, dataset: str, name: str) -> dict:
         found.append((fitted.score(unseen, fresh["class"]), nodes.n_leaves, tests))
     line = pd.DataFrame(found, columns=["accuracy", "rules", "conditions"]).mean()
     return {"dataset": dataset, "peer": name, **line}
+
+
+def recovery(data: Path) -> str:
+    """Whether the rules behind the synthetic rows come back, from each of ten samples."""
+    fresh = planted(data, FRESH, seed=1000)
+    found = pd.DataFrame(
+        figures(ruleforge.learn(planted(data, 10_000, seed), method="forge"), fresh)
+        for seed in range(10)
+    )
+    found["accuracy"] *= 100
+    lines = {"Least": found.min(), "Most": found.max()}
+    return markdown(["", *HEADINGS], [[title, *cells(line)] for title, line in lines.items()])
 
 
 def tables(lines: pd.DataFrame) -> list[str]:
@@ -78,7 +92,7 @@ def main() -> None:
         ]
         jobs += [pool.submit(small_tree, data, dataset, name) for name in TREES for dataset in sets]
         lines = means(pd.concat([pd.DataFrame([job.result() for job in jobs]), peers]))
-    print(*tables(lines), sep="\n\n")
+    print(*tables(lines), recovery(data), sep="\n\n")
     PLOT.write_text(picture(lines), "utf-8")
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import runpy
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -26,6 +27,7 @@ LEARNERS = {
     "ripper": ({"method": "ripper"}, "JRip", peers.jrip),
     "tree": ({"method": "tree"}, "C5.0 tree", partial(peers.c50, rules=False)),
     "c50": ({"method": "c50"}, "C5.0 rules", partial(peers.c50, rules=True)),
+    "forge": ({"method": "forge"}, "C5.0 rules", partial(peers.c50, rules=True)),
     "tree-10": (
         {"method": "tree", "trials": 10},
         "C5.0 tree, 10 trials",
@@ -37,15 +39,24 @@ LEARNERS = {
         partial(peers.c50, rules=True, trials=10),
     ),
 }
-SINGLE = ("ripper", "tree", "c50")
+SINGLE = ("ripper", "tree", "c50", "forge")
 # How many times faster than its peer a learner is to be. JRip would take long on more rows.
 TARGETS = {("ripper", FEW): 40, ("tree", FEW): 5, ("c50", FEW): 5}
-TARGETS |= {("tree", MANY): None, ("c50", MANY): 10}
+TARGETS |= {("tree", MANY): None, ("c50", MANY): 10, ("forge", MANY): 1}
 SUITE_TARGETS = dict.fromkeys(LEARNERS, 1) | {"ripper": 10}
 
 
 def planted(data: Path, rows: int, seed: int = 0) -> pd.DataFrame:
     return runpy.run_path(str(data / "make_planted.py"))["make_planted"](rows, seed)
+
+
+def rival(learner: str, size: object) -> tuple[str, Callable]:
+    """The peer's name and runner. On the suite, forge is held to the peer of its size."""
+    return LEARNERS["ripper" if (learner, size) == ("forge", "suite") else learner][1:]
+
+
+def peer_case(learner: str, size: object) -> str:
+    return f"peer/{rival(learner, size)[0]}/{size}"
 
 
 def ours(learner: str, task: Task) -> dict[str, float]:
@@ -85,6 +96,12 @@ def measure(data: Path = DATA) -> dict[str, float]:
         print(f"Measured {case}", file=sys.stderr)
         figures.update({f"{case}/{name}": value for name, value in found.items()})
 
+    def time_peer(learner: str, size: object, tasks: list[Task]) -> None:
+        if f"{peer_case(learner, size)}/seconds" not in figures:
+            fits = rival(learner, size)[1](tasks)
+            seconds = sum(fit.seconds for fit in fits)
+            note(peer_case(learner, size), fits[0]._asdict() | {"seconds": seconds})
+
     fresh = planted(data, FRESH, seed=1)
     for method in SINGLE:  # Compiles or loads the kernels.
         ruleforge.learn(fresh, method=method)
@@ -93,47 +110,48 @@ def measure(data: Path = DATA) -> dict[str, float]:
         for learner in SINGLE:
             note(f"learn/{learner}/{size}", ours(learner, task))
             if (learner, size) in TARGETS:
-                note(f"peer/{learner}/{size}", LEARNERS[learner][2]([task])[0]._asdict())
+                time_peer(learner, size, [task])
     names = sorted(set(read(data / "peers.csv")["dataset"]))
     frames = (read(next(data.glob(f"{name}.csv*"))) for name in names)
     tasks = [(frame[~held], frame[held]) for frame in frames for held in folds(frame["class"])[:1]]
-    for learner, (_, _, peer) in LEARNERS.items():
+    for learner in LEARNERS:
         sums = pd.DataFrame([ours(learner, task) for task in tasks]).sum()
         note(f"learn/{learner}/suite", sums[["seconds", "one thread", "parsing"]].to_dict())
-        note(f"peer/{learner}/suite", {"seconds": sum(fit.seconds for fit in peer(tasks))})
-    for method in ("ripper", "c50"):
+        time_peer(learner, "suite", tasks)
+    for method in ("ripper", "c50", "forge"):
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             note(f"learn/{method}/{MOST}", process.submit(peak_memory, data, method).result())
     return figures
 
 
 def speed_up(figures: dict[str, float], learner: str, size: object) -> float:
-    return figures[f"peer/{learner}/{size}/seconds"] / figures[f"learn/{learner}/{size}/seconds"]
+    theirs = figures[f"{peer_case(learner, size)}/seconds"]
+    return theirs / figures[f"learn/{learner}/{size}/seconds"]
 
 
 def tables(figures: dict[str, float]) -> dict[str, str]:
-    def pair(learner: str) -> str:
-        return f"`{learner}` and {LEARNERS[learner][1]}"
+    def pair(learner: str, size: object) -> str:
+        return f"`{learner}` and {rival(learner, size)[0]}"
 
     def race(learner: str, size: object, target: int | None, *columns: str) -> list[str]:
         times = (figures[f"learn/{learner}/{size}/{name}"] for name in ("seconds", *columns))
-        peer = figures[f"peer/{learner}/{size}/seconds"]
+        peer = figures[f"{peer_case(learner, size)}/seconds"]
         ratio = f"**{speed_up(figures, learner, size):.1f}**"
         return [*(f"{s:.2f}" for s in times), f"{peer:.1f}", ratio, str(target or "")]
 
     def both(learner: str, size: int, name: str, form: str) -> str:
-        values = (figures[f"{whose}/{learner}/{size}/{name}"] for whose in ("learn", "peer"))
-        return " / ".join(format(value, form) for value in values)
+        cases = f"learn/{learner}/{size}", peer_case(learner, size)
+        return " / ".join(format(figures[f"{case}/{name}"], form) for case in cases)
 
     times, quality, growth = [], [], []
     for (learner, size), target in TARGETS.items():
-        title = [pair(learner), f"{size:,}"]
-        own = figures[f"peer/{learner}/{size}/own_seconds"]
+        title = [pair(learner, size), f"{size:,}"]
+        own = figures[f"{peer_case(learner, size)}/own_seconds"]
         times.append([*title, *race(learner, size, target, "one thread"), f"{own or ''}"])
         sizes = both(learner, size, "rules", ",.0f")
         quality.append([*title, both(learner, size, "accuracy", ".2%"), sizes])
     suite = [
-        [pair(learner), *race(learner, "suite", target, "one thread", "parsing")]
+        [pair(learner, "suite"), *race(learner, "suite", target, "one thread", "parsing")]
         for learner, target in SUITE_TARGETS.items()
     ]
     for learner in SINGLE:

@@ -38,7 +38,7 @@ def headlines(figures: dict[str, float]) -> dict[str, float]:
         theirs, peer = min((figures[f"apply/{rules}/{peer}"], peer) for peer in tables.PEERS)
         ours = figures[f"apply/{rules}/ruleforge"]
         bars[f"A million rows, {rules:,} rules, than {peer}"] = theirs / ours
-    for learner, rows in (("tree", FEW), ("c50", MANY), ("ripper", FEW)):
+    for learner, rows in (("tree", FEW), ("c50", MANY), ("forge", MANY), ("ripper", FEW)):
         title = f"{learner} learning from {rows:,} rows, than {learning.LEARNERS[learner][1]}"
         bars[title] = speed_up(figures, learner, rows)
     return bars

@@ -57,7 +57,9 @@ def test_it_finds_nothing_in_pure_noise():
 
 def test_optimising_shortens_the_rules():
     def tests(passes):
-        learned = (ruleforge.learn(noisy(seed=seed), method="ripper", passes=passes) for seed in range(10))
+        learned = (
+            ruleforge.learn(noisy(seed=seed), method="ripper", passes=passes) for seed in range(10)
+        )
         return sum(rules.to_frame()["tests"].sum() for rules in learned)
 
     assert tests(2) < tests(0)

@@ -137,3 +137,16 @@ def test_the_planted_rules_are_found():
     assert len(rules.to_frame()) == 8
     assert rules.to_frame()["tests"].sum() <= 24
     assert accuracy(rules, make(50_000, 1)) >= 0.949
+
+
+@pytest.mark.parametrize("kind", [int, bool, str])
+def test_two_columns_that_tell_nothing_alone_are_found_in_a_balanced_table(kind):
+    frame = pd.DataFrame([*itertools.product([0, 1], repeat=3)] * 50, columns=list("abc"))
+    frame = frame.astype(kind).assign(**{"class": np.where(frame.a == frame.b, "same", "other")})
+    assert accuracy(ruleforge.learn(frame, method="forge"), frame) == 1
+
+
+def test_one_dear_mistake_does_not_make_the_others_too_cheap_to_mend():
+    frame = pd.DataFrame({"x": range(150), "class": np.repeat(["a", "b", "c"], 50)})
+    rules = ruleforge.learn(frame, method="forge", costs={"a": {"b": 200}})
+    assert accuracy(rules, frame) == 1

@@ -76,7 +76,8 @@ def _best_range(
 ) -> float:
     """A cut falls anywhere in its gap, so that it drifts to where other rules can use it."""
     codes, low = room.tally.codes, 0.0
-    if total > best:
+    # `is not missing` would win every tie, even where it leaves nothing out.
+    if total > best and room.tally.counts[known, 0] > 0:
         best, line[START], line[STOP] = total, 0, size
     for at in range(known - 1):
         low += _net(room, at, caution)

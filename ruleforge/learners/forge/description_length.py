@@ -63,8 +63,13 @@ class Measure:
 
     @cached_property
     def _unit(self) -> float:
-        """The weight that counts as one row. A heavy row is no surer than a light one."""
-        return float(np.square(self.data.weights).sum() / self.data.weights.sum())
+        """The weight that counts as one row. A heavy row is no surer than a light one.
+
+        Costs are left out, or one dear mistake would make all others too cheap to mend.
+        """
+        weights, costs = self.data.weights, self.data.costs
+        own = weights / costs.scale[self.data.labels] if costs else weights
+        return float(np.square(own).sum() / own.sum())
 
     @cached_property
     def _rows(self) -> float:

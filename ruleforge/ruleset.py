@@ -164,6 +164,11 @@ class Ruleset:
         rules = sum(b.name != "otherwise" for d in decisions for _, b in d.branches())
         return f"<Ruleset for {listing(self.decisions)}: {counted(rules, 'rule')}>"
 
+    def _repr_html_(self) -> str:
+        from ruleforge.language.highlighting import as_html
+
+        return as_html(self._text, self._program.file)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Ruleset) and str(self) == str(other)
 

@@ -1,17 +1,22 @@
 """The command that learns."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ruleforge.cli import files
 from ruleforge.cli.files import CostsFile, DataFile, Output
+from ruleforge.cli.reading import flags_of
 from ruleforge.cli.terminal import say, working
 from ruleforge.cli.training import Ignore, Seed, Target, Weights, read_training, say_understood
+from ruleforge.data.data_comment import data_comment
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import DataError, UsageError
 from ruleforge.language.spelling import counted
+from ruleforge.ruleset import Ruleset, from_learned
 
 _TREES = "tree and c50"
 
@@ -95,7 +100,7 @@ def learn(
         rules = learned.rules
         scores = {name: score(rules, part, target, part[target]) for name, part in parts.items()}
     with files.delivering(output) as file:
-        file.write(rules._text_for(output).encode())
+        file.write(_naming_data(rules, data, layout, output)._text_for(output).encode())
     for line in draw(learned) if show_tree else ():
         # Where the rules take standard output, it must hold nothing else.
         (say if files.is_standard(output) else print)(line)
@@ -110,3 +115,12 @@ def learn(
             say(f"Cost on {name}: {cost_text(result, among(plan.costs, result.classes))}.")
     if holdout is None:
         say("That flatters the rules. To score them on rows they have not seen, add --holdout 0.2.")
+
+
+def _naming_data(rules: Ruleset, data: Path, layout: Layout, output: Path | None) -> Ruleset:
+    """With the comment from which an editor shows figures. Its path leads from file to file."""
+    if output is None or files.is_standard(output) or files.is_standard(data) or not data.is_file():
+        return rules
+    path, folder = data.parent.resolve() / data.name, output.parent.resolve()
+    relative = Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path
+    return from_learned(f"{data_comment(relative.as_posix(), flags_of(layout))}\n{rules}")

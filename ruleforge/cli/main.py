@@ -14,6 +14,7 @@ from ruleforge.cli import (
     comparing,
     diffing,
     editing,
+    editors,
     explaining,
     exporting,
     importing,
@@ -52,6 +53,7 @@ app.command("test")(editing.run_tests)
 app.command()(exporting.export)
 app.command("import")(importing.import_model)
 app.command()(serving.serve)
+app.command()(editors.lsp)
 
 
 def _show_version(asked: bool) -> None:

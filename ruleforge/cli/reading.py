@@ -77,6 +77,23 @@ def _layout(
     )
 
 
+def flags_of(layout: Layout) -> list[str]:
+    """The flags that give this layout again, apart from the types, which rules declare."""
+    named: dict[str, Iterable[object]] = {
+        "--format": [layout.format],
+        "--sep": [layout.separator],
+        "--quotes": [layout.quotes],
+        "--encoding": [layout.encoding],
+        "--sheet": [layout.sheet],
+        "--skip": [layout.skip],
+        "--decimal": [layout.decimal],
+        "--date-format": [layout.date_format],
+        "--missing": layout.missing,
+    }
+    pairs = ((flag, value) for flag, values in named.items() for value in values)
+    return [str(word) for pair in pairs if pair[1] is not None for word in pair]
+
+
 def _check_date_format(pattern: str) -> None:
     day = datetime.fromisoformat("2001-02-01T00:00Z")
     try:

@@ -16,6 +16,7 @@ from ruleforge.cli import files
 from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Json, Labels, MaxBytes, RulesFile
 from ruleforge.cli.running import ADVICE, KeepGoing, Refused
 from ruleforge.cli.terminal import print_json, report, say, warn, working
+from ruleforge.data.files import stamps
 from ruleforge.data.layout import Layout
 from ruleforge.engine.errors import UsageError
 from ruleforge.language.diagnostics import RuleforgeError
@@ -109,20 +110,14 @@ def _watch(
 
 def _saves(paths: Sequence[Path]) -> Iterator[None]:
     """At once, and then after each change. It waits for an editor to finish writing."""
-    handled = seen = _stamps(paths)
+    handled = seen = stamps(paths)
     yield
     while True:
         time.sleep(_POLL_SECONDS)
-        before, seen = seen, _stamps(paths)
+        before, seen = seen, stamps(paths)
         if seen == before != handled:
             handled = seen
             yield
-
-
-def _stamps(paths: Sequence[Path]) -> list[tuple[int, ...]] | None:
-    with suppress(OSError):
-        return [(s.st_mtime_ns, s.st_size, s.st_ino) for s in map(Path.stat, paths)]
-    return None
 
 
 def _since(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:

@@ -1,9 +1,9 @@
-"""Writes a file whole or not at all."""
+"""Writes a file whole or not at all, and tells when one has changed."""
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,3 +33,10 @@ def writing_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def write_whole(path: str | os.PathLike[str], data: bytes) -> None:
     with writing_whole(path) as file:
         file.write(data)
+
+
+def stamps(paths: Iterable[Path]) -> tuple[tuple[int, ...], ...] | None:
+    """They change when a file does. None if one is absent."""
+    with suppress(OSError):
+        return tuple((s.st_mtime_ns, s.st_size, s.st_ino) for s in map(Path.stat, paths))
+    return None

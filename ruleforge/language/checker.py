@@ -56,10 +56,7 @@ class _Checker:
 
     def _resolve(self, node: Definition) -> tuple[str, ...]:
         """The names that a definition reads, which are reported or inferred if unknown."""
-        if isinstance(node, tree.Input):
-            return ()
-        exprs = [node.expr] if isinstance(node, tree.Let) else node.expressions()
-        uses = [use for expr in exprs for use in tree.names_in(expr)]
+        uses = [use for expr in tree.expressions_of(node) for use in tree.names_in(expr)]
         for use in uses:
             if use.name not in self.definitions:
                 self._undeclared(use)

@@ -80,6 +80,16 @@ class Source:
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
+    def offset(self, line: int, column: int) -> int:
+        """A place beyond the end of its line, or of the text, counts as that end."""
+        if line >= len(self._line_starts):
+            return len(self.text)
+        return min(self._line_starts[line - 1] + column, self._line_starts[line]) - 1
+
+    def span(self, fault: Diagnostic) -> Span:
+        start = self.offset(fault.line, fault.column)
+        return Span(start, self.offset(fault.end_line, fault.end_column))
+
     def diagnose(
         self, span: Span, code: str, message: str, hint: str = "", severity: Severity = "error"
     ) -> Diagnostic:

@@ -63,8 +63,8 @@ def unexpected(
     if not lexeme:
         end = recent[-1].span.end
         hint = "a `{` is still open" if "RBRACE" in accepted else ""
-        return Span(end, end), f"expected {_expected(accepted)}, but the file ends", hint
-    message = f"expected {_expected(accepted)}, but found `{visible(shorten(lexeme[0]))}`"
+        return Span(end, end), f"expected {expected(accepted)}, but the file ends", hint
+    message = f"expected {expected(accepted)}, but found `{visible(shorten(lexeme[0]))}`"
     line = text[start : start + 200].partition("\n")[0]
     pair = text[max(0, start - 1) : start + 1]
     hint = _PAIRS.get(pair) or _slip(line) or _by_context(lexeme[0], line, accepted, recent)
@@ -82,12 +82,12 @@ def _slip(line: str) -> str:
     return next((hint for pattern, hint in _SLIPS.items() if re.match(pattern, line)), "")
 
 
-def _keywords(accepted: set[str]) -> list[str]:
+def keywords(accepted: set[str]) -> list[str]:
     others = {*_SYMBOLS, *_NOUNS, "QUOTED_NAME", "PLUS", "MINUS", "TIMES", "COMPARATOR", "$END"}
     return sorted(terminal.lstrip("_").lower() for terminal in accepted - others)
 
 
-def _expected(accepted: set[str]) -> str:
+def expected(accepted: set[str]) -> str:
     options = []
     if "TRUE" in accepted:
         options.append("a value")
@@ -96,7 +96,7 @@ def _expected(accepted: set[str]) -> str:
         options.append("an operator")
         accepted = accepted - _OPERATORS - {"LPAR"}
     options += [noun for terminal, noun in _NOUNS.items() if terminal in accepted]
-    options += [f"`{keyword}`" for keyword in _keywords(accepted - {"RULEFORGE"})]
+    options += [f"`{keyword}`" for keyword in keywords(accepted - {"RULEFORGE"})]
     options += [f"`{symbol}`" for terminal, symbol in _SYMBOLS.items() if terminal in accepted]
     return listing(options, "or")
 
@@ -122,7 +122,7 @@ def _by_context(found: str, line: str, accepted: set[str], recent: list[Token]) 
         return "inputs are not separated by commas"
     if last.kind == "NAME" and accepted == {"LPAR"}:
         return f"text goes in double quotes: {spell_value(shorten(last.text))}"
-    keyword = nearest(word, _keywords(accepted))
+    keyword = nearest(word, keywords(accepted))
     if keyword and word.isidentifier() and abs(len(keyword) - len(word)) <= 1 < len(word):
         return f"did you mean `{keyword}`?"
     then_is_missing = "_THEN" in accepted and not re.search(r"(?i)\bthen\b", line)

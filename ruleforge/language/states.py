@@ -55,15 +55,32 @@ class Machine:
 
     def accepted(self, stack: list[State]) -> set[str]:
         """The terminals that could come next."""
+        return {terminal for terminal in self.terminals if _shift(list(stack), terminal)}
 
-        def shifts(terminal: str) -> bool:
-            states = list(stack)
-            while isinstance(action := states[-1].actions.get(terminal), tuple):
-                del states[len(states) - action[1] :]
-                states.append(states[-1].actions[action[0]])
-            return action is not None
+    def after(self, text: str) -> set[str]:
+        """What could follow the start of a file, END included. Nothing follows a syntax error."""
+        stack, end = [self.start], 0
+        while True:
+            scan, kinds = stack[-1].scanner or self.scanner(stack[-1])
+            if not (match := scan(text, end)):
+                return set()
+            kind, end = kinds[match.lastindex or 0], match.end()
+            if kind is END:
+                accepted = self.accepted(stack)
+                _shift(stack, END)
+                return accepted | {END} if stack[-1] is self.accepting else accepted
+            if not _shift(stack, kind):
+                return set()
 
-        return set(filter(shifts, self.terminals))
+
+def _shift(stack: list[State], terminal: str) -> bool:
+    """Reduce, and then take the terminal if it can stand there."""
+    while isinstance(action := stack[-1].actions.get(terminal), tuple):
+        del stack[len(stack) - action[1] :]
+        stack.append(stack[-1].actions[action[0]])
+    if action is not None:
+        stack.append(action)
+    return action is not None
 
 
 @cache

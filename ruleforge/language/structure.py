@@ -8,7 +8,7 @@ from ruleforge.language.findings import Findings
 from ruleforge.language.spelling import listing, spell_name, spell_value, suggest
 
 # For each kind of node, what messages call it and the attributes that it takes.
-_ATTRIBUTES: dict[type[tree.Named], tuple[str, tuple[str, ...]]] = {
+ATTRIBUTES: dict[type[tree.Named], tuple[str, tuple[str, ...]]] = {
     tree.Input: ("an input", ("required", "closed")),
     tree.Let: ("a let", ("required",)),
     tree.Rule: ("a rule", ("priority", "weight", "confidence", "covers", "errors", "locked")),
@@ -63,7 +63,7 @@ def _check_word(word: tree.Word, what: str, options: Sequence[str], findings: Fi
 def _check_attributes(node: tree.Named, findings: Findings) -> None:
     seen = set()
     for attribute in node.attributes:
-        noun, allowed = _ATTRIBUTES[type(node)]
+        noun, allowed = ATTRIBUTES[type(node)]
         name, value = attribute.name, attribute.value
         message = hint = ""
         if name not in allowed:

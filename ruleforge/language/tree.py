@@ -297,6 +297,12 @@ class Decision(Block):
             yield from (extra.expr for extra in branch.extras)
 
 
+def expressions_of(node: Input | Let | Decision) -> Iterable[Expr]:
+    if isinstance(node, Decision):
+        return node.expressions()
+    return [node.expr] if isinstance(node, Let) else []
+
+
 def full_name(group: Group | None, branch: Branch) -> str:
     """A rule's name as outcomes give it."""
     return f"{group.name}.{branch.name}" if group else branch.name

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ruleforge.engine.errors import UsageError
-from ruleforge.engine.table.codes import Floats, Mask
+from ruleforge.engine.table.codes import Floats, Indexes, Mask
 from ruleforge.engine.table.coverage import Applied
 from ruleforge.engine.table.decisions import Decided
 from ruleforge.engine.table.expressions import Chunk
@@ -30,6 +30,11 @@ class Scored:
     good: Mask
     applied: Applied
 
+    def deciding_counts(self) -> Indexes:
+        """By branch, the rows that it decides."""
+        deciding, size = self.decided.branch[self.good], len(self.run.decisions[self.name].names)
+        return np.bincount(deciding[deciding >= 0], minlength=size)
+
 
 class Usage:
     """By branch: the rows that it fired on and decided, and those that are right only with it."""
@@ -40,10 +45,10 @@ class Usage:
 
     def __call__(self, part: Scored) -> None:
         decision, size = part.run.decisions[part.name], len(self.is_rule)
-        fired, deciding = decision.fired(part.chunk), part.decided.branch[part.good]
+        fired = decision.fired(part.chunk)
         defaults = np.bincount(part.applied.branches, minlength=size)
         self.fired += np.where(self.is_rule, np.count_nonzero(fired & part.good, axis=1), defaults)
-        self.decided += np.bincount(deciding[deciding >= 0], minlength=size)
+        self.decided += part.deciding_counts()
         # Deleting a rule changes only rows that it applies to.
         matters = self.is_rule[part.applied.branches] & ~_landslides(part)[part.applied.rows]
         branches, rows, _ = part.applied.where(matters)

@@ -21,6 +21,12 @@ def has_names(path: Path) -> bool:
     return path.suffix in (".data", ".test", ".cases") and path.with_suffix(".names").is_file()
 
 
+def companions(path: Path) -> list[Path]:
+    """The files that `read` may open besides this one."""
+    path = _unzipped(path)
+    return [path.with_suffix(suffix) for suffix in (".names", ".data") if path.name]
+
+
 def _unzipped(path: Path) -> Path:
     return Path(str(path).removesuffix(".gz"))
 

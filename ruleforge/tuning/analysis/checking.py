@@ -32,13 +32,18 @@ def check(rules: Ruleset, seconds: float | None = None) -> list[Diagnostic]:
 def reason(
     rules: Ruleset, seconds: float | None = None, codes: Collection[str] | None = None
 ) -> list[Diagnostic]:
+    return reason_within(rules, budget_for([rules._program], seconds), codes)
+
+
+def reason_within(
+    rules: Ruleset, budget: Budget, codes: Collection[str] | None = None
+) -> list[Diagnostic]:
     program = rules._program
 
     def note(decision: str, message: str) -> Diagnostic:
         span = program.definitions[decision].name_span
         return program.source.diagnose(span, "undecided", message, severity="note")
 
-    budget = budget_for([program], seconds)
     try:
         translation = Translation(Space(), program, rules.decisions)
         each = [Faults(rules, translation, name) for name in rules.decisions]

@@ -39,8 +39,8 @@ def _check_weights(block: tree.Block, findings: Findings) -> None:
 
 
 def _check_values(program: Program, expr: tree.Expr, findings: Findings) -> None:
-    for name, other in _compared(program, expr):
-        subject = _resolve(program, name)
+    for name, other in compared(program, expr):
+        subject = resolve(program, name)
         if not isinstance(subject, tree.Name) or not isinstance(other, tree.Literal):
             continue
         node = program.definitions[subject.name]
@@ -53,17 +53,17 @@ def _check_values(program: Program, expr: tree.Expr, findings: Findings) -> None
             findings.add(other.span, "unknown-value", message, hint)
 
 
-def _compared(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, tree.Expr]]:
+def compared(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, tree.Expr]]:
     """The pairs that are tested for equality, each in both orders."""
     for node in tree.walk(expr):
         equality = isinstance(node, tree.Compare) and node.operators in (("=",), ("!=",))
         if isinstance(node, tree.Operation) and (equality or isinstance(node, tree.Member)):
-            left, right = (_resolve(program, operand) for operand in node.operands)
+            left, right = (resolve(program, operand) for operand in node.operands)
             for item in right.items if isinstance(right, tree.ListOf) else [right]:
                 yield from ((left, item), (item, left))
 
 
-def _resolve(program: Program, expr: tree.Expr) -> tree.Expr:
+def resolve(program: Program, expr: tree.Expr) -> tree.Expr:
     """Look through lets to the expression that they name."""
     while isinstance(expr, tree.Name):
         node = program.definitions[expr.name]

@@ -14,12 +14,12 @@ from ruleforge.data.costs import Costs
 from ruleforge.data.files import write_whole
 from ruleforge.language import tree
 from ruleforge.language.expressions import print_expression
+from ruleforge.language.highlighting import Highlighter
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, visible
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.analysis.checking import check
 from ruleforge.tuning.figures import amount, percent
-from ruleforge.tuning.report.highlighting import Highlighter
 from ruleforge.tuning.report.measures import ColumnUsage, accuracy_by_size
 from ruleforge.tuning.report.trees import trees
 from ruleforge.tuning.scorecard import Scorer
@@ -66,7 +66,7 @@ def report(
         "findings": [finding.to_dict() | {"file": file} for finding in findings],
     }
     inputs = [d.name for d in program.definitions.values() if isinstance(d, tree.Input)]
-    highlighter, decision = Highlighter(program), program.decisions[name]
+    highlighter, decision = Highlighter(program.source.text, program.file), program.decisions[name]
     html = _template().render(
         figures,
         file="" if file == "<rules>" else file,

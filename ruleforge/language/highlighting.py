@@ -1,0 +1,103 @@
+"""Splits a ruleset's text into runs to colour, by what the parser found there."""
+
+import html
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import NamedTuple
+
+from ruleforge.language import tree
+from ruleforge.language.hints import keywords
+from ruleforge.language.lexemes import Lexeme, bare, lexemes
+from ruleforge.language.spelling import counted, visible
+from ruleforge.language.states import machine
+from ruleforge.language.structure import ATTRIBUTES
+from ruleforge.language.vocabulary import FUNCTIONS, STRATEGIES, Type
+
+# A notebook's own colours follow its theme. The others are for where it has none.
+_STYLES = {
+    "comment": "color: var(--jp-mirror-editor-comment-color, #788496)",
+    "keyword": "color: var(--jp-mirror-editor-keyword-color, #9a5fd6)",
+    "text": "color: var(--jp-mirror-editor-string-color, #2f9457)",
+    "number": "color: var(--jp-mirror-editor-number-color, #c2701a)",
+    "title": "font-weight: bold",
+}
+_MOST_LINES = 500
+
+
+class Run(NamedTuple):
+    # "comment", "title", "name", "text", "number", "keyword", or "" for the rest.
+    kind: str
+    text: str
+
+
+class Highlighter:
+    def __init__(self, text: str, file: tree.File) -> None:
+        """The tree may lack parts of the text. There, a word of the language is taken for one."""
+        self.text, parsed, own = text, dict(_parsed(file, text)), own_words()
+
+        def kind(lexeme: Lexeme) -> str:
+            if lexeme.is_name:
+                return "keyword" if lexeme.text.lower() in own else "name"
+            return "" if lexeme.kind == "mark" else lexeme.kind
+
+        marks = ((one.span, parsed.get(one.span.end, kind(one))) for one in lexemes(text))
+        # In file order. None spans two lines.
+        self.marks = [mark for mark in marks if mark[1]]
+
+    def exact_runs(self, span: tree.Span) -> Iterator[Run]:
+        """Together they are the text as it stands."""
+        done = span.start
+        first, last = (bisect_left(self.marks, offset, key=lambda m: m[0].start) for offset in span)
+        for (start, end), kind in self.marks[first:last]:
+            yield from (Run("", self.text[done:start]), Run(kind, self.text[start:end]))
+            done = end
+        yield Run("", self.text[done : span.end])
+
+    def runs(self, span: tree.Span) -> list[Run]:
+        """Fit to show, and without the indent of the first line, on any line."""
+        indent = self.text[self.text.rfind("\n", 0, span.start) + 1 : span.start]
+        newline = "\n" + indent * indent.isspace()
+        return [
+            Run(kind, "\n".join(map(visible, part.expandtabs(2).split("\n"))))
+            for kind, run in self.exact_runs(span)
+            if (part := run.replace(newline, "\n"))
+        ]
+
+
+def own_words() -> set[str]:
+    attributes = (name for _, names in ATTRIBUTES.values() for name in names)
+    return {*keywords(set(machine().terminals)), *STRATEGIES, *FUNCTIONS, *Type, *attributes}
+
+
+def as_html(text: str, file: tree.File) -> str:
+    """For a notebook, which a boosted model of thousands of lines would swamp."""
+    lines = text.rstrip("\n").split("\n")
+    shown = "\n".join(lines[:_MOST_LINES])
+    runs = Highlighter(shown, file).runs(tree.Span(0, len(shown)))
+    if rest := len(lines[_MOST_LINES:]):
+        runs.append(Run("comment", f"\n... and {counted(rest, 'more line')}, which print() shows"))
+    parts = (
+        f'<span style="{_STYLES[kind]}">{html.escape(run)}</span>'
+        if kind in _STYLES
+        else html.escape(run)
+        for kind, run in runs
+    )
+    return f"<pre>{''.join(parts)}</pre>"
+
+
+def _parsed(file: tree.File, text: str) -> Iterator[tuple[int, str]]:
+    """The kinds that the spelling does not tell, by where the lexeme ends."""
+    pending: list[object] = [*file.declarations]
+    while pending:
+        match node := pending.pop():
+            case tuple():
+                pending += node
+            case tree.Name():
+                yield (bare(text, node.span) if node.parenthesized else node.span).end, "name"
+            case tree.Attribute() if node.value is not None:
+                yield node.span.end, ""  # So that the thresholds stand out.
+            case tree.Node():
+                pending += (getattr(node, part.name) for part in fields(node) if part.compare)
+                if isinstance(node, tree.Named):
+                    yield node.name_span.end, "title" if isinstance(node, tree.Branch) else "name"

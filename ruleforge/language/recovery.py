@@ -1,0 +1,155 @@
+"""Parses a text that is being typed, by leaving out the pieces that do not parse.
+
+A piece is a declaration, a rule, an input or the head of a block. One that is left out is
+overwritten with spaces, so every span in the tree still points into the text as it was typed.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ruleforge.language import hints
+from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
+from ruleforge.language.lexemes import Lexeme, lexemes
+from ruleforge.language.parser import parse
+from ruleforge.language.states import END, machine
+from ruleforge.language.tree import File, Span
+
+_DECLARATIONS = ("inputs", "let", "decide", "test")
+_MEMBERS = ("rule", "group", "otherwise")
+# Each one costs a parse.
+_MOST_ERRORS = 50
+
+
+@dataclass(frozen=True)
+class Piece:
+    # Its first keyword, or "input", "}", or "" for anything else.
+    kind: str
+    # Without the comments.
+    words: list[Lexeme]
+
+    @property
+    def span(self) -> Span:
+        return Span(self.words[0].span.start, self.words[-1].span.end)
+
+
+class Recovery:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        # The text without what was left out.
+        self.mended = source.text
+        self.errors: list[Diagnostic] = []
+        self.left_out: list[Piece] = []
+        self.file = self._parse()
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return _pieces(self.source.text)
+
+    def _parse(self) -> File:
+        while len(self.errors) < _MOST_ERRORS:
+            try:
+                return parse(Source(self.mended))
+            except RulesError as error:
+                (fault,) = error.diagnostics
+                span = Source(self.mended).span(fault)
+                span, message, hint = self._mend(span) or (span, fault.message, fault.hint)
+                self.errors.append(self.source.diagnose(span, fault.code, message, hint))
+                if fault.code == "version":
+                    break
+        self.left_out = self.pieces
+        return File(())
+
+    def _mend(self, fault: Span) -> tuple[Span, str, str] | None:
+        """Gives the place, message and hint where they are better than the parser's."""
+        kept = [piece for piece in self.pieces if not self.mended[piece.span.start].isspace()]
+        place = bisect_right(kept, fault.start, key=lambda piece: piece.span.start) - 1
+        at_end = fault.start == fault.end
+        piece, following = kept[place], kept[place + 1 :]
+        start = len(self.mended) if at_end else piece.span.start
+        accepted, previous = machine().after(self.mended[:start]), place - (not at_end)
+        # An unfinished piece takes the next one's first word for a name, and the parser fails late.
+        if accepted and not accepted & {"RBRACE", END}:
+            self._leave_out(kept[previous], kept[previous + 1 :])
+            message = f"expected {hints.expected(accepted)} after this"
+            return kept[previous].words[-1].span, message, ""
+        if "RBRACE" in accepted and (at_end or piece.kind in _DECLARATIONS):
+            return self._close(start, kept[previous])
+        if piece.kind in _MEMBERS and END in accepted:  # Its block has been closed too early.
+            self._leave_out(replace(piece, kind="decide"), following)
+        elif piece.kind in _MEMBERS and kept[previous].kind == "otherwise":
+            self._leave_out(kept[previous], [])
+        else:
+            self._leave_out(self._broken_part(piece, fault), following)
+        return None
+
+    def _broken_part(self, piece: Piece, fault: Span) -> Piece:
+        """A slip at the start of a line, such as half a keyword, spares the rule above it."""
+        line = self.mended.rfind("\n", 0, fault.start) + 1
+        if line > piece.span.start and not self.mended[line : fault.start].strip():
+            rest = [word for word in piece.words if word.span.start >= line]
+            if piece.kind != "test" and machine().after(self.mended[:line]) & {"RBRACE", END}:
+                return Piece("", rest)
+        return piece
+
+    def _leave_out(self, piece: Piece, following: list[Piece]) -> None:
+        """The head of a block takes its body along."""
+        gone = [piece]
+        if piece.kind in ("decide", "inputs") or (piece.kind, piece.words[-1].text) == (
+            "group",
+            "{",
+        ):
+            for inner in following:
+                if inner.kind in _DECLARATIONS or (piece.kind, gone[-1].kind) == ("group", "}"):
+                    break
+                gone.append(inner)
+        self.left_out += gone
+        start, end = piece.span.start, gone[-1].span.end
+        self.mended = self.mended[:start] + " " * (end - start) + self.mended[end:]
+
+    def _close(self, before: int, last: Piece) -> tuple[Span, str, str]:
+        """The brace overwrites the space or the comment that follows the block."""
+        text = self.mended[:before]
+        end = [word for word in lexemes(text) if word.kind != "comment"][-1].span.end
+        self.mended = text[:end] + "}".ljust(before - end) + self.mended[max(before, end + 1) :]
+        return last.words[-1].span, "expected `}` after this", ""
+
+
+def _pieces(text: str) -> list[Piece]:
+    words = [word for word in lexemes(text) if word.kind != "comment"]
+    pieces: list[Piece] = []
+    in_inputs = False
+    for place, word in enumerate(words):
+        before = words[place - 1] if place else None
+        opens_line = not before or "\n" in text[before.span.end : word.span.start]
+        current = pieces[-1].kind if pieces else ""
+        ahead = [one.text for one in words[place + 1 : place + 3]]
+        if word.text == "}":
+            kind = None if current == "test" and before and before.text != "}" else "}"
+        elif _is_head(word, ahead, opens_line, in_inputs):
+            kind = word.text.lower()
+        elif in_inputs and before and (before.text == "{" or (opens_line and word.is_name)):
+            kind = "input"
+        else:
+            ended = not before or before.text == "}" or (before.text == "{" and current != "test")
+            kind = "" if ended else None
+        if kind is None:
+            pieces[-1].words.append(word)
+        else:
+            pieces.append(Piece(kind, [word]))
+            in_inputs = kind in ("inputs", "input")
+    return pieces
+
+
+def _is_head(word: Lexeme, ahead: list[str], opens_line: bool, in_inputs: bool) -> bool:
+    """These words are ordinary names too, so their neighbours must tell."""
+    keyword, (first, second, *_) = word.text.lower(), [*ahead, "", ""]
+    if keyword not in (*_DECLARATIONS, *_MEMBERS):
+        return False
+    if first in (":", "("):
+        return keyword == "otherwise" and not in_inputs
+    if first.lower() in ("and", "or", "not", "in", "is", "then") or first[:1] in [*"=!<>+-*/,)"]:
+        return False
+    if keyword == "inputs":
+        return opens_line or first == "{"
+    return opens_line or second.lower() in (":", "(", "{", "=", "by")

@@ -1,0 +1,58 @@
+"""An editor's text, and the way between its positions and offsets into the source."""
+
+from functools import cached_property
+
+from lsprotocol import types
+from pygls.workspace import PositionCodec
+
+from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
+from ruleforge.language.source import from_text
+from ruleforge.language.tree import Span
+from ruleforge.lsp.draft import Draft
+
+
+class Buffer:
+    """pygls' own positions end a line at U+2028 and the like, which no editor does."""
+
+    def __init__(self, text: str, version: int, codec: PositionCodec) -> None:
+        self.version, self._units = version, codec.client_num_units
+        self._line_end = "\r\n" if "\r\n" in text else "\n"
+        # A byte order mark takes room in the first line, but is no part of the source.
+        self._mark = self._units("\ufeff") * text.startswith("\ufeff")
+        self.unreadable: list[Diagnostic] = []
+        try:
+            self.source = from_text(text)
+        except RulesError as error:
+            self.source, self.unreadable = Source(""), error.diagnostics
+
+    @cached_property
+    def draft(self) -> Draft:
+        return Draft(self.source)
+
+    def offset(self, position: types.Position) -> int:
+        text, offset = self.source.text, self.source.offset(position.line + 1, 1)
+        left = position.character - (0 if position.line else self._mark)
+        while left > 0 and text[offset : offset + 1] not in ("", "\n"):
+            left -= self._units(text[offset])
+            offset += 1
+        return offset
+
+    def span(self, range_: types.Range) -> Span:
+        return Span(self.offset(range_.start), self.offset(range_.end))
+
+    def place(self, offset: int) -> tuple[int, int]:
+        """The line and the character, as the editor counts them."""
+        offset = min(offset, len(self.source.text))
+        line, column = self.source.position(offset)
+        before = self.source.text[offset - column + 1 : offset]
+        units = len(before) if before.isascii() else self._units(before)
+        return line - 1, units + self._mark * (line == 1)
+
+    def position(self, offset: int) -> types.Position:
+        return types.Position(*self.place(offset))
+
+    def range(self, span: Span) -> types.Range:
+        return types.Range(self.position(span.start), self.position(span.end))
+
+    def edit(self, span: Span, text: str) -> types.TextEdit:
+        return types.TextEdit(self.range(span), text.replace("\n", self._line_end))

@@ -1,0 +1,186 @@
+"""What could be typed at a place. The parser's tables say which kinds of word fit there."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from lsprotocol.types import CompletionItemKind as Kind
+
+from ruleforge.language import tree
+from ruleforge.language.hints import keywords
+from ruleforge.language.lexemes import Lexeme, lexemes
+from ruleforge.language.recovery import Piece
+from ruleforge.language.spelling import spell_name, spell_value
+from ruleforge.language.states import machine
+from ruleforge.language.structure import ATTRIBUTES
+from ruleforge.language.tree import Span, Value
+from ruleforge.language.vocabulary import FUNCTIONS, GROUP_STRATEGIES, STRATEGIES, Type
+from ruleforge.lsp.draft import Draft, name_of
+from ruleforge.tuning.analysis.lint import compared, resolve
+
+_NODES = {
+    "input": tree.Input,
+    "let": tree.Let,
+    "rule": tree.Rule,
+    "group": tree.Group,
+    "otherwise": tree.Branch,
+}
+_EXPRESSION = {"NAME", "QUOTED_NAME", "TRUE"}
+
+
+class Offer(NamedTuple):
+    text: str
+    kind: Kind
+    detail: str | None = None
+
+
+def complete(
+    draft: Draft, offset: int, texts_in_data: Callable[[str], Iterable[str]]
+) -> tuple[Span, list[Offer]]:
+    """What an offer replaces, and the offers, with the likeliest first."""
+    if (span := _begun(draft.source.text, offset)) is None:
+        return Span(offset, offset), []
+    offers = dict.fromkeys(_Place(draft, span, texts_in_data).offers())
+    match draft.source.text[span.start : offset][:1]:
+        case '"':
+            return span, [offer for offer in offers if offer.text.startswith('"')]
+        case "`":
+            return span, [offer for offer in offers if offer.kind in (Kind.Field, Kind.Variable)]
+    return span, list(offers)
+
+
+def _begun(text: str, offset: int) -> Span | None:
+    """The word, name or text that is being typed. None in a comment, and just after a literal."""
+    end = text.find("\n", offset) % (len(text) + 1)
+    line = [*lexemes(text, text.rfind("\n", 0, offset) + 1, end)]
+    before = [word for word in line if word.span.start < offset]
+    if not before or (word := before[-1]).span.end < offset:
+        return Span(offset, offset)
+    if word.kind in ("text", "quoted"):
+        # With an odd quote in the line, what seems to close this one may open the next.
+        if not all(_is_closed(one) for one in line if one.kind == word.kind):
+            return Span(word.span.start, offset)
+        return word.span if offset < word.span.end else None
+    if word.text == "." and before[1:] and before[-2].span.end == word.span.start:
+        word = before[-2]
+    if word.kind in ("comment", "number"):
+        return None
+    return Span(word.span.start if word.kind == "word" else offset, offset)
+
+
+def _is_closed(word: Lexeme) -> bool:
+    return word.text[1:].endswith(word.text[0])
+
+
+class _Place:
+    def __init__(
+        self, draft: Draft, span: Span, texts_in_data: Callable[[str], Iterable[str]]
+    ) -> None:
+        self.draft, self.span, self.texts_in_data = draft, span, texts_in_data
+        pieces = [piece for piece in draft.recovery.pieces if piece.span.start < span.start]
+        piece = pieces[-1] if pieces else Piece("", [])
+        self.kind = piece.kind
+        self.words = [word for word in piece.words if word.span.end <= span.start]
+        self.lowered = ["", *(word.text.lower() for word in self.words)]
+        heads = (p.words[1:2] for p in reversed(pieces) if p.kind in ("decide", "let", "test"))
+        # The let or the decision that is being written.
+        self.owner = "".join(map(name_of, next(heads, [])))
+        start = piece.span.start if pieces else 0
+        mended, typed = draft.recovery.mended, draft.source.text[start : span.start]
+        # After a syntax error, go on with an expression or start something new.
+        self.accepted = machine().after(mended[:start] + typed) or (
+            machine().after(mended[: span.start]) | _EXPRESSION
+        )
+
+    def offers(self) -> Iterator[Offer]:
+        accepted, last = self.accepted, self.lowered[-1]
+        if "TRUE" in accepted and (subject := self._subject()):
+            yield from (Offer(spell_value(v), Kind.EnumMember) for v in self._values(subject))
+        if accepted >= _EXPRESSION:
+            yield from self._names(tree.Input, tree.Let, tree.Decision)
+            yield from (Offer(name, Kind.Function) for name in (*FUNCTIONS, "date"))
+        elif "QUOTED_NAME" in accepted:
+            yield from self._references()
+        elif "TRUE" in accepted:
+            if (self.kind, last) == ("input", ":"):
+                yield from (Offer(kind.value, Kind.TypeParameter) for kind in Type)
+        elif "NAME" in accepted and last == "by":
+            strategies = GROUP_STRATEGIES if self.kind == "group" else STRATEGIES
+            yield from (Offer(name, Kind.Keyword) for name in strategies)
+        elif "NAME" in accepted and self.kind in _NODES:
+            unused = (a for a in ATTRIBUTES[_NODES[self.kind]][1] if a not in self.lowered[2:])
+            yield from (Offer(name, Kind.Property) for name in unused)
+        yield from (Offer(word, Kind.Keyword) for word in keywords(accepted))
+
+    def _names(self, *kinds: type[tree.Named]) -> Iterator[Offer]:
+        program = self.draft.program
+        types = program.types if program else {}
+        for name, node in self.draft.definitions.items():
+            # Without an `inputs` block, the word being typed passes for an input.
+            if isinstance(node, kinds) and name != self.owner and not self._is_here(node):
+                kind = Kind.Field if isinstance(node, tree.Input) else Kind.Variable
+                detail = [type(node).__name__.lower(), *filter(None, [types.get(name)])]
+                yield Offer(spell_name(name), kind, ", ".join(detail))
+        for name, piece in self.draft.unfinished.items():
+            if piece in ("input", "let", "decide") and name != self.owner:
+                yield Offer(spell_name(name), Kind.Variable)
+
+    def _references(self) -> Iterator[Offer]:
+        """Where only a name can stand. Nothing is offered for a new one."""
+        names: Iterable[str] = ()
+        if self.kind == "test" and self.lowered[-1] == "by":
+            if decision := self._decision(self._before("=")):
+                names = (tree.full_name(*pair) for pair in decision.branches())
+        elif self.kind == "test":
+            yield from self._names(tree.Decision if "expect" in self.lowered else tree.Input)
+        elif "with" in self.lowered and (decision := self._decision(self.owner)):
+            names = decision.extra_names
+        yield from (Offer(spell_name(name), Kind.Variable) for name in names)
+
+    def _subject(self) -> str | None:
+        """The input, let or decision whose value could stand here."""
+        last = self.lowered[-1]
+        if last == "then" or (self.kind, last) == ("otherwise", ":"):
+            return self.owner
+        if last in ("=", "==", "!="):
+            return None if self.kind == "let" and len(self.words) == 3 else self._before(last)
+        for place in range(len(self.words) - 1, 0, -1):
+            if self.words[place].text in ("[", "("):
+                opener = self.words[place - 1].text.lower()
+                return self._before(opener) if opener in ("in", "=") else None
+            if self.words[place].text in ("]", ")"):
+                break
+        return None
+
+    def _before(self, operator: str) -> str | None:
+        """The name before the last such operator."""
+        words = [word for word in self.words if word.text.lower() != "not"]
+        names = [name_of(left) for left, right in pairwise(words) if right.text.lower() == operator]
+        return names[-1] if names else None
+
+    def _values(self, name: str) -> Iterator[Value]:
+        """The declared ones, or else the texts that the file and its data hold."""
+        program = self.draft.program
+        if program and name in program.definitions:
+            alias = resolve(program, tree.Name(name))
+            name = alias.name if isinstance(alias, tree.Name) else name
+        node = self.draft.definitions.get(name)
+        if isinstance(node, tree.Input | tree.Decision) and node.values:
+            yield from (literal.value for literal in node.values)
+            return
+        written = [b.result for _, b in node.branches()] if isinstance(node, tree.Decision) else []
+        if program:
+            exprs = (e for step in program.definitions.values() for e in tree.expressions_of(step))
+            pairs = (pair for expr in exprs for pair in compared(program, expr))
+            written += (b for a, b in pairs if isinstance(a, tree.Name) and a.name == name)
+        literals = (e for e in written if isinstance(e, tree.Literal) and not self._is_here(e))
+        yield from (literal.value for literal in literals if isinstance(literal.value, str))
+        if program and program.types.get(name) is Type.TEXT:
+            yield from self.texts_in_data(name)
+
+    def _decision(self, name: str | None) -> tree.Decision | None:
+        node = self.draft.definitions.get(name or "")
+        return node if isinstance(node, tree.Decision) else None
+
+    def _is_here(self, node: tree.Node) -> bool:
+        return node.span.start == self.span.start < self.span.end

@@ -1,0 +1,84 @@
+"""Describes a file to an editor: its outline, its colours, and what a name stands for."""
+
+import textwrap
+from collections.abc import Iterable
+
+from lsprotocol import types
+from lsprotocol.types import SymbolKind
+
+from ruleforge.language import tree
+from ruleforge.language.highlighting import Highlighter
+from ruleforge.language.inference import is_list
+from ruleforge.language.spelling import shorten, spell_name, spell_value
+from ruleforge.lsp.buffers import Buffer
+from ruleforge.lsp.draft import Draft, parts_of
+
+# By the highlighter's kind.
+TOKEN_TYPES = {
+    "comment": "comment",
+    "keyword": "keyword",
+    "title": "function",
+    "name": "variable",
+    "text": "string",
+    "number": "number",
+}
+_SYMBOL_KINDS: dict[type, SymbolKind] = {
+    tree.Inputs: SymbolKind.Struct,
+    tree.Input: SymbolKind.Field,
+    tree.Let: SymbolKind.Variable,
+    tree.Decision: SymbolKind.Class,
+    tree.Group: SymbolKind.Namespace,
+    tree.Rule: SymbolKind.Method,
+    tree.Branch: SymbolKind.Method,
+    tree.Test: SymbolKind.Event,
+}
+
+
+def outline(buffer: Buffer, nodes: Iterable[tree.Node]) -> list[types.DocumentSymbol]:
+    def symbol(node: tree.Node) -> types.DocumentSymbol:
+        name, chosen = "inputs", tree.Span(node.span.start, node.span.start)
+        if isinstance(node, tree.Named):
+            name, chosen = spell_name(node.name), node.name_span
+        elif isinstance(node, tree.Test):
+            name = f"test {spell_value(node.title)}"
+        return types.DocumentSymbol(
+            name,
+            _SYMBOL_KINDS[type(node)],
+            buffer.range(node.span),
+            buffer.range(chosen),
+            detail=f"by {node.strategy.text}" if isinstance(node, tree.Block) else None,
+            children=outline(buffer, parts_of(node)),
+        )
+
+    return [symbol(node) for node in nodes if type(node) in _SYMBOL_KINDS]
+
+
+def colours(buffer: Buffer) -> types.SemanticTokens:
+    """Five numbers for each token, whose place is counted from the one before."""
+    numbers, kinds, last_line, last_start = [], [*TOKEN_TYPES], 0, 0
+    for span, kind in Highlighter(buffer.source.text, buffer.draft.file).marks:
+        (line, start), (_, end) = map(buffer.place, span)
+        step = start - last_start * (line == last_line)
+        numbers += [line - last_line, step, end - start, kinds.index(kind), 0]
+        last_line, last_start = line, start
+    return types.SemanticTokens(numbers)
+
+
+def definition_text(draft: Draft, node: tree.Named) -> str:
+    """As it is written, with its comments and, if that does not show it, its type."""
+    source, (start, end), name = draft.source, node.span, spell_name(node.name)
+    kind = draft.program.types.get(node.name) if draft.program else None
+    if isinstance(node, tree.Input) and not (node.type or node.values):
+        return f"{name}: {kind}  # an input, by its use"
+    first, last = (
+        source.position(offset)[0]
+        for offset in (start, node.strategy.span.end if isinstance(node, tree.Block) else end)
+    )
+    own_lines = {source.position(c.span.start)[0] for c in draft.file.comments if not c.trailing}
+    while first - 1 in own_lines:
+        first -= 1
+    written = source.text[source.offset(first, 1) : source.offset(last + 1, 1)]
+    lines = [shorten(textwrap.dedent(written).rstrip(), 2000)]
+    if kind and isinstance(node, tree.Let | tree.Decision):
+        lines.append(f"# {name} is {f'a list of {kind}' if is_list(node) else kind.noun}")
+    return "\n".join(lines)

@@ -1,0 +1,169 @@
+"""Follows one open file: checks and measures each version, and drops the work on older ones."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.uris import to_fs_path
+
+from ruleforge.data.data_comment import FlagReader
+from ruleforge.data.files import stamps
+from ruleforge.language.diagnostics import Diagnostic, RulesError
+from ruleforge.language.source import from_file
+from ruleforge.lsp.buffers import Buffer
+from ruleforge.lsp.findings import shown
+
+if TYPE_CHECKING:
+    from ruleforge.lsp.figures import Figures, Meter
+
+T = TypeVar("T")
+
+# A thread for each kind of work, so that neither a hard proof nor a large file holds up typing.
+EDITING, REASONING, MEASURING = (ThreadPoolExecutor(1) for _ in range(3))
+# How long errors and figures wait for the reasoning. Showing all at once keeps warnings steady.
+_PATIENCE = 0.1
+_POLL_SECONDS = 0.4
+
+
+async def on(thread: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> T:
+    """If the caller is cancelled before the work begins, it never does."""
+    return await asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
+
+
+class Document:
+    _measuring: asyncio.Task[Figures | None]
+
+    def __init__(
+        self, server: LanguageServer, uri: str, buffer: Buffer, read_flags: FlagReader
+    ) -> None:
+        self.server, self.uri, self.read_flags = server, uri, read_flags
+        self.path = _path(uri)
+        self.saved, self._saved_stamps = buffer.source, object()
+        self._read_saved()
+        self.meter: Meter | None = None
+        # The last `# data:` comment that was tried, and what was wrong with it.
+        self._problem = "", ""
+        self._watching = asyncio.create_task(self._watch())
+        self._start(buffer)
+
+    def edit(self, buffer: Buffer) -> None:
+        self._abandon()
+        self._start(buffer)
+
+    def save(self) -> None:
+        self.saved = self.buffer.source
+        self.measure_again()
+
+    def close(self) -> None:
+        self._abandon()
+        self._watching.cancel()
+
+    def measure_again(self) -> None:
+        """For a cause other than an edit, so the editor must be told to ask again."""
+        self._measuring.cancel()
+        self._measuring = asyncio.create_task(self._measure(self.buffer, self._checked))
+        workspace = self.server.client_capabilities.workspace
+        if workspace and workspace.inlay_hint and workspace.inlay_hint.refresh_support:
+            self.server.workspace_inlay_hint_refresh(None)
+
+    async def figures(self) -> Figures | None:
+        """Waits for those of the newest version, which is `buffer` when this returns."""
+        while not self._measuring.done():
+            await asyncio.wait([self._measuring])
+        return self.figures_if_ready()
+
+    def figures_if_ready(self) -> Figures | None:
+        task = self._measuring
+        return task.result() if task.done() and not task.cancelled() else None
+
+    def _start(self, buffer: Buffer) -> None:
+        self.buffer, self._stop, self._checked = buffer, Event(), asyncio.Event()
+        self._faults: list[Diagnostic] = []
+        self._checking = asyncio.create_task(self._check(buffer))
+        self._measuring = asyncio.create_task(self._measure(buffer, self._checked))
+
+    def _abandon(self) -> None:
+        self._stop.set()
+        self._checking.cancel()
+        self._measuring.cancel()
+
+    async def _check(self, buffer: Buffer) -> None:
+        checked = self._checked
+        try:
+            draft = await on(EDITING, lambda: buffer.draft)
+            self._faults = buffer.unreadable or draft.faults
+            reasoning = asyncio.create_task(on(REASONING, draft.reason, self._stop))
+            if not (await asyncio.wait([reasoning], timeout=_PATIENCE))[0]:
+                self._publish()
+                checked.set()
+            self._faults = self._faults + await reasoning
+            self._publish()
+        finally:
+            checked.set()
+
+    async def _measure(self, buffer: Buffer, checked: asyncio.Event) -> Figures | None:
+        await checked.wait()
+        if not (comment := buffer.draft.data_comment):
+            self.meter = None
+            return None
+        workspace = self.server.workspace
+        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
+        roots = [*filter(None, map(_path, uris))]
+        meter = self.meter = self.meter or await on(MEASURING, self._new_meter)
+        figures = await on(MEASURING, meter.measure, buffer.draft, comment.text, self.saved, roots)
+        before, self._problem = self._data_faults(), (comment.text, figures.problem)
+        if self._data_faults() != before:
+            self._publish()
+        return figures
+
+    def _new_meter(self) -> Meter:
+        from ruleforge.lsp.figures import Meter  # Only a file that names data needs pandas.
+
+        return Meter(self.path, self.read_flags)
+
+    def _data_faults(self) -> list[Diagnostic]:
+        """The last problem stands until it is measured anew, so that it does not blink."""
+        comment, (tried, problem) = self.buffer.draft.data_comment, self._problem
+        if not (comment and comment.text == tried and problem):
+            return []
+        message = f"no live figures: {problem}"
+        return [self.buffer.source.diagnose(comment.span, "data", message, severity="warning")]
+
+    def _publish(self) -> None:
+        faults = sorted(self._faults + self._data_faults(), key=lambda f: (f.line, f.column))
+        found = [shown(self.buffer, fault) for fault in faults]
+        self.server.text_document_publish_diagnostics(
+            types.PublishDiagnosticsParams(self.uri, found, self.buffer.version)
+        )
+
+    async def _watch(self) -> None:
+        """Not every editor can watch files for a server."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if self.meter and self._measuring.done():
+                files, seen = self.meter.watched
+                if self._read_saved() or stamps(files) != seen:
+                    self.measure_again()
+
+    def _read_saved(self) -> bool:
+        """Whether the file on disk has a new text, such as one that `tune --write` gave it."""
+        before = self.saved.text
+        if self.path and (now := stamps([self.path])) != self._saved_stamps:
+            self._saved_stamps = now
+            with suppress(OSError, RulesError):
+                self.saved = from_file(self.path) if self.path.is_file() else self.saved
+        return self.saved.text != before
+
+
+def _path(uri: str) -> Path | None:
+    """None for a buffer that has never been saved."""
+    path = to_fs_path(uri)
+    return Path(path) if path else None

@@ -1,0 +1,143 @@
+"""One version of a file that is being edited: its faults, and the rules that work despite them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from threading import Event
+from typing import Any
+
+from ruleforge.data.data_comment import is_data_comment
+from ruleforge.engine.logic.search import Budget
+from ruleforge.language import tree
+from ruleforge.language.checker import check_file
+from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
+from ruleforge.language.lexemes import Lexeme, lexemes
+from ruleforge.language.program import Definition, Program, dependency_order
+from ruleforge.language.recovery import Recovery
+from ruleforge.language.spelling import unquote
+from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.analysis.agenda import budget_for
+from ruleforge.tuning.analysis.checking import reason_within
+from ruleforge.tuning.analysis.lint import lint
+
+# Dropping a faulty definition breaks those that read it, which go in the next round.
+_MOST_ROUNDS = 8
+
+
+class Draft:
+    def __init__(self, source: Source) -> None:
+        self.source, self.recovery = source, Recovery(source)
+        self.file = self.recovery.file
+        # The parts of the text that `program` lacks.
+        self._holes = [piece.span for piece in self.recovery.left_out]
+        self.program, errors = self._load()
+        self.is_sound = not (errors or self.recovery.errors)
+        warnings = lint(self.program) if self.program else []
+        self.faults = self.recovery.errors + self._own([*errors, *warnings])
+
+    def reason(self, stop: Event) -> list[Diagnostic]:
+        """The rest of what `check` finds. It gives up once `stop` is set."""
+        if not self.program:
+            return []
+        budget = _Stoppable(deadline=budget_for([self.program], None).deadline, stop=stop)
+        return self._own(reason_within(Ruleset(self.program), budget))
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        """Those with faults too."""
+        inferred = self.program.definitions if self.program else {}
+        return {**inferred, **{node.name: node for node in self.file.definitions()}}
+
+    @cached_property
+    def unfinished(self) -> dict[str, str]:
+        """The names that the pieces with syntax errors declare, each with its piece's kind."""
+        pieces = self.recovery.left_out
+        named = ((p, p.words[p.kind not in ("input", "otherwise") :]) for p in pieces if p.kind)
+        return {name_of(words[0]): p.kind for p, words in named if words and words[0].is_name}
+
+    @cached_property
+    def data_comment(self) -> Lexeme | None:
+        words = lexemes(self.source.text) if "data:" in self.source.text else ()
+        return next((word for word in words if is_data_comment(word.text)), None)
+
+    def _load(self) -> tuple[Program | None, list[Diagnostic]]:
+        """As much as passes the checks, and the errors of the whole tree."""
+        declarations, errors = self.file.declarations, list[Diagnostic]()
+        for _ in range(_MOST_ROUNDS):
+            try:
+                return check_file(self.source, tree.File(declarations)), errors
+            except RulesError as error:
+                errors = errors or error.diagnostics
+                if any(fault.code == "no-decision" for fault in error.diagnostics):
+                    break
+                places = [self.source.span(fault).start for fault in error.diagnostics]
+                declarations = self._without(declarations, places)
+        return None, errors
+
+    def _without(self, nodes: Sequence[Any], places: list[int]) -> tuple[Any, ...]:
+        """Drops the smallest declaration, input or rule around each place."""
+        kept = []
+        for node in nodes:
+            inside = [place for place in places if _holds(node.span, place)]
+            parts = parts_of(node)
+            if not inside:
+                kept.append(node)
+            elif not all(any(_holds(part.span, place) for part in parts) for place in inside):
+                self._holes.append(node.span)
+            elif isinstance(node, tree.Inputs):
+                kept.append(replace(node, inputs=self._without(parts, inside)))
+            else:
+                rest = self._without(parts, inside)
+                members = tuple(part for part in rest if part is not node.otherwise)
+                otherwise = node.otherwise if len(members) < len(rest) else None
+                kept.append(replace(node, members=members, otherwise=otherwise))
+        return tuple(kept)
+
+    def _own(self, faults: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Without those that may only be due to what was left out."""
+        if not self._holes:
+            return list(faults)
+        text = self.source.text
+        words = (word for hole in self._holes for word in lexemes(text, *hole))
+        reads = self.program.reads if self.program else {}
+        needed = set(dependency_order(reads, (name_of(word) for word in words if word.is_name)))
+
+        def is_due(fault: Diagnostic) -> bool:
+            words = lexemes(text, *self.source.span(fault))
+            name = next((name_of(word) for word in words if word.is_name), "")
+            match fault.code:
+                case "unknown-name":
+                    return name in self.unfinished or name.rpartition(".")[2] in self.unfinished
+                case "unused" | "unknown-type":
+                    return name in needed
+                case "gap":
+                    return any(_holds(self.definitions[name].span, h.start) for h in self._holes)
+            return fault.code == "no-decision"
+
+        return [fault for fault in faults if not is_due(fault)]
+
+
+def name_of(word: Lexeme) -> str:
+    with suppress(ValueError):
+        return unquote(word.text) if word.kind == "quoted" else word.text
+    return word.text
+
+
+def parts_of(node: tree.Node) -> Sequence[tree.Named]:
+    if isinstance(node, tree.Block):
+        return [*node.members, *filter(None, [node.otherwise])]
+    return node.inputs if isinstance(node, tree.Inputs) else ()
+
+
+def _holds(span: tree.Span, offset: int) -> bool:
+    return span.start <= offset < span.end
+
+
+@dataclass
+class _Stoppable(Budget):
+    stop: Event = field(kw_only=True)
+
+    @property
+    def expired(self) -> bool:
+        return self.stop.is_set() or super().expired

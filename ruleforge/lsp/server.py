@@ -1,0 +1,227 @@
+"""Answers an editor's requests."""
+
+import os
+import re
+import signal
+import sys
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any, NoReturn
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+from ruleforge.data.data_comment import FlagReader
+from ruleforge.engine.errors import UsageError
+from ruleforge.language import tree
+from ruleforge.language.printer import format_source
+from ruleforge.lsp import describing, symbols
+from ruleforge.lsp.buffers import Buffer
+from ruleforge.lsp.completion import complete
+from ruleforge.lsp.documents import EDITING, MEASURING, Document, on
+from ruleforge.lsp.findings import quick_fixes
+
+
+class Server(LanguageServer):
+    read_flags: FlagReader
+
+    def __init__(self) -> None:
+        super().__init__("ruleforge", version("ruleforge"), types.TextDocumentSyncKind.Full)
+        self.documents: dict[str, Document] = {}
+        self.is_shut_down = False
+
+    def buffer(self, uri: str) -> Buffer:
+        held = self.workspace.get_text_document(uri)
+        return Buffer(held.source, held.version or 0, held.position_codec)
+
+
+_server = Server()
+
+
+def serve(read_flags: FlagReader) -> NoReturn:
+    _server.read_flags = read_flags
+    # What a library prints must not land among the messages.
+    messages, sys.stdout = sys.stdout.buffer, sys.stderr
+    # The server writes no files, so it need not wait for threads that are reading or measuring.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+    _server.start_io(sys.stdin.buffer, messages)
+    os._exit(0 if _server.is_shut_down else 1)
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_OPEN)
+def _open(params: types.DidOpenTextDocumentParams) -> None:
+    uri = params.text_document.uri
+    if uri in _server.documents:
+        _server.documents[uri].close()
+    _server.documents[uri] = Document(_server, uri, _server.buffer(uri), _server.read_flags)
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
+def _change(params: types.DidChangeTextDocumentParams) -> None:
+    uri = params.text_document.uri
+    _server.documents[uri].edit(_server.buffer(uri))
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_SAVE)
+def _save(params: types.DidSaveTextDocumentParams) -> None:
+    if document := _server.documents.get(params.text_document.uri):
+        document.save()
+
+
+@_server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+def _close(params: types.DidCloseTextDocumentParams) -> None:
+    if document := _server.documents.pop(params.text_document.uri, None):
+        document.close()
+        _server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
+
+
+@_server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+def _move(_: types.DidChangeWorkspaceFoldersParams) -> None:
+    for document in _server.documents.values():
+        document.measure_again()
+
+
+@_server.feature(types.SHUTDOWN)
+def _shut_down(_: None) -> None:
+    _server.is_shut_down = True
+    for document in _server.documents.values():
+        document.close()
+
+
+def _answers(method: str, options: object = None) -> Callable[[Callable[[Buffer, Any], Any]], None]:
+    """For a request that needs only the text, as it stood when the request came."""
+
+    def register(answer: Callable[[Buffer, Any], Any]) -> None:
+        @_server.feature(method, options)
+        async def handle(params: Any) -> Any:
+            document = _server.documents.get(params.text_document.uri)
+            try:
+                return document and await on(EDITING, answer, document.buffer, params)
+            except UsageError as error:
+                raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
+
+    return register
+
+
+@_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "`"]))
+def _complete(buffer: Buffer, params: types.CompletionParams) -> list[types.CompletionItem]:
+    document = _server.documents.get(params.text_document.uri)
+    data = document.meter.data if document and document.meter else None
+    texts = data.dataset.texts if data else lambda _: ()
+    span, offers = complete(buffer.draft, buffer.offset(params.position), texts)
+    # An editor filters by what has been typed, which may or may not begin with a quote.
+    typed = buffer.source.text[span.start : span.end]
+    quote = typed[0] if typed.startswith(('"', "`")) else ""
+    return [
+        types.CompletionItem(
+            offer.text,
+            kind=offer.kind,
+            detail=offer.detail,
+            sort_text=f"{place:06}",
+            filter_text=quote + offer.text.strip('"`') + quote,
+            text_edit=buffer.edit(span, offer.text),
+        )
+        for place, offer in enumerate(offers)
+    ]
+
+
+@_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
+def _fix(buffer: Buffer, params: types.CodeActionParams) -> list[types.CodeAction]:
+    return quick_fixes(buffer, params.text_document.uri, params.range)
+
+
+@_answers(types.TEXT_DOCUMENT_DEFINITION)
+def _define(buffer: Buffer, params: types.DefinitionParams) -> types.Location | None:
+    found = symbols.declaration_at(buffer.draft, buffer.offset(params.position))
+    return types.Location(params.text_document.uri, buffer.range(found.span)) if found else None
+
+
+@_answers(types.TEXT_DOCUMENT_REFERENCES)
+def _refer(buffer: Buffer, params: types.ReferenceParams) -> list[types.Location]:
+    return [
+        types.Location(params.text_document.uri, buffer.range(mention.span))
+        for mention in symbols.namesakes(buffer.draft, buffer.offset(params.position))
+        if params.context.include_declaration or not mention.node
+    ]
+
+
+@_answers(types.TEXT_DOCUMENT_PREPARE_RENAME)
+def _offer_rename(buffer: Buffer, params: types.PrepareRenameParams) -> types.PrepareRenameResult:
+    mention = symbols.renamable(buffer.draft, buffer.offset(params.position))
+    return types.PrepareRenamePlaceholder(buffer.range(mention.span), mention.name)
+
+
+@_answers(types.TEXT_DOCUMENT_RENAME)
+def _rename(buffer: Buffer, params: types.RenameParams) -> types.WorkspaceEdit:
+    patches = symbols.rename(buffer.draft, buffer.offset(params.position), params.new_name)
+    return types.WorkspaceEdit({params.text_document.uri: [buffer.edit(*p) for p in patches]})
+
+
+@_answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+def _outline(buffer: Buffer, _: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
+    return describing.outline(buffer, buffer.draft.file.declarations)
+
+
+@_answers(
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL,
+    types.SemanticTokensLegend([*describing.TOKEN_TYPES.values()], []),
+)
+def _colour(buffer: Buffer, _: types.SemanticTokensParams) -> types.SemanticTokens:
+    return describing.colours(buffer)
+
+
+@_answers(types.TEXT_DOCUMENT_FORMATTING)
+def _format(buffer: Buffer, _: types.DocumentFormattingParams) -> list[types.TextEdit]:
+    """The tree lacks whatever has a syntax error, so printing it would lose that."""
+    draft, old = buffer.draft, buffer.source.text
+    if draft.recovery.errors or not draft.file.declarations:
+        return []
+    new = format_source(buffer.source, draft.file)
+    return [] if new == old else [buffer.edit(tree.Span(0, len(old)), new)]
+
+
+@_server.feature(types.TEXT_DOCUMENT_INLAY_HINT)
+async def _show_figures(params: types.InlayHintParams) -> list[types.InlayHint]:
+    document = _server.documents.get(params.text_document.uri)
+    if not (document and (figures := await document.figures())):
+        return []
+    buffer, lines = document.buffer, range(params.range.start.line, params.range.end.line + 1)
+    hints = []
+    for start, caption in sorted(figures.captions.items()):
+        position = buffer.position(buffer.source.text.find("\n", start) % sys.maxsize)
+        if position.line in lines:
+            hints.append(types.InlayHint(position, caption, padding_left=True))
+    return hints
+
+
+@_server.feature(types.TEXT_DOCUMENT_HOVER)
+async def _hover(params: types.HoverParams) -> types.Hover | None:
+    if not (document := _server.documents.get(params.text_document.uri)):
+        return None
+    buffer, figures = document.buffer, document.figures_if_ready()
+    offset = buffer.offset(params.position)
+    found = await on(EDITING, lambda: symbols.declaration_at(buffer.draft, offset))
+    if found and found.node:
+        text = describing.definition_text(buffer.draft, found.node)
+        caption = figures and figures.captions.get(found.span.start)
+        return _code(f"{text}\n# {caption}" if caption else text)
+    figures = await document.figures()
+    if not (figures and figures.data and buffer is document.buffer):
+        return None
+    from ruleforge.lsp.thresholds import nearby_accuracy
+
+    table = await on(MEASURING, nearby_accuracy, buffer.draft, offset, figures.data)
+    return _code(table) if table else None
+
+
+def _code(text: str) -> types.Hover:
+    """In a fence that nothing in the text can close, so none of it is taken for Markdown."""
+    editing = _server.client_capabilities.text_document
+    formats = editing and editing.hover and editing.hover.content_format
+    if types.MarkupKind.Markdown not in (formats or ()):
+        return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text))
+    fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+    fenced = f"{fence}ruleforge\n{text}\n{fence}"
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, fenced))

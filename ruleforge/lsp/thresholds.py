@@ -1,0 +1,82 @@
+"""The accuracy with a threshold at nearby values. Each comes from running the text with it."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, timedelta
+
+import numpy as np
+
+from ruleforge.engine.errors import DataError
+from ruleforge.engine.table.codes import Floats
+from ruleforge.language import tree
+from ruleforge.language.diagnostics import Source
+from ruleforge.language.expressions import print_expression
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import decimal_places, spell_name, spell_value
+from ruleforge.lsp.draft import Draft
+from ruleforge.lsp.figures import Labelled
+from ruleforge.tuning.analysis.lint import resolve
+from ruleforge.tuning.figures import columns, percent
+from ruleforge.tuning.refit.cuts import _bounds
+from ruleforge.tuning.refit.patches import Proposal, patched, set_literal
+
+_STEPS_EACH_WAY = 3
+
+
+def nearby_accuracy(draft: Draft, offset: int, data: Labelled) -> str | None:
+    """A table, if there is a threshold at the offset."""
+    if not (program := draft.program):
+        return None
+    for name in data.decisions(program):
+        for literal, subject in _thresholds(program, name):
+            if literal.span.start <= offset <= literal.span.end:
+                table = columns([*_rows(program, name, literal, subject, data)])
+                return f"# {spell_name(name)}, if this threshold moves\n{table}"
+    return None
+
+
+def _thresholds(program: Program, decision: str) -> Iterator[tuple[tree.Literal, tree.Expr]]:
+    """Each with what it bounds. It may stand in a comparison, or be a let that one reads."""
+    for step in program.steps([decision]):
+        for expr in tree.expressions_of(step):
+            for subject, _, bound in _bounds(program, expr):
+                if isinstance(literal := resolve(program, bound), tree.Literal):
+                    yield literal, subject
+
+
+def _rows(
+    program: Program, name: str, literal: tree.Literal, subject: tree.Expr, data: Labelled
+) -> Iterator[list[str]]:
+    now, subjects = data.score(program, name, lambda part: part.chunk.evaluate(subject))
+    yield [print_expression(subject), "Accuracy", "Rows"]
+    for value in _nearby(literal.value, np.hstack(subjects)):
+        if value == literal.value:
+            yield [spell_value(value), percent(now.accuracy), "now"]
+            continue
+        move = Proposal("move", [set_literal(program, literal, value)])
+        moved = Draft(Source(patched(program.source.text, [move]))).program
+        assert moved
+        try:
+            score, _ = data.score(moved, name)
+        except DataError:
+            yield [spell_value(value), "rules clash", ""]
+        else:
+            yield [spell_value(value), percent(score.accuracy), f"{score.right - now.right:+,}"]
+
+
+def _nearby(old: tree.Value, subjects: Floats) -> Iterator[tree.Value]:
+    """In round steps, each about a twentieth of the range that most of the data lies in."""
+    subjects = subjects[np.isfinite(subjects)]
+    low, high = np.percentile(subjects, [5, 95]) if len(subjects) else (0, 0)
+    rough = float(high - low) / 20 if 1e-300 < high - low < 1e300 else 1
+    power = math.floor(math.log10(rough))
+    step = max(size for digit in (1, 2, 5) if (size := float(f"{digit}e{power}")) <= rough * 1.01)
+    if (subjects == subjects.round()).all():
+        step = max(step, 1.0)
+    for count in range(-_STEPS_EACH_WAY, _STEPS_EACH_WAY + 1):
+        if isinstance(old, date):
+            with suppress(OverflowError):
+                yield old + timedelta(count * step)
+        elif isinstance(old, float):
+            yield round(old + count * step, max(decimal_places(old), decimal_places(step)))

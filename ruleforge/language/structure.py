@@ -128,5 +128,6 @@ def _check_members(block: tree.Block, findings: Findings) -> None:
             _check_members(member, findings)
             if member.strategy.text not in words.GROUP_STRATEGIES:
                 message = f"a group cannot decide by {member.strategy.text}"
-                hint = "use " + listing(words.GROUP_STRATEGIES, "or")
+                near = findings.near_name(member.strategy.text, words.GROUP_STRATEGIES)
+                hint = near or "use " + listing(words.GROUP_STRATEGIES, "or")
                 findings.add(member.strategy.span, "unknown-strategy", message, hint)

@@ -23,7 +23,7 @@ def test_commands_on_text_import_no_table_library(command, tmp_path):
     timings = run("-X", "importtime", "-m", "ruleforge", *command.split(), *files).stderr
     imported = {line.split("|")[-1].strip() for line in timings.splitlines()}
     assert "typer" in imported
-    assert not {"numpy", "pandas", "numba"} & imported
+    assert not {"numpy", "pandas", "numba", "pygls"} & imported
 
 
 def test_a_read_only_install_compiles_once_if_any_cache_can_be_written(tmp_path):

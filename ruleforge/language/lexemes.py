@@ -22,8 +22,9 @@ class Lexeme(NamedTuple):
 
 
 def lexemes(text: str, start: int = 0, end: int | None = None) -> Iterator[Lexeme]:
+    new = tuple.__new__  # Far quicker than calling the classes.
     for match in _pattern().finditer(text, start, len(text) if end is None else end):
-        yield Lexeme(str(match.lastgroup), match[0], Span(*match.span()))
+        yield new(Lexeme, (match.lastgroup, match[0], new(Span, match.span())))
 
 
 def bare(text: str, span: Span) -> Span:

@@ -13,10 +13,11 @@ from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.lexemes import Lexeme, lexemes
 from ruleforge.language.parser import parse
 from ruleforge.language.states import END, machine
-from ruleforge.language.tree import File, Span
+from ruleforge.language.tree import NOWHERE, File, Span
 
 _DECLARATIONS = ("inputs", "let", "decide", "test")
 _MEMBERS = ("rule", "group", "otherwise")
+_HEADS = {*_DECLARATIONS, *_MEMBERS}
 # Each one costs a parse.
 _MOST_ERRORS = 50
 
@@ -118,38 +119,34 @@ class Recovery:
 def _pieces(text: str) -> list[Piece]:
     words = [word for word in lexemes(text) if word.kind != "comment"]
     pieces: list[Piece] = []
-    in_inputs = False
+    # The start of the file is like the end of a block.
+    before, current = Lexeme("mark", "}", NOWHERE), ""
     for place, word in enumerate(words):
-        before = words[place - 1] if place else None
-        opens_line = not before or "\n" in text[before.span.end : word.span.start]
-        current = pieces[-1].kind if pieces else ""
-        ahead = [one.text for one in words[place + 1 : place + 3]]
+        kind, in_inputs = None, current in ("inputs", "input")
+        opens_line = not place or text.find("\n", before.span.end, word.span.start) >= 0
         if word.text == "}":
-            kind = None if current == "test" and before and before.text != "}" else "}"
-        elif _is_head(word, ahead, opens_line, in_inputs):
-            kind = word.text.lower()
-        elif in_inputs and before and (before.text == "{" or (opens_line and word.is_name)):
+            kind = None if current == "test" and before.text != "}" else "}"
+        elif (keyword := word.text.lower()) in _HEADS and _is_head(
+            keyword, words[place + 1 : place + 3], opens_line, in_inputs
+        ):
+            kind = keyword
+        elif in_inputs and (before.text == "{" or (opens_line and word.is_name)):
             kind = "input"
-        else:
-            ended = not before or before.text == "}" or (before.text == "{" and current != "test")
-            kind = "" if ended else None
-        if kind is None:
-            pieces[-1].words.append(word)
-        else:
-            pieces.append(Piece(kind, [word]))
-            in_inputs = kind in ("inputs", "input")
+        elif before.text == "}" or (before.text == "{" and current != "test"):
+            kind = ""
+        if kind is not None:
+            pieces.append(Piece(current := kind, []))
+        pieces[-1].words.append(before := word)
     return pieces
 
 
-def _is_head(word: Lexeme, ahead: list[str], opens_line: bool, in_inputs: bool) -> bool:
+def _is_head(keyword: str, ahead: list[Lexeme], opens_line: bool, in_inputs: bool) -> bool:
     """These words are ordinary names too, so their neighbours must tell."""
-    keyword, (first, second, *_) = word.text.lower(), [*ahead, "", ""]
-    if keyword not in (*_DECLARATIONS, *_MEMBERS):
-        return False
+    first, second, *_ = *(word.text.lower() for word in ahead), "", ""
     if first in (":", "("):
         return keyword == "otherwise" and not in_inputs
-    if first.lower() in ("and", "or", "not", "in", "is", "then") or first[:1] in [*"=!<>+-*/,)"]:
+    if first in ("and", "or", "not", "in", "is", "then") or first[:1] in [*"=!<>+-*/,)"]:
         return False
     if keyword == "inputs":
         return opens_line or first == "{"
-    return opens_line or second.lower() in (":", "(", "{", "=", "by")
+    return opens_line or second in (":", "(", "{", "=", "by")

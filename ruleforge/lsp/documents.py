@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -28,7 +29,7 @@ T = TypeVar("T")
 
 # A thread for each kind of work, so that neither a hard proof nor a large file holds up typing.
 EDITING, REASONING, MEASURING = (ThreadPoolExecutor(1) for _ in range(3))
-# How long errors and figures wait for the reasoning. Showing all at once keeps warnings steady.
+# Errors wait this long for the reasoning, so that its warnings do not blink, and figures twice it.
 _PATIENCE = 0.1
 _POLL_SECONDS = 0.4
 
@@ -103,11 +104,13 @@ class Document:
             reasoning = asyncio.create_task(on(REASONING, draft.reason, self._stop))
             if not (await asyncio.wait([reasoning], timeout=_PATIENCE))[0]:
                 self._publish()
-                checked.set()
+                asyncio.get_running_loop().call_later(_PATIENCE, checked.set)
             self._faults = self._faults + await reasoning
             self._publish()
         finally:
             checked.set()
+            # Reasoning leaves cycles. Left to pile up, they would stall a later key press.
+            REASONING.submit(gc.collect, 0)
 
     async def _measure(self, buffer: Buffer, checked: asyncio.Event) -> Figures | None:
         await checked.wait()

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -42,12 +42,14 @@ class Diagnostic:
     def __str__(self) -> str:
         place = f"{self.file}:{self.line}:{self.column}"
         lines = [f"{place}: {self.severity}: {self.message} [{self.code}]", self._excerpt]
+        return "\n".join([*filter(None, lines), *(f"  {line}" for line in self._details())])
+
+    def _details(self) -> Iterator[str]:
         if self.example is not None:
             empty = "" if self.example else " (every input is missing)"
-            lines.append(f"  example: {json.dumps(self.example, ensure_ascii=False)}{empty}")
+            yield f"example: {json.dumps(self.example, ensure_ascii=False)}{empty}"
         if self.hint:
-            lines.append(f"  hint: {self.hint}")
-        return "\n".join(filter(None, lines))
+            yield f"hint: {self.hint}"
 
 
 class RuleforgeError(Exception):
@@ -85,6 +87,10 @@ class Source:
         if line >= len(self._line_starts):
             return len(self.text)
         return min(self._line_starts[line - 1] + column, self._line_starts[line]) - 1
+
+    def line_around(self, offset: int) -> Span:
+        line, _ = self.position(offset)
+        return Span(self._line_starts[line - 1], self._line_starts[line] - 1)
 
     def span(self, fault: Diagnostic) -> Span:
         start = self.offset(fault.line, fault.column)

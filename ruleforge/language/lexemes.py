@@ -20,6 +20,11 @@ class Lexeme(NamedTuple):
         """By its form. Only the parser can tell whether a word is a name or a keyword."""
         return self.kind in ("word", "quoted")
 
+    @property
+    def is_closed(self) -> bool:
+        """Of a text or a name in backticks."""
+        return self.text[1:].endswith(self.text[0])
+
 
 def lexemes(text: str, start: int = 0, end: int | None = None) -> Iterator[Lexeme]:
     new = tuple.__new__  # Far quicker than calling the classes.

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from lsprotocol.types import CompletionItemKind as Kind
 
 from ruleforge.language import tree
+from ruleforge.language.diagnostics import Source
 from ruleforge.language.hints import keywords
-from ruleforge.language.lexemes import Lexeme, lexemes
+from ruleforge.language.lexemes import lexemes
 from ruleforge.language.recovery import Piece
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.language.states import machine
@@ -38,7 +39,7 @@ def complete(
     draft: Draft, offset: int, texts_in_data: Callable[[str], Iterable[str]]
 ) -> tuple[Span, list[Offer]]:
     """What an offer replaces, and the offers, with the likeliest first."""
-    if (span := _begun(draft.source.text, offset)) is None:
+    if (span := _begun(draft.source, offset)) is None:
         return Span(offset, offset), []
     offers = dict.fromkeys(_Place(draft, span, texts_in_data).offers())
     match draft.source.text[span.start : offset][:1]:
@@ -49,16 +50,15 @@ def complete(
     return span, list(offers)
 
 
-def _begun(text: str, offset: int) -> Span | None:
+def _begun(source: Source, offset: int) -> Span | None:
     """The word, name or text that is being typed. None in a comment, and just after a literal."""
-    end = text.find("\n", offset) % (len(text) + 1)
-    line = [*lexemes(text, text.rfind("\n", 0, offset) + 1, end)]
+    line = [*lexemes(source.text, *source.line_around(offset))]
     before = [word for word in line if word.span.start < offset]
     if not before or (word := before[-1]).span.end < offset:
         return Span(offset, offset)
     if word.kind in ("text", "quoted"):
         # With an odd quote in the line, what seems to close this one may open the next.
-        if not all(_is_closed(one) for one in line if one.kind == word.kind):
+        if not all(one.is_closed for one in line if one.kind == word.kind):
             return Span(word.span.start, offset)
         return word.span if offset < word.span.end else None
     if word.text == "." and before[1:] and before[-2].span.end == word.span.start:
@@ -66,10 +66,6 @@ def _begun(text: str, offset: int) -> Span | None:
     if word.kind in ("comment", "number"):
         return None
     return Span(word.span.start if word.kind == "word" else offset, offset)
-
-
-def _is_closed(word: Lexeme) -> bool:
-    return word.text[1:].endswith(word.text[0])
 
 
 class _Place:

@@ -1,5 +1,6 @@
 """One version of a file that is being edited: its faults, and the rules that work despite them."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -79,11 +80,11 @@ class Draft:
         """Drops the smallest declaration, input or rule around each place."""
         kept = []
         for node in nodes:
-            inside = [place for place in places if _holds(node.span, place)]
+            inside = _within(node.span, places)
             parts = parts_of(node)
             if not inside:
                 kept.append(node)
-            elif not all(any(_holds(part.span, place) for part in parts) for place in inside):
+            elif sum(len(_within(part.span, inside)) for part in parts) < len(inside):
                 self._holes.append(node.span)
             elif isinstance(node, tree.Inputs):
                 kept.append(replace(node, inputs=self._without(parts, inside)))
@@ -98,7 +99,7 @@ class Draft:
         """Without those that may only be due to what was left out."""
         if not self._holes:
             return list(faults)
-        text = self.source.text
+        text, starts = self.source.text, sorted(hole.start for hole in self._holes)
         words = (word for hole in self._holes for word in lexemes(text, *hole))
         reads = self.program.reads if self.program else {}
         needed = set(dependency_order(reads, (name_of(word) for word in words if word.is_name)))
@@ -112,7 +113,7 @@ class Draft:
                 case "unused" | "unknown-type":
                     return name in needed
                 case "gap":
-                    return any(_holds(self.definitions[name].span, h.start) for h in self._holes)
+                    return bool(_within(self.definitions[name].span, starts))
             return fault.code == "no-decision"
 
         return [fault for fault in faults if not is_due(fault)]
@@ -130,8 +131,9 @@ def parts_of(node: tree.Node) -> Sequence[tree.Named]:
     return node.inputs if isinstance(node, tree.Inputs) else ()
 
 
-def _holds(span: tree.Span, offset: int) -> bool:
-    return span.start <= offset < span.end
+def _within(span: tree.Span, places: list[int]) -> list[int]:
+    """They must be in order."""
+    return places[bisect_left(places, span.start) : bisect_left(places, span.end)]
 
 
 @dataclass

@@ -64,7 +64,7 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Figures:
-    # Each is by where its rule's or decision's name starts.
+    # By where the rule's or decision's name starts.
     captions: dict[int, str]
     data: Labelled | None = None
     problem: str = ""
@@ -94,6 +94,7 @@ class Meter:
             return Figures({}, problem=visible(str(error).replace(f"{folder}{os.sep}", "")))
 
     def _open(self, draft: Draft, comment: str, folder: Path, roots: list[Path]) -> Labelled:
+        self.watched = [], ()
         name, flags = read_data_comment(comment)
         if "\0" in name:
             raise DataError("no file has such a name")

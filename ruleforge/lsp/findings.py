@@ -1,6 +1,5 @@
 """Diagnostics as editors take them, and the quick fixes that their hints spell out."""
 
-import json
 import re
 
 from lsprotocol import types
@@ -19,14 +18,9 @@ _SUGGESTION = re.compile(r'^did you mean (.+)(?<!\.\.\.)\?$|put it in quotes: ("
 
 
 def shown(buffer: Buffer, fault: Diagnostic) -> types.Diagnostic:
-    lines = [fault.message]
-    if fault.example is not None:
-        lines.append(f"example: {json.dumps(fault.example, ensure_ascii=False)}")
-    if fault.hint:
-        lines.append(f"hint: {fault.hint}")
     return types.Diagnostic(
         buffer.range(buffer.source.span(fault)),
-        "\n".join(lines),
+        "\n".join([fault.message, *fault._details()]),
         _SEVERITIES[fault.severity],
         fault.code,
         source="ruleforge",

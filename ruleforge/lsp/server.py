@@ -190,7 +190,7 @@ async def _show_figures(params: types.InlayHintParams) -> list[types.InlayHint]:
     buffer, lines = document.buffer, range(params.range.start.line, params.range.end.line + 1)
     hints = []
     for start, caption in sorted(figures.captions.items()):
-        position = buffer.position(buffer.source.text.find("\n", start) % sys.maxsize)
+        position = buffer.position(buffer.source.line_around(start).end)
         if position.line in lines:
             hints.append(types.InlayHint(position, caption, padding_left=True))
     return hints

@@ -93,7 +93,7 @@ def renamable(draft: Draft, offset: int) -> Mention:
 def rename(draft: Draft, offset: int, typed: str) -> list[Patch]:
     """The new name may be typed with or without its backticks."""
     old, text, words = renamable(draft, offset), draft.source.text, [*lexemes(typed)]
-    quoted = len(words) == 1 and words[0].kind == "quoted" and words[0].text[1:].endswith("`")
+    quoted = len(words) == 1 and words[0].kind == "quoted" and words[0].is_closed
     if not (new := name_of(words[0]) if quoted else typed.strip()):
         raise UsageError("the new name is empty")
     if new != old.name and any((m.scope, m.name) == (old.scope, new) for m in mentions(draft)):

@@ -49,7 +49,7 @@ def _rows(
     program: Program, name: str, literal: tree.Literal, subject: tree.Expr, data: Labelled
 ) -> Iterator[list[str]]:
     now, subjects = data.score(program, name, lambda part: part.chunk.evaluate(subject))
-    yield [print_expression(subject), "Accuracy", "Rows"]
+    yield [print_expression(subject), "Accuracy", "Rows right"]
     for value in _nearby(literal.value, np.hstack(subjects)):
         if value == literal.value:
             yield [spell_value(value), percent(now.accuracy), "now"]

@@ -133,7 +133,8 @@ def test_any_damage_leaves_a_draft_that_agrees_with_loading():
             ruleforge.loads(damaged)
         else:
             assert any(fault.severity == "error" for fault in draft.faults)
-            pytest.raises(ruleforge.RulesError, ruleforge.loads, damaged)
+            with pytest.raises(ruleforge.RulesError):
+                ruleforge.loads(damaged)
 
 
 def test_reasoning_stops_when_told_to():

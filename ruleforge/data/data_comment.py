@@ -34,6 +34,6 @@ def read_data_comment(comment: str) -> tuple[str, list[str]]:
     except ValueError:
         raise UsageError("a quote in this comment is not closed") from None
     path, *flags = [bare, *words] if bare else words or [""]
-    if not path or text.startswith("--"):
+    if not path or "\0" in path or text.startswith("--"):
         raise UsageError("name a file here, as in `# data: credit.csv`")
     return path, flags

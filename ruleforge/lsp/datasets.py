@@ -1,7 +1,7 @@
 """A data file in memory, which all the rulesets that name it share."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -42,16 +42,10 @@ class Dataset:
         except RuleforgeError as error:
             self.problem = str(error)
 
-    def read(self, program: Program, decision: str, label: str) -> tuple[pd.DataFrame, pd.Series]:
-        """A decision's inputs and labels."""
+    def inputs(self, program: Program, decision: str) -> Inputs:
         inputs = Inputs(self.table, self.layout, program, [decision])
-        (field,) = bind(self.table, [label], inputs.fields).values()
-        columns = {
-            name: self._column(inputs.reader, one, program.types[name])
-            for name, one in inputs.fields.items()
-        }
-        labels = self._column(inputs.reader, field, program.types[decision])
-        return pd.DataFrame(columns, self.rows.index, copy=False), labels
+        inputs.reader = _RememberingReader(self, inputs.reader.written)
+        return inputs
 
     def texts(self, name: str) -> list[str]:
         """The commonest in the column of that name, if there is one."""
@@ -61,14 +55,19 @@ class Dataset:
                 return column.value_counts().index[:_MOST_TEXTS].tolist()
         return []
 
-    def _column(self, reader: Reader, field: Field, kind: Type) -> pd.Series:
-        written, known = (
-            reader.written if kind is Type.TEXT else {},
-            self.columns.get((field, kind)),
-        )
+
+class _RememberingReader(Reader):
+    """Reading the columns takes far longer than scoring them."""
+
+    def __init__(self, dataset: Dataset, written: Mapping[str, str]) -> None:
+        super().__init__(dataset.table, dataset.layout, written)
+        self.columns = dataset.columns
+
+    def read(self, batch: Batch, field: Field, kind: Type) -> pd.Series:
+        written, known = self.written if kind is Type.TEXT else {}, self.columns.get((field, kind))
         if known is None or known[0] != written:
-            batch = replace(self.rows, faults={})
-            known = written, reader.read(batch, field, kind)
+            batch = replace(batch, faults={})
+            known = written, super().read(batch, field, kind)
             batch.check()
             self.columns[field, kind] = known
         return known[1]

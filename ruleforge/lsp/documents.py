@@ -17,7 +17,7 @@ from pygls.uris import to_fs_path
 
 from ruleforge.data.data_comment import FlagReader
 from ruleforge.data.files import stamps
-from ruleforge.language.diagnostics import Diagnostic, RulesError
+from ruleforge.language.diagnostics import Diagnostic, RulesError, Severity
 from ruleforge.language.source import from_file
 from ruleforge.lsp.buffers import Buffer
 from ruleforge.lsp.findings import shown
@@ -50,8 +50,8 @@ class Document:
         self.saved, self._saved_stamps = buffer.source, object()
         self._read_saved()
         self.meter: Meter | None = None
-        # The last `# data:` comment that was tried, and what was wrong with it.
-        self._problem = "", ""
+        # The last `# data:` comment that was measured, and what came of it.
+        self._last: tuple[str, Figures | None] = "", None
         self._watching = asyncio.create_task(self._watch())
         self._start(buffer)
 
@@ -115,14 +115,14 @@ class Document:
     async def _measure(self, buffer: Buffer, checked: asyncio.Event) -> Figures | None:
         await checked.wait()
         if not (comment := buffer.draft.data_comment):
-            self.meter = None
+            self.meter, self._last = None, ("", None)
             return None
         workspace = self.server.workspace
         uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
         roots = [*filter(None, map(_path, uris))]
         meter = self.meter = self.meter or await on(MEASURING, self._new_meter)
-        figures = await on(MEASURING, meter.measure, buffer.draft, comment.text, self.saved, roots)
-        before, self._problem = self._data_faults(), (comment.text, figures.problem)
+        figures = await on(MEASURING, meter.figures, buffer.draft, comment.text, self.saved, roots)
+        before, self._last = self._data_faults(), (comment.text, figures)
         if self._data_faults() != before:
             self._publish()
         return figures
@@ -133,12 +133,12 @@ class Document:
         return Meter(self.path, self.read_flags)
 
     def _data_faults(self) -> list[Diagnostic]:
-        """The last problem stands until it is measured anew, so that it does not blink."""
-        comment, (tried, problem) = self.buffer.draft.data_comment, self._problem
-        if not (comment and comment.text == tried and problem):
+        """The last message stands until the next figures are there, so that it does not blink."""
+        comment, (tried, figures) = self.buffer.draft.data_comment, self._last
+        if not (comment and comment.text == tried and figures and figures.message):
             return []
-        message = f"no live figures: {problem}"
-        return [self.buffer.source.diagnose(comment.span, "data", message, severity="warning")]
+        severity: Severity = "note" if figures.data else "warning"
+        return [self.buffer.source.diagnose(comment.span, "data", figures.message, "", severity)]
 
     def _publish(self) -> None:
         faults = sorted(self._faults + self._data_faults(), key=lambda f: (f.line, f.column))

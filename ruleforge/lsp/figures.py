@@ -3,16 +3,19 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from ruleforge.data.binding import fold
+from ruleforge.data.binding import bind, fold
 from ruleforge.data.data_comment import FlagReader, read_data_comment
 from ruleforge.data.files import stamps
-from ruleforge.engine.errors import AbsentColumnError, DataError, RecordError
+from ruleforge.engine.errors import DataError, RecordError
+from ruleforge.language import tree
+from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import RuleforgeError, Source
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, listing, spell_name, visible
@@ -25,8 +28,15 @@ from ruleforge.tuning.scoring import Score, Tally
 from ruleforge.tuning.usage import Scored
 
 
+class Measured(NamedTuple):
+    score: Score
+    # What the observer made of each chunk of rows.
+    seen: list[Any]
+    warnings: list[str]
+
+
 @dataclass(frozen=True)
-class Labelled:
+class NamedData:
     """The data as one `# data:` comment means it."""
 
     dataset: datasets.Dataset
@@ -35,103 +45,116 @@ class Labelled:
 
     def decisions(self, program: Program) -> list[str]:
         """The one that the flags choose, or else all that have a column of labels."""
-        columns = [field.name for field in self.dataset.table.fields]
+        columns = [column.name for column in self.dataset.table.fields]
         if self.target or self.decision:
             return [meant_decision(Ruleset(program), self.decision, self.target, columns)]
         headers = {*map(fold, columns)}
         if named := [name for name in program.decisions if fold(name) in headers]:
             return named
         names = listing([*map(spell_name, program.decisions)], "or")
-        raise AbsentColumnError(
-            f"{self.dataset.table.name} has no column {names}; "
-            "name the column of labels by adding --target COLUMN here"
-        )
+        advice = "name the column of labels by adding --target COLUMN here"
+        raise DataError(f"{self.dataset.table.name} has no column {names}; {advice}")
 
-    def score(
+    def measure(
         self, program: Program, name: str, observe: Callable[[Scored], Any] = lambda _: None
-    ) -> tuple[Score, list[Any]]:
-        """Also gives what `observe` made of each chunk of rows."""
-        seen: list[Any] = []
+    ) -> Measured:
+        inputs, rows, seen = self.dataset.inputs(program, name), self.dataset.rows, list[Any]()
+        (label,) = bind(inputs.table, [self.target or name], inputs.fields).values()
+        columns = {n: inputs.column(rows, column, n) for n, column in inputs.fields.items()}
         tally = Tally(Ruleset(program), name, observers=[lambda part: seen.append(observe(part))])
         try:
-            tally.add(*self.dataset.read(program, name, self.target or name))
+            tally.add(pd.DataFrame(columns, rows.index), inputs.column(rows, label, name))
         except RecordError as error:
             if error.row is None:
                 raise
-            raise DataError(f"{self.dataset.rows.place(error.row)}: {error.message}") from None
-        return tally.score(self.target or name), seen
+            raise DataError(f"{rows.place(error.row)}: {error.message}") from None
+        return Measured(tally.score(label.name), seen, [*inputs.table.notes, *inputs.warnings()])
 
 
 @dataclass(frozen=True)
 class Figures:
+    # Why there are none or, with `data`, what `score` would warn of.
+    message: str
+    data: NamedData | None = None
     # By where the rule's or decision's name starts.
-    captions: dict[int, str]
-    data: Labelled | None = None
-    problem: str = ""
+    captions: dict[int, str] = field(default_factory=dict)
 
 
 class Meter:
-    """Measures one file, again and again. Only one thread may use it."""
+    """Measures one file, again and again, on one thread."""
 
     def __init__(self, path: Path | None, read_flags: FlagReader) -> None:
         self.path, self.read_flags = path, read_flags
         # The files behind the last figures, with their stamps.
         self.watched: tuple[list[Path], object] = [], ()
-        self.data: Labelled | None = None
+        self.dataset: datasets.Dataset | None = None
         # The saved text and the data, and the accuracy of each decision with those.
         self._saved: tuple[object, dict[str, float]] = None, {}
 
-    def measure(self, draft: Draft, comment: str, saved: Source, roots: list[Path]) -> Figures:
+    def figures(self, draft: Draft, comment: str, saved: Source, roots: list[Path]) -> Figures:
         if self.path is None:
-            return Figures({}, problem="save this file first, since the path starts from it")
+            return Figures("no live figures: save this file first, since the path starts from it")
         folder = self.path.parent.resolve()
+
+        def short(message: str) -> str:
+            return visible(message.replace(f"{folder}{os.sep}", ""))
+
         # A file that was opened on its own has its folder for a workspace.
         inside = any(folder.is_relative_to(root.resolve()) for root in roots)
+        captions, warnings = dict[int, str](), list[str]()
         try:
             data = self._open(draft, comment, folder, roots if inside else [folder])
-            return Figures(dict(self._captions(draft, saved, data)), data)
+            if program := draft.program:
+                for name in data.decisions(program):
+                    measured = data.measure(program, name, Scored.deciding_counts)
+                    decision, warnings = program.decisions[name], warnings + measured.warnings
+                    captions.update(_rule_captions(decision, measured))
+                    caption = self._caption(measured.score, draft, saved, data)
+                    captions[decision.name_span.start] = caption
         except RuleforgeError as error:
-            return Figures({}, problem=visible(str(error).replace(f"{folder}{os.sep}", "")))
+            return Figures(f"no live figures: {short(str(error))}")
+        return Figures(short(" ".join(dict.fromkeys(warnings))), data, captions)
 
-    def _open(self, draft: Draft, comment: str, folder: Path, roots: list[Path]) -> Labelled:
+    def _open(self, draft: Draft, comment: str, folder: Path, roots: list[Path]) -> NamedData:
         self.watched = [], ()
         name, flags = read_data_comment(comment)
-        if "\0" in name:
-            raise DataError("no file has such a name")
         layout, target, decision = self.read_flags(flags)
         files = datasets.files_of(folder / name)
         self.watched = files, stamps(files)
         wanted = [*draft.definitions, *filter(None, [target])]
-        self.data = Labelled(datasets.load(*self.watched, layout, wanted, roots), target, decision)
-        if self.data.dataset.problem:
-            raise DataError(self.data.dataset.problem)
-        return self.data
+        self.dataset = datasets.load(*self.watched, layout, wanted, roots)
+        if self.dataset.problem:
+            raise DataError(self.dataset.problem)
+        return NamedData(self.dataset, target, decision)
 
-    def _captions(self, draft: Draft, saved: Source, data: Labelled) -> Iterator[tuple[int, str]]:
-        if not (program := draft.program):
-            return
-        for name in data.decisions(program):
-            score, counts = data.score(program, name, Scored.deciding_counts)
-            decision = program.decisions[name]
-            rules = zip(decision.branches(), np.sum(counts, 0), score.rules.values(), strict=True)
-            for (_, branch), decided, (covers, errors) in rules:
-                # In a vote or a group, a rule has a say in rows that others decide.
-                covered = "" if covers == decided else f"; covers {covers:,}"
-                caption = f"decides {counted(decided, 'row')}{covered}, {errors:,} wrongly"
-                yield branch.name_span.start, caption
-            caption = f"{percent(score.accuracy)} right ({score.right:,} of {score.rows:,})"
-            if saved.text != draft.source.text and name in (before := self._before(saved, data)):
-                caption += f", {(score.accuracy - before[name]) * 100:+.2f} points since saved"
-            if not draft.is_sound:
-                caption += ", leaving out what has errors"
-            yield decision.name_span.start, caption
+    def _caption(self, score: Score, draft: Draft, saved: Source, data: NamedData) -> str:
+        parts = [f"{percent(score.accuracy)} right ({score.right:,} of {score.rows:,})"]
+        before = {} if saved.text == draft.source.text else self._accuracies(saved, data)
+        if score.decision in before:
+            parts.append(
+                f"{(score.accuracy - before[score.decision]) * 100:+.2f} points since saved"
+            )
+        if not draft.is_sound:
+            parts.append("leaving out what has errors")
+        return ", ".join(parts)
 
-    def _before(self, saved: Source, data: Labelled) -> dict[str, float]:
+    def _accuracies(self, saved: Source, data: NamedData) -> dict[str, float]:
         if self._saved[0] != (saved.text, data):
-            draft, found = Draft(saved), {}
-            if draft.program and draft.is_sound:
-                with suppress(RuleforgeError):
-                    for name in data.decisions(draft.program):
-                        found[name] = data.score(draft.program, name)[0].accuracy
+            found = {}
+            with suppress(RuleforgeError):
+                program = load_program(saved)
+                for name in data.decisions(program):
+                    found[name] = data.measure(program, name).score.accuracy
             self._saved = (saved.text, data), found
         return self._saved[1]
+
+
+def _rule_captions(decision: tree.Decision, measured: Measured) -> Iterator[tuple[int, str]]:
+    counts = zip(np.sum(measured.seen, axis=0), measured.score.rules.values(), strict=True)
+    for (_, branch), (decided, (covers, errors)) in zip(decision.branches(), counts, strict=True):
+        # In a vote or a group, a rule has a say in rows that others decide.
+        covered = "" if covers == decided else f"; covers {covers:,}"
+        yield (
+            branch.name_span.start,
+            f"decides {counted(decided, 'row')}{covered}, {errors:,} wrongly",
+        )

@@ -108,8 +108,8 @@ def _answers(method: str, options: object = None) -> Callable[[Callable[[Buffer,
 @_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "`"]))
 def _complete(buffer: Buffer, params: types.CompletionParams) -> list[types.CompletionItem]:
     document = _server.documents.get(params.text_document.uri)
-    data = document.meter.data if document and document.meter else None
-    texts = data.dataset.texts if data else lambda _: ()
+    dataset = document.meter.dataset if document and document.meter else None
+    texts = dataset.texts if dataset else lambda _: ()
     span, offers = complete(buffer.draft, buffer.offset(params.position), texts)
     # An editor filters by what has been typed, which may or may not begin with a quote.
     typed = buffer.source.text[span.start : span.end]

@@ -15,7 +15,7 @@ from ruleforge.language.expressions import print_expression
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import decimal_places, spell_name, spell_value
 from ruleforge.lsp.draft import Draft
-from ruleforge.lsp.figures import Labelled
+from ruleforge.lsp.figures import NamedData
 from ruleforge.tuning.analysis.lint import resolve
 from ruleforge.tuning.figures import columns, percent
 from ruleforge.tuning.refit.cuts import _bounds
@@ -24,7 +24,7 @@ from ruleforge.tuning.refit.patches import Proposal, patched, set_literal
 _STEPS_EACH_WAY = 3
 
 
-def nearby_accuracy(draft: Draft, offset: int, data: Labelled) -> str | None:
+def nearby_accuracy(draft: Draft, offset: int, data: NamedData) -> str | None:
     """A table, if there is a threshold at the offset."""
     if not (program := draft.program):
         return None
@@ -46,9 +46,9 @@ def _thresholds(program: Program, decision: str) -> Iterator[tuple[tree.Literal,
 
 
 def _rows(
-    program: Program, name: str, literal: tree.Literal, subject: tree.Expr, data: Labelled
+    program: Program, name: str, literal: tree.Literal, subject: tree.Expr, data: NamedData
 ) -> Iterator[list[str]]:
-    now, subjects = data.score(program, name, lambda part: part.chunk.evaluate(subject))
+    now, subjects, _ = data.measure(program, name, lambda part: part.chunk.evaluate(subject))
     yield [print_expression(subject), "Accuracy", "Rows right"]
     for value in _nearby(literal.value, np.hstack(subjects)):
         if value == literal.value:
@@ -58,7 +58,7 @@ def _rows(
         moved = Draft(Source(patched(program.source.text, [move]))).program
         assert moved
         try:
-            score, _ = data.score(moved, name)
+            score = data.measure(moved, name).score
         except DataError:
             yield [spell_value(value), "rules clash", ""]
         else:

@@ -146,6 +146,16 @@ async def test_a_text_in_the_rules_changes_how_a_cell_is_read(edit, folder):
     assert (await file.figures())["r"] == "decides 1 row, 0 wrongly"
 
 
+async def test_what_score_warns_of_stands_beside_the_figures(edit, folder):
+    data = folder / "penguins.csv"
+    data.write_text(data.read_text().replace("Adelie", "adelie", 1))
+    file = edit(PENGUINS)
+    (note,) = await file.faults("data")
+    assert 'a value that the rules have never seen: "adelie"' in note.message
+    assert note.severity == types.DiagnosticSeverity.Information
+    assert (await file.figures())["species"] == "98.3% right (338 of 344)"
+
+
 async def test_each_decision_with_labels_is_scored(edit, folder):
     (folder / "d.csv").write_text("x,y,z\n2,a,a\n0,b,a\n")
     file = edit("# data: d.csv\n" + "".join(SMALL.replace("y by", f"{d} by") for d in "wyz"))
@@ -162,7 +172,7 @@ async def test_each_decision_with_labels_is_scored(edit, folder):
     [
         ("absent.csv", "", "absent.csv does not exist"),
         ("", "", "name a file here"),
-        ("a\0b", "", "no file has such a name"),
+        ("a\0b", "", "name a file here"),
         (".", "", "is no file"),
         ("d.csv", "", "d.csv is empty"),
         ("d.csv", "x,z\n1,a\n", "d.csv has no column y; name the column of labels"),

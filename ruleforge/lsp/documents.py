@@ -6,7 +6,7 @@ import asyncio
 import gc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -34,9 +34,9 @@ _PATIENCE = 0.1
 _POLL_SECONDS = 0.4
 
 
-async def on(thread: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> T:
-    """If the caller is cancelled before the work begins, it never does."""
-    return await asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
+def on(thread: ThreadPoolExecutor, work: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+    """Work that is cancelled before it begins never does."""
+    return asyncio.get_running_loop().run_in_executor(thread, work, *arguments)
 
 
 class Document:
@@ -88,7 +88,7 @@ class Document:
     def _start(self, buffer: Buffer) -> None:
         self.buffer, self._stop, self._checked = buffer, Event(), asyncio.Event()
         self._faults: list[Diagnostic] = []
-        self._checking = asyncio.create_task(self._check(buffer))
+        self._checking = asyncio.create_task(self._check(buffer, self._checked))
         self._measuring = asyncio.create_task(self._measure(buffer, self._checked))
 
     def _abandon(self) -> None:
@@ -96,21 +96,21 @@ class Document:
         self._checking.cancel()
         self._measuring.cancel()
 
-    async def _check(self, buffer: Buffer) -> None:
-        checked = self._checked
-        try:
+    async def _check(self, buffer: Buffer, checked: asyncio.Event) -> None:
+        with ExitStack() as at_end:
+            at_end.callback(checked.set)
             draft = await on(EDITING, lambda: buffer.draft)
             self._faults = buffer.unreadable or draft.faults
-            reasoning = asyncio.create_task(on(REASONING, draft.reason, self._stop))
-            if not (await asyncio.wait([reasoning], timeout=_PATIENCE))[0]:
+            reasoning = on(REASONING, draft.reason, self._stop)
+            at_end.callback(reasoning.cancel)
+            await asyncio.wait([reasoning], timeout=_PATIENCE)
+            if not reasoning.done():
                 self._publish()
                 asyncio.get_running_loop().call_later(_PATIENCE, checked.set)
             self._faults = self._faults + await reasoning
             self._publish()
-        finally:
-            checked.set()
-            # Reasoning leaves cycles. Left to pile up, they would stall a later key press.
-            REASONING.submit(gc.collect, 0)
+        # Reasoning leaves cycles. Left to pile up, they would stall a later key press.
+        REASONING.submit(gc.collect, 0)
 
     async def _measure(self, buffer: Buffer, checked: asyncio.Event) -> Figures | None:
         await checked.wait()

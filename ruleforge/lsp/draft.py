@@ -1,5 +1,6 @@
 """One version of a file that is being edited: its faults, and the rules that work despite them."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -59,7 +60,9 @@ class Draft:
 
     @cached_property
     def data_comment(self) -> Lexeme | None:
-        words = lexemes(self.source.text) if "data:" in self.source.text else ()
+        text = self.source.text
+        lines = (self.source.line_around(match.start()) for match in re.finditer("data:", text))
+        words = (word for line in lines for word in lexemes(text, *line))
         return next((word for word in words if is_data_comment(word.text)), None)
 
     def _load(self) -> tuple[Program | None, list[Diagnostic]]:

@@ -22,7 +22,7 @@ from ruleforge.language.spelling import counted, listing, spell_name, visible
 from ruleforge.lsp import datasets
 from ruleforge.lsp.draft import Draft
 from ruleforge.ruleset import Ruleset
-from ruleforge.tuning.figures import percent
+from ruleforge.tuning.figures import percent, points
 from ruleforge.tuning.labels import meant_decision
 from ruleforge.tuning.scoring import Score, Tally
 from ruleforge.tuning.usage import Scored
@@ -131,9 +131,7 @@ class Meter:
         parts = [f"{percent(score.accuracy)} right ({score.right:,} of {score.rows:,})"]
         before = {} if saved.text == draft.source.text else self._accuracies(saved, data)
         if score.decision in before:
-            parts.append(
-                f"{(score.accuracy - before[score.decision]) * 100:+.2f} points since saved"
-            )
+            parts.append(f"{points(before[score.decision], score.accuracy)} since saved")
         if not draft.is_sound:
             parts.append("leaving out what has errors")
         return ", ".join(parts)
@@ -154,7 +152,5 @@ def _rule_captions(decision: tree.Decision, measured: Measured) -> Iterator[tupl
     for (_, branch), (decided, (covers, errors)) in zip(decision.branches(), counts, strict=True):
         # In a vote or a group, a rule has a say in rows that others decide.
         covered = "" if covers == decided else f"; covers {covers:,}"
-        yield (
-            branch.name_span.start,
-            f"decides {counted(decided, 'row')}{covered}, {errors:,} wrongly",
-        )
+        caption = f"decides {counted(decided, 'row')}{covered}, {errors:,} wrongly"
+        yield branch.name_span.start, caption

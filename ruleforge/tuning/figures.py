@@ -31,7 +31,11 @@ def amount(cost: float) -> str:
 
 
 def accuracy_change(before: float, after: float) -> str:
-    return f"{before:.2%} -> {after:.2%} ({(after - before) * 100:+.2f} points)"
+    return f"{before:.2%} -> {after:.2%} ({points(before, after)})"
+
+
+def points(before: float, after: float) -> str:
+    return f"{(after - before) * 100:+.2f} points"
 
 
 def cost_change(before: float, after: float) -> str:

@@ -40,7 +40,7 @@ def test_the_drawn_tree_has_each_rule_as_a_leaf(cli, trials):
         (r["name"].split(".")[-1], str(r["covers"]), str(r["errors"])) for r in scored
     ]
     piped = cli(f"{LEARN} --method tree --trials {trials} --show-tree")
-    assert piped.out == Path("t.rules").read_text()
+    assert "# data: penguins.csv\n" + piped.out == Path("t.rules").read_text()
     assert drawn in piped.err
 
 

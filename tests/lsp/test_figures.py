@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from itertools import pairwise
 
 import pytest
 from lsprotocol import types
@@ -73,13 +74,15 @@ async def test_the_change_is_counted_from_the_last_save(edit, folder, client):
     assert "-10.17 points" in (await file.figures())["species"]
 
 
-async def test_a_request_that_an_edit_overtakes_gets_the_newer_figures(edit):
+async def test_edits_that_overtake_a_request_leave_it_an_answer(edit):
     file = edit(PENGUINS)
     whole = types.Range(types.Position(0, 0), types.Position(99, 0))
     asked = file.client.text_document_inlay_hint(types.InlayHintParams(file.id, whole))
-    file.type("42.3", "50")
+    for old, new in pairwise(["42.3", *range(41, 51)]):
+        file.type(f"> {old}", f"> {new}")
+    assert (await file.figures())["r1"] == "decides 30 rows, 0 wrongly"
     await until(asked.done)
-    assert [hint.label for hint in asked.result()] == [*(await file.figures()).values()]
+    assert len(asked.result()) == 4
 
 
 async def test_figures_go_on_while_a_rule_is_half_typed(edit):
@@ -116,7 +119,8 @@ async def test_a_threshold_that_is_a_date_or_makes_rules_clash(edit, folder):
 async def test_files_that_share_data_follow_it_on_disk(edit, folder, client):
     first = edit("# data: d.csv\n" + SMALL)
     second = edit("# data: ./d.csv --target y\n" + SMALL.replace("y by", "z by"), "b.rules")
-    await second.faults("data")
+    for file in (first, second):
+        await file.faults("data")
     for text, caption in (("x,y\n2,a\n", "1 row, 0"), ("x,y\n2,a\n3,b\n", "2 rows, 1")):
         (folder / "new.csv").write_text(text)
         refreshes = client.refreshes

@@ -19,6 +19,7 @@ from ruleforge.cli import (
     exporting,
     importing,
     learning,
+    ranking,
     running,
     scoring,
     serving,
@@ -44,7 +45,7 @@ for command in (
     tuning.tune,
     tuning.report,
     comparing.compare,
-    comparing.rank,
+    ranking.rank,
 ):
     app.command()(reads_data(command))
 app.command()(editing.check)

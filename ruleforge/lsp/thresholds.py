@@ -18,7 +18,7 @@ from ruleforge.lsp.draft import Draft
 from ruleforge.lsp.figures import NamedData
 from ruleforge.tuning.analysis.lint import resolve
 from ruleforge.tuning.figures import columns, percent
-from ruleforge.tuning.refit.cuts import _bounds
+from ruleforge.tuning.refit.cuts import bounds
 from ruleforge.tuning.refit.patches import Proposal, patched, set_literal
 
 _STEPS_EACH_WAY = 3
@@ -40,7 +40,7 @@ def _thresholds(program: Program, decision: str) -> Iterator[tuple[tree.Literal,
     """Each with what it bounds. It may stand in a comparison, or be a let that one reads."""
     for step in program.steps([decision]):
         for expr in tree.expressions_of(step):
-            for subject, _, bound in _bounds(program, expr):
+            for subject, _, bound in bounds(program, expr):
                 if isinstance(literal := resolve(program, bound), tree.Literal):
                     yield literal, subject
 

@@ -36,7 +36,7 @@ def cuts(bench: Bench) -> list[list[Cut]]:
     exprs |= {n: b.condition for n, b in bench.unlocked.items() if isinstance(b, tree.Rule)}
     found, named = [], defaultdict(list)
     for owner, expr in exprs.items():
-        for subject, low_side, bound in _bounds(program, expr):
+        for subject, low_side, bound in bounds(program, expr):
             if isinstance(bound, tree.Literal):
                 found.append(Cut(subject, low_side, (bound,), (owner,)))
             elif isinstance(bound, tree.Name):
@@ -68,7 +68,7 @@ def shared_thresholds(bench: Bench) -> Iterator[str]:
     program, free = bench.program, _free_lets(bench)
     for step in program.steps([bench.task.name])[:-1]:
         exprs = [step.expr] if isinstance(step, tree.Let) else [*step.expressions()]
-        bounded = any(True for expr in exprs for _ in _bounds(program, expr))
+        bounded = any(True for expr in exprs for _ in bounds(program, expr))
         if step.name not in free and (bounded or _is_fixed(program, tree.Name(step.name))):
             yield step.name
 
@@ -81,7 +81,7 @@ def _plus(value: Any, steps: int) -> Any:
     return value + (timedelta(steps) if isinstance(value, date) else steps)
 
 
-def _bounds(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, bool, tree.Expr]]:
+def bounds(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, bool, tree.Expr]]:
     """Subjects, each with its side and its threshold. In `a > 0.8 * b` the subject is a / b."""
     for node in (node for node in tree.walk(expr) if isinstance(node, tree.Compare)):
         for operator, a, b in zip(node.operators, node.operands, node.operands[1:], strict=False):

@@ -171,7 +171,9 @@ class _Place:
             written += (b for a, b in pairs if isinstance(a, tree.Name) and a.name == name)
         literals = (e for e in written if isinstance(e, tree.Literal) and not self._is_here(e))
         yield from (literal.value for literal in literals if isinstance(literal.value, str))
-        if program and program.types.get(name) is Type.TEXT:
+        # The rule being typed may be the only one to tell the type.
+        is_quoted = self.draft.source.text.startswith('"', self.span.start, self.span.end)
+        if is_quoted or (program and program.types.get(name) is Type.TEXT):
             yield from self.texts_in_data(name)
 
     def _decision(self, name: str | None) -> tree.Decision | None:

@@ -103,9 +103,9 @@ class Draft:
         if not self._holes:
             return list(faults)
         text, starts = self.source.text, sorted(hole.start for hole in self._holes)
-        words = (word for hole in self._holes for word in lexemes(text, *hole))
-        reads = self.program.reads if self.program else {}
-        needed = set(dependency_order(reads, (name_of(word) for word in words if word.is_name)))
+        needed = self._needed_by(self._holes)
+        # The errors were found with only these left out.
+        may_be_typed = self._needed_by(piece.span for piece in self.recovery.left_out)
 
         def is_due(fault: Diagnostic) -> bool:
             words = lexemes(text, *self.source.span(fault))
@@ -113,13 +113,20 @@ class Draft:
             match fault.code:
                 case "unknown-name":
                     return name in self.unfinished or name.rpartition(".")[2] in self.unfinished
-                case "unused" | "unknown-type":
+                case "unknown-type":
+                    return name in may_be_typed
+                case "unused":
                     return name in needed
                 case "gap":
                     return bool(_within(self.definitions[name].span, starts))
             return fault.code == "no-decision"
 
         return [fault for fault in faults if not is_due(fault)]
+
+    def _needed_by(self, spans: Iterable[tree.Span]) -> set[str]:
+        words = (word for span in spans for word in lexemes(self.source.text, *span))
+        reads = self.program.reads if self.program else {}
+        return set(dependency_order(reads, (name_of(word) for word in words if word.is_name)))
 
 
 def name_of(word: Lexeme) -> str:

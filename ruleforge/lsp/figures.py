@@ -106,6 +106,8 @@ class Meter:
             data = self._open(draft, comment, folder, roots if inside else [folder])
             if program := draft.program:
                 for name in data.decisions(program):
+                    if not any(program.decisions[name].branches()):
+                        continue  # Nothing tells yet what type its labels have.
                     measured = data.measure(program, name, Scored.deciding_counts)
                     decision, warnings = program.decisions[name], warnings + measured.warnings
                     captions.update(_rule_captions(decision, measured))

@@ -1,5 +1,6 @@
 """Answers an editor's requests."""
 
+import logging
 import os
 import re
 import signal
@@ -46,8 +47,15 @@ def serve(read_flags: FlagReader) -> NoReturn:
     # The server writes no files, so it need not wait for threads that are reading or measuring.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_DFL)
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_no_refusal)
     _server.start_io(sys.stdin.buffer, messages)
     os._exit(0 if _server.is_shut_down else 1)
+
+
+def _is_no_refusal(record: logging.LogRecord) -> bool:
+    """The editor shows a refusal. With a traceback in its log, it would pass for a crash."""
+    error = record.exc_info and record.exc_info[1]
+    return getattr(error, "code", None) != types.LSPErrorCodes.RequestFailed
 
 
 @_server.feature(types.TEXT_DOCUMENT_DID_OPEN)

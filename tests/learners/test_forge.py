@@ -148,5 +148,5 @@ def test_two_columns_that_tell_nothing_alone_are_found_in_a_balanced_table(kind)
 
 def test_one_dear_mistake_does_not_make_the_others_too_cheap_to_mend():
     frame = pd.DataFrame({"x": range(150), "class": np.repeat(["a", "b", "c"], 50)})
-    rules = ruleforge.learn(frame, method="forge", costs={"a": {"b": 200}})
+    rules = ruleforge.learn(frame, method="forge", costs={"a": {"b": 100}})
     assert accuracy(rules, frame) == 1

@@ -83,6 +83,12 @@ def test_without_an_inputs_block_the_names_in_use_are_offered():
     assert [offer.text for offer in offers][:2] == ["age", "abs"]
 
 
+def test_the_texts_in_the_data_are_offered_before_a_first_rule_is_finished():
+    text = 'decide d by first {\n  rule a: if town = "'
+    _, offers = complete(Draft(Source(text + '"\n}')), len(text), {"town": ["Oslo"]}.get)
+    assert [offer.text for offer in offers] == ['"Oslo"']
+
+
 @pytest.mark.parametrize(
     ("place", "line"),
     [
@@ -135,6 +141,21 @@ def test_any_damage_leaves_a_draft_that_agrees_with_loading():
             assert any(fault.severity == "error" for fault in draft.faults)
             with pytest.raises(ruleforge.RulesError):
                 ruleforge.loads(damaged)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "inputs { age: numbr }  decide d by first { rule a: if age > 1 then 1  otherwise: 0 }",
+        "decide d by first { rule a: if a < b then 1  rule b: if b < a then 2  otherwise: 0 }",
+    ],
+)
+def test_an_error_is_not_hidden_by_leaving_out_what_has_it(text):
+    with pytest.raises(ruleforge.RulesError) as raised:
+        ruleforge.loads(text)
+    assert [f for f in Draft(Source(text)).faults if f.severity == "error"] == [
+        *raised.value.diagnostics
+    ]
 
 
 def test_reasoning_stops_when_told_to():

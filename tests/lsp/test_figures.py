@@ -45,6 +45,14 @@ async def test_a_learned_file_shows_the_figures_of_score(cli, edit, folder, meth
     assert await file.figures() == as_captions(scored(cli, file.text, data))
 
 
+async def test_a_decision_that_is_still_empty_does_not_blame_the_data(edit):
+    file = edit("# data: penguins.csv\ndecide species by first {}\n")
+    assert await file.figures() == {}
+    await file.faults("gap")
+    file.type("{}", '{\n  otherwise: "Adelie"\n}')
+    assert (await file.figures())["species"].startswith("44.2% right")
+
+
 async def test_the_flags_that_read_the_data_come_along(cli, edit, folder):
     rows = [f"{x},5;{'ab'[x > 4]}\n" for x in range(9)] * 3 + ["-1;b\n", "3;none given\n"]
     (data := folder / "my --data.csv").write_text("Title\nx;y\n" + "".join(rows))

@@ -13,6 +13,7 @@ from ruleforge.data.data_comment import is_data_comment
 from ruleforge.engine.logic.search import Budget
 from ruleforge.language import tree
 from ruleforge.language.checker import check_file
+from ruleforge.language.collector import collector_paused
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.lexemes import Lexeme, lexemes
 from ruleforge.language.program import Definition, Program, dependency_order
@@ -28,6 +29,7 @@ _MOST_ROUNDS = 8
 
 
 class Draft:
+    @collector_paused()
     def __init__(self, source: Source) -> None:
         self.source, self.recovery = source, Recovery(source)
         self.file = self.recovery.file
@@ -38,6 +40,7 @@ class Draft:
         warnings = lint(self.program) if self.program else []
         self.faults = self.recovery.errors + self._own([*errors, *warnings])
 
+    @collector_paused()
     def reason(self, stop: Event) -> list[Diagnostic]:
         """The rest of what `check` finds. It gives up once `stop` is set."""
         if not self.program:

@@ -1,6 +1,7 @@
 """The faults of one decision. Each is proved, or shown by a record that has been run."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -16,9 +17,15 @@ from ruleforge.language.diagnostics import Diagnostic
 from ruleforge.language.spelling import listing, shorten, spell_name
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.analysis.agenda import Question
-from ruleforge.tuning.analysis.redundancy import changed_without, idle_test_warning, idle_tests
+from ruleforge.tuning.analysis.redundancy import (
+    changed_without,
+    idle_test_warning,
+    idle_tests,
+    plainly_all_needed,
+)
 
 _MOST_HIDERS = 4
+_STEPS_FOR_A_SHORT_CUT = 30
 _UNCONFIRMED = "no example held up when it was run"
 
 
@@ -138,7 +145,7 @@ class Faults:
 
     def _unreachable(self, entry: Entry, budget: Budget) -> None:
         contest = self.contest
-        if self.clashing & self._bit(entry):
+        if self.clashing & self._bit(entry) or self._wins_alone(entry, budget):
             return
         if not self._find(self._takes_part(entry), budget):
             self._condemn(entry, "unreachable", "can never decide", self._hidden_by(entry, budget))
@@ -146,6 +153,14 @@ class Faults:
             contest.picks or contest.lists or self._find(contest.firing_just([entry]), budget)
         ):
             raise Undecided(COMPUTED)
+
+    def _wins_alone(self, entry: Entry, budget: Budget) -> bool:
+        """Counting votes is slow, and a rule that can be the only one to fire needs no count."""
+        if self.contest.strategy == "vote" and entry.member is entry.branch:
+            with suppress(Undecided):
+                brief = Budget(_STEPS_FOR_A_SHORT_CUT, budget.deadline)
+                return bool(self._find(self.contest.firing_just([entry]), brief))
+        return False
 
     def _takes_part(self, entry: Entry) -> Formula:
         """A group in a vote takes part by voting, even where it is outvoted."""
@@ -187,6 +202,8 @@ class Faults:
         assert isinstance(entry.branch, tree.Rule)
         if self.contest.strategy == "specific" and entry.member is entry.branch:
             return  # Each test raises the rule's rank.
+        if plainly_all_needed(self.translation, entry.branch, self.accepted):
+            return
         for span in idle_tests(self.translation, entry.branch, lambda f: self._find(f, budget)):
             self.found[span] = idle_test_warning(self.rules._program.source, span, entry.name)
 

@@ -52,6 +52,24 @@ def idle_tests(
             pending += [(part, positive) for part in expr.operands if part.span not in dropped]
 
 
+def plainly_all_needed(translation: Translation, rule: tree.Rule, accepted: Formula) -> bool:
+    """The usual rule needs no search: each test reads an input of its own, and can fail."""
+    condition, variables = rule.condition, translation.space.variables
+    tests = condition.operands if isinstance(condition, tree.And) else (condition,)
+    if accepted.rest or any(_parts(test) or isinstance(test, tree.Not) for test in tests):
+        return False
+    passing: dict[int, int] = {}
+    for formula in (translation.truth(test).true for test in tests):
+        if formula.rest or len(formula.hull) != 1:
+            return False
+        passing |= formula.hull
+    return len(passing) == len(tests) and all(
+        not variables[index].term and allowed & cells and allowed & ~cells
+        for index, cells in passing.items()
+        for allowed in [accepted.hull.get(index, -1) & variables[index].domain]
+    )
+
+
 def idle_test_warning(source: Source, span: Span, name: str) -> Diagnostic:
     test = shorten(" ".join(source.text[span.start : span.end].split()))
     message = f"`{test}` changes nothing in {shorten(name)}"

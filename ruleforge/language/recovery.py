@@ -7,6 +7,7 @@ overwritten with spaces, so every span in the tree still points into the text as
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from ruleforge.language import hints
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
@@ -18,6 +19,7 @@ from ruleforge.language.tree import NOWHERE, File, Span
 _DECLARATIONS = ("inputs", "let", "decide", "test")
 _MEMBERS = ("rule", "group", "otherwise")
 _HEADS = {*_DECLARATIONS, *_MEMBERS}
+_BOUNDS = {*_HEADS, "}"}
 # Each one costs a parse.
 _MOST_ERRORS = 50
 
@@ -68,7 +70,8 @@ class Recovery:
         at_end = fault.start == fault.end
         piece, following = kept[place], kept[place + 1 :]
         start = len(self.mended) if at_end else piece.span.start
-        accepted, previous = machine().after(self.mended[:start]), place - (not at_end)
+        previous = place - (not at_end)
+        accepted = machine().after(_abridged(self.mended[:start], kept[: previous + 1]))
         # An unfinished piece takes the next one's first word for a name, and the parser fails late.
         if accepted and not accepted & {"RBRACE", END}:
             self._leave_out(kept[previous], kept[previous + 1 :])
@@ -116,12 +119,21 @@ class Recovery:
         return last.words[-1].span, "expected `}` after this", ""
 
 
+def _abridged(text: str, pieces: list[Piece]) -> str:
+    """Of the rules that a text ends in, only the last bears on what may follow."""
+    rules = [*takewhile(lambda piece: piece.kind == "rule", reversed(pieces))]
+    return text[: rules[-1].span.start] + text[rules[0].span.start :] if rules else text
+
+
 def _pieces(text: str) -> list[Piece]:
     words = [word for word in lexemes(text) if word.kind != "comment"]
     pieces: list[Piece] = []
     # The start of the file is like the end of a block.
     before, current = Lexeme("mark", "}", NOWHERE), ""
     for place, word in enumerate(words):
+        if current == "rule" and word.text.lower() not in _BOUNDS and before.text != "{":
+            pieces[-1].words.append(before := word)  # Most words are inside a rule.
+            continue
         kind, in_inputs = None, current in ("inputs", "input")
         opens_line = not place or text.find("\n", before.span.end, word.span.start) >= 0
         if word.text == "}":

@@ -151,6 +151,8 @@ class Translation:
     def _visit(self, node: tree.Expr, operands: list[Symbol]) -> Symbol:
         if isinstance(node, tree.Name):
             symbol = self.names[node.name]
+        elif isinstance(node, tree.Literal):
+            symbol = self._constant(node.value)
         elif len(values := [o.value for o in operands if isinstance(o, Constant)]) == len(operands):
             symbol = self._constant(reference.evaluate_node(node, values, {}))
         else:

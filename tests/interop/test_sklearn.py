@@ -112,9 +112,11 @@ def test_pipeline_grid_search_and_pickle():
 
 def test_stored_estimators_open():
     *learners, wrapper = pickle.loads((ROOT / "tests/samples/v1/estimators.pickle").read_bytes())
+    learners.append(pickle.loads((ROOT / "tests/samples/v1/forge.pickle").read_bytes()))
     days, play = weather().drop(columns="class"), weather()["class"]
-    assert [type(learner) for learner in learners] == list(CLASSES.values())[:4]
-    assert [round(14 * e.score(days, play)) for e in (*learners, wrapper)] == [10, 14, 14, 13, 14]
+    assert [type(learner) for learner in learners] == list(CLASSES.values())
+    right = [round(14 * e.score(days, play)) for e in (*learners, wrapper)]
+    assert right == [10, 14, 14, 13, 14, 14]
     assert wrapper.predict_proba(days).shape == (14, 2)
     assert all(learner.fit(X, Y).score(X, Y) > 0.6 for learner in learners)
 

@@ -106,7 +106,7 @@ class _Printer:
     def body(self, depth: int, block: tree.Block) -> None:
         before: tree.Node | None = None
         was_long = False
-        for node in filter(None, (*block.members, block.otherwise)):
+        for node in block.parts():
             short = self.one_line(depth + 1, node) if isinstance(node, tree.Branch) else None
             long = short is None
             self.gap = before is not None and (long or was_long or self.introduced(node))

@@ -257,6 +257,10 @@ class Block(Named):
     members: tuple[Rule | Group, ...]
     otherwise: Branch | None = None
 
+    def parts(self) -> list[Branch | Group]:
+        """The members, and then the `otherwise` if there is one."""
+        return [*self.members, *filter(None, [self.otherwise])]
+
     def branches(self) -> Iterator[tuple[Group | None, Branch]]:
         """Every rule and `otherwise` in file order, each with the group that holds it."""
         for member in self.members:

@@ -140,7 +140,7 @@ def name_of(word: Lexeme) -> str:
 
 def parts_of(node: tree.Node) -> Sequence[tree.Named]:
     if isinstance(node, tree.Block):
-        return [*node.members, *filter(None, [node.otherwise])]
+        return node.parts()
     return node.inputs if isinstance(node, tree.Inputs) else ()
 
 

@@ -104,8 +104,7 @@ def _parse(text: str, form: Form) -> tuple[Item, Span | None]:
 def _find_too_deep(document: Source, file: tree.File, marks: Marks) -> None:
     """Nesting is all that the parser can refuse in printed text, and it alone counts that."""
     for node in file.definitions():
-        exprs = node.expressions() if isinstance(node, tree.Decision) else []
-        for expr in [node.expr] if isinstance(node, tree.Let) else exprs:
+        for expr in tree.expressions_of(node):
             try:
                 parse(Source(f"let x = {print_expression(expr)}"))
             except RulesError as error:

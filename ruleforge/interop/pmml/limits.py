@@ -40,7 +40,7 @@ def _written(program: Program, targets: Sequence[str]) -> Iterator[tree.Named | 
             yield from step.values
             for group, branch in step.branches():
                 yield from filter(None, (group, branch, *branch.extras))
-        for expr in step.expressions() if isinstance(step, tree.Decision) else [step.expr]:
+        for expr in tree.expressions_of(step):
             for node in tree.walk(expr):
                 items = node.items if isinstance(node, tree.ListOf) else [node]
                 yield from (item for item in items if isinstance(item, tree.Literal))

@@ -50,7 +50,7 @@ class Translator:
             if isinstance(step, tree.Input):
                 words[step.name] |= _texts(step.values)
                 continue
-            exprs = [step.expr] if isinstance(step, tree.Let) else step.expressions()
+            exprs = tree.expressions_of(step)
             for test in (node for expr in exprs for node in tree.walk(expr)):
                 if isinstance(test, tree.Compare | tree.Member):
                     lists = (side for side in map(self._list, test.operands) if side)

@@ -45,6 +45,7 @@ class Search:
     data: Dataset
     most_rules: int | None = None
     most_tests: int | None = None
+    # Even an empty list gets as many as a dozen rules would.
     least_steps: int = 1800
 
     def improve(self, model: Model, prices: Prices, seed: Sequence[int]) -> Model:

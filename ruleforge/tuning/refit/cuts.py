@@ -67,7 +67,7 @@ def shared_thresholds(bench: Bench) -> Iterator[str]:
     """The lets and decisions behind this one that hold a threshold, and are not free to change."""
     program, free = bench.program, _free_lets(bench)
     for step in program.steps([bench.task.name])[:-1]:
-        exprs = [step.expr] if isinstance(step, tree.Let) else [*step.expressions()]
+        exprs = tree.expressions_of(step)
         bounded = any(True for expr in exprs for _ in bounds(program, expr))
         if step.name not in free and (bounded or _is_fixed(program, tree.Name(step.name))):
             yield step.name

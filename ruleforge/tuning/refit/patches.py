@@ -87,7 +87,7 @@ def drop_rule(program: Program, rule: tree.Rule) -> Patch:
 
 def add_rule(program: Program, block: tree.Block, place: int, rule: str) -> Patch:
     """Before the member at `place`, and before the comments that lead into that."""
-    text, parts = program.source.text, [*block.members, *filter(None, [block.otherwise])]
+    text, parts = program.source.text, block.parts()
     at = parts[place - 1].span.end if place else _end(_UP_TO_BRACE, text, block.strategy.span.end)
     if not (rest := _END_OF_LINE.match(text, at)):
         return Patch(Span(at, at), f" {rule} ")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from ruleforge import serialization
 from ruleforge.data.files import write_whole
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.engine.explain import Explanation, explain
 from ruleforge.engine.fields import Record
 from ruleforge.engine.outcome import Outcome
@@ -97,6 +98,7 @@ class Ruleset:
         decide = self.decide if counterfactual else None
         return explain(self._program, record, self._targets(decision), decide)
 
+    @needs_dependencies("apply")
     def apply(
         self,
         frame: Any,
@@ -118,6 +120,7 @@ class Ruleset:
             raise UsageError(f'errors must be "raise" or "record", not {errors!r}')
         return decide(Job(self._program, self._targets(decision), errors == "record"), frame)
 
+    @needs_dependencies("probabilities")
     def probabilities(self, frame: Any, decision: str | None = None) -> Any:
         """A column for each value that the decision declares, in a frame as `apply` gives."""
         from ruleforge.frames.dispatch import decide
@@ -125,6 +128,7 @@ class Ruleset:
 
         return decide(Job(self._program, (self._one(decision),), probabilities=True), frame)
 
+    @needs_dependencies("reasons")
     def reasons(
         self, frame: Any, decision: str | None = None, *, top: int = 3, lowest: bool = False
     ) -> pd.DataFrame:
@@ -142,6 +146,7 @@ class Ruleset:
         rows = to_pandas(frame, program.input_names(targets), program.field_names)
         return reason_codes.reasons(frames.Run(program, rows, targets), top, lowest)
 
+    @needs_dependencies("to_frame")
     def to_frame(self) -> pd.DataFrame:
         """A row for each rule. `otherwise` has none."""
         from ruleforge.frames.rules_frame import rules_frame

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ruleforge._api.arguments import TARGET, as_ruleset
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.errors import UsageError
 from ruleforge.ruleset import Ruleset
 
@@ -32,7 +33,8 @@ def read_table(
     `options` are the commands' flags: `format`, `sep`, `quotes`, `encoding`, `sheet`, `skip`,
     `decimal`, `date_format`, `missing` as in `learn`, and `types` such as {"zip": "text"}.
     """
-    from pandas.api.types import infer_dtype
+    with needs_dependencies("read_table"):  # A decorator would take the blame for its warnings.
+        from pandas.api.types import infer_dtype
 
     from ruleforge.data.declarations import from_keywords
     from ruleforge.data.open_table import open_table
@@ -58,6 +60,7 @@ def read_table(
     return frame.astype(bools).reset_index(drop=True)
 
 
+@needs_dependencies("import_model")
 def import_model(
     path: str | os.PathLike[str],
     kind: str | None = None,
@@ -80,6 +83,7 @@ def import_model(
     return to_ruleset.write(detect.read(request, kind), request.name)
 
 
+@needs_dependencies("from_sklearn")
 def from_sklearn(
     model: Any, *, target: str = TARGET, feature_names: Iterable[Hashable] | None = None
 ) -> Ruleset:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ruleforge._api.arguments import TARGET, Columns, Prices, as_costs
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.learners.options import CV_FOLDS, Options
 from ruleforge.ruleset import Ruleset, loads
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ruleforge.evaluation.feature_ranking import Ranking
 
 
+@needs_dependencies("learn")
 def learn(
     frame: Any,
     target: Hashable = TARGET,
@@ -76,6 +78,7 @@ def learn(
     return loads(marks.written_into(rules._program), max_bytes=None) if marks else rules
 
 
+@needs_dependencies("compare")
 def compare(
     frame: Any,
     target: Hashable = TARGET,
@@ -114,6 +117,7 @@ def compare(
     return experiment.run(table, target, weights, ignore, Splitter.of_frame(table, group, time))
 
 
+@needs_dependencies("rank")
 def rank(
     frame: Any,
     target: Hashable = TARGET,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ruleforge._api.arguments import as_ruleset
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.ruleset import Ruleset
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 LIMIT = 0.25
 
 
+@needs_dependencies("drift")
 def drift(
     rules: Ruleset, old: Any, new: Any, *, limit: float = LIMIT, decision: str | None = None
 ) -> Drift:

@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from ruleforge._api.arguments import Prices, as_costs, as_ruleset
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.errors import UsageError
 from ruleforge.ruleset import Ruleset
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from ruleforge.reports.page import Report
 
 
+@needs_dependencies("score")
 def score(
     rules: Ruleset,
     frame: Any,
@@ -43,6 +45,7 @@ def score(
     return scorer.report(str(labels.name))
 
 
+@needs_dependencies("report")
 def report(
     rules: Ruleset,
     frame: Any,
@@ -64,6 +67,7 @@ def report(
     return page.report(rules, name, rows, labels, as_costs(costs), positive, others)
 
 
+@needs_dependencies("diff")
 def diff(
     old: Ruleset,
     new: Ruleset,

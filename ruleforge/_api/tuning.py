@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ruleforge._api.arguments import Columns, Prices, as_costs, as_ruleset
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.learners.options import HOLDOUT, Options
 from ruleforge.ruleset import Ruleset
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from ruleforge.tuning.result import Tuned
 
 
+@needs_dependencies("tune")
 def tune(
     rules: Ruleset,
     frame: Any,

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import yaml
-
+from ruleforge.dependencies import needs_dependencies
 from ruleforge.language.ast_builder import ParseError
 from ruleforge.language.numbers import parse_number
 from ruleforge.language.spelling import shorten, spell_value
 from ruleforge.language.tree import Span
 from ruleforge.serialization.document import Builder, Item, Unclear
 from ruleforge.serialization.encode import steps
+
+with needs_dependencies("YAML"):
+    import yaml
 
 # The most characters that aliases may expand to, in total.
 _MOST_REPEATED = 1_000_000

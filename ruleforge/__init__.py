@@ -9,7 +9,7 @@ from ruleforge._api.learning import compare, learn, rank
 from ruleforge._api.monitoring import drift
 from ruleforge._api.scoring import diff, report, score
 from ruleforge._api.tuning import tune
-from ruleforge._watch import Watched, watch
+from ruleforge._watch.handle import Watched, watch
 from ruleforge.engine.explain import Explanation
 from ruleforge.engine.outcome import Outcome
 from ruleforge.errors import ConflictError, DataError, ExportError, InputError, UsageError

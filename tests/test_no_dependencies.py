@@ -22,11 +22,12 @@ assert ruleforge.check(rules) is not None and ruleforge.diff(rules, rules).equiv
 assert "decide" in ruleforge.export(rules, "javascript") and "risk" in rules._repr_html_()
 
 rules.save("live.rules")
-with ruleforge.watch("live.rules", interval=0.002) as live:
+with ruleforge.watch("live.rules", interval=0.002, log="log.jsonl", shadow="loan.json") as live:
     pathlib.Path("live.rules").write_text(f"{rules}# Edited.")
     while live.content_hash == rules.content_hash:
         time.sleep(0.002)
     assert live.decide(record, "risk") == outcome
+assert json.loads(pathlib.Path("log.jsonl").read_text())["@shadow"]["results"] == {"risk": "same"}
 
 for call in sys.argv[2:]:
     try:

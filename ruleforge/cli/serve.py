@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ruleforge._watch import Watched
+from ruleforge._watch.follower import Following
+from ruleforge._watch.handle import Watched
 from ruleforge.analysis.compatibility import breaking_changes
 from ruleforge.cli.files import MaxBytes, RulesFiles, rule_files
 from ruleforge.cli.terminal import say
@@ -34,6 +35,14 @@ def serve(
     allow_breaking: Annotated[
         bool, typer.Option("--allow-breaking", help="Reload even a file that would break callers.")
     ] = False,
+    log: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add a line of JSON for each record that is decided."),
+    ] = None,
+    shadow: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also run these rules, and count where they differ."),
+    ] = None,
     max_body: Annotated[
         int, typer.Option(min=1, metavar="BYTES", help="The size limit of a request's body.")
     ] = Limits.body,
@@ -70,15 +79,17 @@ def serve(
     allowed = hosts.Hosts(names, any_address=not is_local) if is_local or allow_host else None
     # A request that names no decision gets them all, so the default decision may change.
     comparisons = [] if allow_breaking else [breaking_changes]
+    named, options = _by_name(paths), Following(interval, max_bytes)
+    logs, shadows = _logs(named, log), _shadows(named, shadow)
+    _show_reloads()
     # They are never closed, since that would wait for a reload to end.
     watched = {
-        name: Watched(path, interval, max_bytes, comparisons, None)
-        for name, path in _by_name(paths).items()
+        name: Watched(path, options, comparisons, None, logs.get(name), shadows.get(name))
+        for name, path in named.items()
     }
     with server.listen(address) as listener:
         limits = Limits(max_body, max_depth, max_records)
         running = server.prepare(app.build(watched, limits, token, allowed))
-        _show_reloads()
         _announce(list(watched), *listener.getsockname()[:2])
         running.run([listener])
 
@@ -100,6 +111,30 @@ def _by_name(paths: list[Path]) -> dict[str, Path]:
         if other != path and not other.samefile(path):
             raise UsageError(f"{other} and {path} would both be served as {name}; rename one")
     return named
+
+
+def _logs(named: dict[str, Path], log: Path | None) -> dict[str, Path]:
+    """Return the log of each ruleset. In one file, each would take the others' lines for data."""
+    if log is None or not log.is_dir():
+        return _for_the_only(named, log, "--log", "a folder, to get a NAME.jsonl for each")
+    return {name: log / f"{name}.jsonl" for name in named}
+
+
+def _shadows(named: dict[str, Path], shadow: Path | None) -> dict[str, Path]:
+    """Return the shadow of each ruleset that has one."""
+    if shadow is None or not shadow.is_dir():
+        return _for_the_only(named, shadow, "--shadow", "a folder with files of the same names")
+    found = {name: shadow / path.name for name, path in named.items()}
+    # If none is there yet, each is reported as absent, and waited for.
+    return {name: path for name, path in found.items() if path.exists()} or found
+
+
+def _for_the_only(
+    named: dict[str, Path], file: Path | None, flag: str, instead: str
+) -> dict[str, Path]:
+    if file and len(named) > 1:
+        raise UsageError(f"there are several rulesets, so {flag} must be {instead}")
+    return dict.fromkeys(named, file) if file else {}
 
 
 def _show_reloads() -> None:

@@ -1,7 +1,7 @@
 """The answer to one decision, as a program receives it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 from math import isinf
 from typing import Any
@@ -24,7 +24,12 @@ class Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for `json.dumps`."""
-        return {name: jsonable(value) for name, value in asdict(self).items()}
+        return vars(self) | {
+            "value": jsonable(self.value),
+            "rules": list(self.rules),
+            "extras": jsonable(self.extras),
+            "missing": list(self.missing),
+        }
 
 
 def extras_of(decision: Decision, verdict: Verdict) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from ruleforge._watch import Watched, reason
+from ruleforge._watch.follower import reason
+from ruleforge._watch.handle import Watched
 from ruleforge.serve.bodies import Limits, Refusal
 from ruleforge.serve.handlers import Answerer, encode, reply
 from ruleforge.serve.hosts import Hosts, guarded
@@ -84,6 +85,9 @@ def _states(files: Mapping[str, Served]) -> dict[str, Any]:
         rules, error = file.watched.rules, file.watched.error
         why = error and reason(error)
         states[name] = {"hash": rules.content_hash, "decisions": rules.decisions, "error": why}
+        for key, part in (("log", file.watched.log), ("shadow", file.watched.shadow)):
+            if part:
+                states[name][key] = part.to_dict()
     return states
 
 

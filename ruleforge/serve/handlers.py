@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import Request, Response
 from starlette.requests import ClientDisconnect
 
-from ruleforge.engine.outcome import Outcome, jsonable
+from ruleforge.engine.outcome import Outcome
 from ruleforge.errors import UsageError
 from ruleforge.language.spelling import listing, shorten, spell_name, suggest
 from ruleforge.serve import bodies
@@ -132,7 +132,7 @@ async def _decide(asked: _Question) -> str:
     if type(asked.body) is list:
         return await _decide_many(asked)
     outcomes = asked.version.decide(asked.body, asked.decision)
-    asked.file.count(outcomes)
+    asked.file.note(asked.version, asked.body, outcomes)
     return encode(asked.version.stamp | _result(outcomes, asked.decision))
 
 
@@ -141,7 +141,8 @@ async def _decide_many(asked: _Question) -> str:
     decided, results, turns = [], [], _Turns()
     for index, record in enumerate(asked.body):
         try:
-            decided.append(outcomes := asked.version.decide(record, asked.decision))
+            outcomes = asked.version.decide(record, asked.decision)
+            decided.append((record, outcomes))
             results.append(encode(_result(outcomes, asked.decision)))
         except Refusal as refusal:
             refusal.fields["index"] = index
@@ -149,8 +150,8 @@ async def _decide_many(asked: _Question) -> str:
                 raise
             results.append(encode(refusal.fields))
         await turns.share()
-    for outcomes in decided:  # Only now, since a batch that is refused has decided nothing.
-        asked.file.count(outcomes)
+    for record, outcomes in decided:  # Only now, since a batch that is refused decides nothing.
+        asked.file.note(asked.version, record, outcomes)
         await turns.share()
     return f'{encode(asked.version.stamp)[:-1]},"results":[{",".join(results)}]}}'
 
@@ -167,10 +168,5 @@ class _Turns:
 
 def _result(outcomes: dict[str, Outcome], decision: str | None) -> dict[str, Any]:
     if decision is None:
-        return {"decisions": {name: _fields(outcome) for name, outcome in outcomes.items()}}
-    return _fields(outcomes[decision])
-
-
-def _fields(outcome: Outcome) -> dict[str, Any]:
-    """As `to_dict()`, without its deep copy, which takes longer than deciding."""
-    return vars(outcome) | {"value": jsonable(outcome.value), "extras": jsonable(outcome.extras)}
+        return {"decisions": {name: outcome.to_dict() for name, outcome in outcomes.items()}}
+    return outcomes[decision].to_dict()

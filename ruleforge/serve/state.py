@@ -7,7 +7,7 @@ from typing import Any
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ruleforge._watch import Watched
+from ruleforge._watch.handle import Watched
 from ruleforge.engine.outcome import Outcome
 from ruleforge.errors import ConflictError, RecordError
 from ruleforge.language import tree
@@ -81,7 +81,9 @@ class Served:
             self._take(rules)
         return self._version
 
-    def count(self, outcomes: dict[str, Outcome]) -> None:
+    def note(self, version: Version, record: Any, outcomes: dict[str, Outcome]) -> None:
+        """Count a record's outcomes, and give it to the shadow and the log."""
+        self.watched._observe(version.rules, record, outcomes)
         for decision, outcome in outcomes.items():
             for rule in (None, *outcome.rules):
                 if (decision, rule) in self.hits:  # A batch can outlast its version.
@@ -98,7 +100,7 @@ class MetricsSnapshot(Collector):
 
     def __init__(self, files: Iterable[Served]) -> None:
         self._files = [
-            (file.current().stamp, file.watched.error, dict(file.hits), dict(file.statuses))
+            (file.current().stamp, file.watched, dict(file.hits), dict(file.statuses))
             for file in files
         ]
 
@@ -120,7 +122,7 @@ class MetricsSnapshot(Collector):
         stale = GaugeMetricFamily(
             "ruleforge_ruleset_stale", "1 if the file as it stands was refused.", labels=["ruleset"]
         )
-        for stamp, error, counts, statuses in self._files:
+        for stamp, watched, counts, statuses in self._files:
             name = stamp["ruleset"]
             for (decision, rule), count in counts.items():
                 if rule is None:
@@ -130,5 +132,28 @@ class MetricsSnapshot(Collector):
             for status, count in sorted(statuses.items()):
                 requests.add_metric([name, str(status)], count)
             info.add_metric([name, stamp["hash"]], 1)
-            stale.add_metric([name], error is not None)
-        return hits, decisions, requests, info, stale
+            stale.add_metric([name], watched.error is not None)
+        return hits, decisions, requests, info, stale, *self._logs_and_shadows()
+
+    def _logs_and_shadows(self) -> Iterable[Metric]:
+        lost = CounterMetricFamily(
+            "ruleforge_log_lost_lines", "Decisions that could not be logged.", labels=["ruleset"]
+        )
+        results = CounterMetricFamily(
+            "ruleforge_shadow_outcomes",
+            "Outcomes that were compared with the shadow's.",
+            labels=["ruleset", "decision", "result"],
+        )
+        stale = GaugeMetricFamily(
+            "ruleforge_shadow_stale", "1 if the shadow's file was refused.", labels=["ruleset"]
+        )
+        for stamp, watched, *_ in self._files:
+            name = stamp["ruleset"]
+            if watched.log:
+                lost.add_metric([name], watched.log.lost)
+            if watched.shadow:
+                stale.add_metric([name], watched.shadow.error is not None)
+                for decision, counts in watched.shadow.counts.items():
+                    for result, count in counts.items():
+                        results.add_metric([name, decision, result], count)
+        return [family for family in (lost, results, stale) if family.samples]

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import httpx
 
+_ANNOUNCED = re.compile(r"^Serving .* at (http://127\.0\.0\.1:\d+)\n", re.MULTILINE)
 APPLICANT = {
     "applicant": {"age": 30},
     "income": 3000,
@@ -52,8 +53,8 @@ def serving(*arguments, token=None):
     with TemporaryDirectory() as folder, (log := Path(folder, "log")).open("w") as errors:
         process = subprocess.Popen(command, stderr=errors, env=env)
         try:
-            wait_for(lambda: log.read_text().endswith("\n"))
-            url = re.fullmatch(r"Serving .* at (http://127\.0\.0\.1:\d+)\n", log.read_text())
+            wait_for(lambda: process.poll() is not None or _ANNOUNCED.search(log.read_text()))
+            url = _ANNOUNCED.search(log.read_text())
             assert url, log.read_text()
             with httpx.Client(base_url=url[1], timeout=60, trust_env=False) as client:
                 yield Server(process, client, log)

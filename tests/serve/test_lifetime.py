@@ -177,7 +177,7 @@ def test_a_signal_lets_a_request_finish_and_ends_quietly(number):
 
 STUCK = """
 import os, sys, threading
-from ruleforge import _watch
+from ruleforge._watch import follower
 from ruleforge.cli.main import main
 from ruleforge.serve import server, state
 
@@ -185,7 +185,7 @@ def stuck(*_):
     os.write(2, b"stuck\\n")
     threading.Event().wait()
 
-state.Version.explain = _watch.Watched._poll = stuck
+state.Version.explain = follower.Follower._poll = stuck
 server._GRACE = 0.05
 main(["serve", sys.argv[1], "--port", "0", "--interval", "0.01"])
 """

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import ruleforge
-from ruleforge import _watch
+from ruleforge._watch import follower
 from tests.serve.running import wait_for
 
 NEVER = 3600
@@ -28,7 +28,7 @@ def value(handle):
 def poll(handle, times=2):
     """What the thread does, without the waiting."""
     for _ in range(times):
-        handle._poll()
+        handle._live._poll()
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_the_thread_takes_a_change_and_a_snapshot_does_not(path):
         before = handle.rules
         path.write_text(gives(2))
         wait_for(lambda: value(handle) == 2)
-    assert not handle._thread.is_alive()
+    assert not handle._live._thread.is_alive()
     assert (value(before), value(handle)) == (1, 2)
     assert handle.content_hash == ruleforge.load(path).content_hash != before.content_hash
     handle.close()
@@ -201,7 +201,7 @@ def test_a_write_that_starts_during_loading_is_not_taken(handle, path, monkeypat
         return ruleforge.load(*arguments, **options)
 
     path.write_text(gives(2))
-    monkeypatch.setattr(_watch, "load", overtaken)
+    monkeypatch.setattr(follower, "load", overtaken)
     poll(handle)
     assert value(handle) == 1
 
@@ -213,7 +213,7 @@ def test_a_version_is_taken_though_the_next_comes_before_it_is_ready(handle, pat
         return rules
 
     path.write_bytes(gives(2).encode())
-    monkeypatch.setattr(_watch, "load", slow)
+    monkeypatch.setattr(follower, "load", slow)
     poll(handle)
     assert value(handle) == 2
 
@@ -270,7 +270,7 @@ def test_a_dropped_handle_ends_its_thread(path):
     handles = [ruleforge.watch(path, interval=0.002)]
     path.write_text(gives(2))
     wait_for(lambda: value(handles[0]) == 2)
-    thread = handles.pop()._thread
+    thread = handles.pop()._live._thread
     thread.join(60)
     assert not thread.is_alive()
 

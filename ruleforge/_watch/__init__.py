@@ -1,0 +1,1 @@
+"""`watch`: follows a rule file, and keeps a decision log and a shadow beside it."""

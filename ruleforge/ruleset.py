@@ -13,7 +13,7 @@ from ruleforge.engine.fields import Record
 from ruleforge.engine.outcome import Outcome
 from ruleforge.engine.record.compiler import Decider, compile_decisions
 from ruleforge.errors import UsageError
-from ruleforge.language import source
+from ruleforge.language import includes, source
 from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.program import Program
@@ -216,13 +216,28 @@ def from_printed(text: str) -> Ruleset:
     return rules
 
 
-def load(path: str | os.PathLike[str], *, max_bytes: int | None = MAX_BYTES) -> Ruleset:
-    """Load a `.rules` file, or its JSON or YAML form. Raises RulesError with every fault found."""
-    return Ruleset(serialization.read(source.from_file(path, max_bytes)))
+def load(
+    path: str | os.PathLike[str],
+    *,
+    folder: str | os.PathLike[str] | None = None,
+    max_bytes: int | None = MAX_BYTES,
+) -> Ruleset:
+    """Load a `.rules` file, or its JSON or YAML form. Raises RulesError with every fault found.
+
+    The files that it includes must lie within `folder`, which by default is its own.
+    """
+    includer = includes.beside(path, folder, max_bytes)
+    return Ruleset(serialization.read(source.from_file(path, max_bytes), includer))
 
 
-def loads(text: str, *, max_bytes: int | None = MAX_BYTES) -> Ruleset:
-    """Load a ruleset from rules text, JSON or YAML. Raises RulesError with every fault found."""
+def loads(
+    text: str, *, folder: str | os.PathLike[str] | None = None, max_bytes: int | None = MAX_BYTES
+) -> Ruleset:
+    """Load a ruleset from rules text, JSON or YAML. Raises RulesError with every fault found.
+
+    It may include files only from a `folder` that is given.
+    """
     if not isinstance(text, str):
         raise TypeError(f"loads takes text, not {type(text).__name__}; load takes a path")
-    return Ruleset(serialization.read(source.from_text(text, max_bytes=max_bytes)))
+    includer = includes.Includer(None if folder is None else os.fspath(folder), None, max_bytes)
+    return Ruleset(serialization.read(source.from_text(text, max_bytes=max_bytes), includer))

@@ -59,7 +59,7 @@ def conformance_cases():
         yaml.safe_load((SHARED / name).read_text("utf-8"))
         for name in ("conformance.yaml", "conformance-next.yaml")
     )
-    return base + [case for case in additions if case["topic"] == "numbers"]
+    return base + additions
 
 
 def shared_table(name):

@@ -5,13 +5,14 @@ import re
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
-from datetime import date
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 from ruleforge.errors import InputError
 from ruleforge.language.numbers import from_decimal, is_long
 from ruleforge.language.spelling import shorten, spell_name, spell_value
+from ruleforge.language.times import iso_text, parse_time, parse_timestamp
 from ruleforge.language.tree import Literal, Value
 from ruleforge.language.types import Type
 
@@ -172,11 +173,43 @@ def _as_date(value: Any) -> date | None:
         return None
 
 
+def _as_timestamp(value: Any) -> datetime | None:
+    if isinstance(value, str):
+        return parse_timestamp(value)
+    if _numpy_kind(value) == "M":
+        value = value.astype("datetime64[us]").item()
+    try:
+        if isinstance(value, datetime):
+            # A subclass, such as that of pandas, may hold nanoseconds.
+            wall = datetime.combine(datetime.date(value), datetime.time(value), UTC)
+            return wall - offset if (offset := value.utcoffset()) else wall
+        return datetime.combine(value, time(), UTC) if isinstance(value, date) else None
+    except (OverflowError, ValueError):
+        return None
+
+
+def _as_time(value: Any) -> time | None:
+    if isinstance(value, time) and value.tzinfo is None:
+        return time(value.hour, value.minute, value.second, value.microsecond)
+    return parse_time(value) if isinstance(value, str) else None
+
+
+def as_items(value: Any) -> Sequence[Any] | None:
+    """Return the items of a list, a tuple, a set or an array, or else None."""
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    is_array = hasattr(value, "dtype") and len(getattr(value, "shape", ())) > 0
+    is_list = isinstance(value, list | tuple) and not hasattr(value, "_fields")
+    return value if is_array or is_list else None
+
+
 # Each gives the value as the engine holds it, or None if it is not of the type.
 CONVERTERS: dict[Type, Callable[[Any], Value]] = {
     Type.NUMBER: _as_number,
     Type.BOOL: _as_bool,
     Type.DATE: _as_date,
+    Type.TIMESTAMP: _as_timestamp,
+    Type.TIME: _as_time,
     Type.TEXT: _as_text,
 }
 
@@ -191,6 +224,8 @@ def describe(value: Any) -> str:
         return f"the number {spell_value(number)}"
     if isinstance(value, int):
         return "an integer too large for a 64-bit float"
+    if isinstance(value, time):
+        return f"the time {iso_text(value)}"
     if (day := _as_date(value)) is not None:
         return f"the date {day}"
     return f"{shorten(reprlib.repr(value))} ({type(value).__name__})"

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 from ruleforge.engine.fields import (
     CONVERTERS,
     Record,
     Unreadable,
+    as_items,
     as_listed,
+    as_mapping,
     describe,
     fetch,
     is_missing,
@@ -18,9 +21,15 @@ from ruleforge.language.numbers import is_long
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import listing, nearest, shorten, spell_name, spell_value
 from ruleforge.language.tree import Input, Value
-from ruleforge.language.types import Type
+from ruleforge.language.types import Type, field_path
 
-_WANTED = {Type.DATE: "a date (YYYY-MM-DD)", Type.BOOL: "a bool (true or false)"}
+_WANTED = {
+    Type.DATE: "a date (YYYY-MM-DD)",
+    Type.TIMESTAMP: "a timestamp (such as 2026-05-04T10:00:00Z)",
+    Type.TIME: "a time of day without a zone (such as 17:30)",
+    Type.BOOL: "a bool (true or false)",
+}
+_REQUIRED = "is required, but is missing"
 
 
 class InputReader:
@@ -39,57 +48,102 @@ class InputReader:
         """By input, the floats that may be a long literal of the rules or a neighbour of it."""
         return rounded_literals(self.program)
 
-    def read(self, field: Input, record: Record) -> Value:
+    def read(self, field: Input, record: Record) -> Any:
         """The input's value, or None if it is missing. Raises InputError."""
-        value = self._convert(field, fetch(record, field.name, self.program.field_names))
-        if value is None:
-            if field.has("required"):
-                raise required_error(field.name)
-        elif field.has("closed") and all(value != literal.value for literal in field.values):
-            raise _unlisted_error(field, value)
-        elif type(value) is int and float(value) != value and field.name in self.calculated:
-            raise _error(
-                field.name,
-                f"is {value}, which has too many digits for the arithmetic that the rules do "
-                "with it; such a number can only be compared",
-            )
-        elif type(value) is float and is_long(value) and value in self.rounded.get(field.name, ()):
-            raise _error(
-                field.name,
-                f"is the float {spell_value(value)}, which has lost the digits that tell it from "
-                "a number in the rules; give it as an integer, which in a pandas column with "
-                'gaps takes the dtype "Int64"',
-            )
+        return self.convert(field, fetch(record, field.name, self.program.field_names))
+
+    def convert(self, field: Input, raw: object) -> Any:
+        """As `read`, for the value itself. A list becomes a tuple, and a record in it a dict."""
+        try:
+            return self._field(field, raw, [self.program.item_limit])
+        except _Fault as fault:
+            message = f"{spell_name(field.name)}{fault.place} {fault.reason}"
+            raise InputError(message, field=field.name) from None
+
+    def _field(self, field: Input, raw: object, room: list[int]) -> Any:
+        """`room` holds how many more items the input may have."""
+        value = self._value(field, raw, field.depth, room)
+        if value is None and field.has("required"):
+            raise _Fault(_REQUIRED)
         return value
 
-    def _convert(self, field: Input, raw: object) -> Value:
-        program, name = self.program, field.name
+    def _value(self, field: Input, raw: object, depth: int, room: list[int]) -> Any:
         if is_missing(raw):
             return None
         if isinstance(raw, Unreadable):
-            raise _error(name, raw.reason)
+            raise _Fault(raw.reason)
+        if isinstance(raw, str) and raw in self.program.missing_marks.get(field.name, ()):
+            return None
+        if depth:
+            return self._list(field, raw, depth, room)
+        return self._record(field, raw, room) if field.fields else self._scalar(field, raw)
+
+    def _list(self, field: Input, raw: object, depth: int, room: list[int]) -> tuple[Any, ...]:
+        if (items := as_items(raw)) is None:
+            raise _Fault(f"must be a list, but is {describe(raw)}")
+        room[0] -= len(items)
+        if room[0] < 0:
+            raise _Fault(f"has more items than the limit of {self.program.item_limit:,}")
+        values: list[Any] = []
+        try:
+            for item in items:
+                values.append(self._value(field, item, depth - 1, room))
+        except _Fault as fault:
+            fault.place = f"[{len(values)}]{fault.place}"
+            raise
+        return tuple(values)
+
+    def _record(self, field: Input, raw: object, room: list[int]) -> dict[str, Any]:
+        if (mapping := as_mapping(raw)) is None:
+            raise _Fault(f"must be a record, but is {describe(raw)}")
+        names, values = [inner.name for inner in field.fields], {}
+        for name in names:
+            inner = self.program.fields[field_path(field.name, name)]
+            try:
+                values[name] = self._field(inner, fetch(mapping, name, names), room)
+            except _Fault as fault:
+                fault.place = f".{spell_name(name)}{fault.place}"
+                raise
+        return values
+
+    def _scalar(self, field: Input, raw: object) -> Value:
+        program, name = self.program, field.name
         if name in program.untyped:
             return ""
-        kind, marks = program.scalar_types[name], program.missing_marks.get(name, ())
+        kind = program.scalar_types[name]
         value = CONVERTERS[kind](as_listed(raw, field.values))
-        if marks and (value in marks or (isinstance(raw, str) and raw in marks)):
-            return None
         if value is None:
-            wanted = _WANTED.get(kind, kind.noun)
-            raise _error(name, f"must be {wanted}, but is {describe(raw)}")
+            raise _Fault(f"must be {_WANTED.get(kind, kind.noun)}, but is {describe(raw)}")
+        if value in program.missing_marks.get(name, ()):
+            return None
+        if field.has("closed") and all(value != literal.value for literal in field.values):
+            raise _Fault(_unlisted(field, value))
+        if type(value) is int and float(value) != value and name in self.calculated:
+            raise _Fault(
+                f"is {value}, which has too many digits for the arithmetic that the rules do "
+                "with it; such a number can only be compared"
+            )
+        if type(value) is float and is_long(value) and value in self.rounded.get(name, ()):
+            raise _Fault(
+                f"is the float {spell_value(value)}, which has lost the digits that tell it from "
+                "a number in the rules; give it as an integer, which in a pandas column with "
+                'gaps takes the dtype "Int64"'
+            )
         return value
 
 
-def _error(name: str, fault: str) -> InputError:
-    return InputError(f"{spell_name(name)} {fault}", field=name)
+class _Fault(Exception):
+    def __init__(self, reason: str) -> None:
+        # The place is within the input, as in `[2].price`.
+        self.reason, self.place = reason, ""
 
 
 def required_error(name: str) -> InputError:
-    return _error(name, "is required, but is missing")
+    return InputError(f"{spell_name(name)} {_REQUIRED}", field=name)
 
 
-def _unlisted_error(field: Input, value: Value) -> InputError:
+def _unlisted(field: Input, value: Value) -> str:
     options = [spell_value(literal.value) for literal in field.values]
     near = nearest(spell_value(value), options) if isinstance(value, str) else None
     fault = f"must be {listing(options, 'or')}, but is {shorten(spell_value(value))}"
-    return _error(field.name, fault + (f"; did you mean {near}?" if near else ""))
+    return fault + (f"; did you mean {near}?" if near else "")

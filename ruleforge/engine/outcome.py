@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 from math import isinf
 from typing import Any
 
 from ruleforge.engine.strategies import Verdict
 from ruleforge.language.numbers import EXACT_INTEGERS
+from ruleforge.language.times import iso_text
 from ruleforge.language.tree import Decision
 
 
@@ -40,27 +41,36 @@ def extras_of(decision: Decision, verdict: Verdict) -> dict[str, Any]:
     return {name: plain(extra) for name, extra in verdict.deciding.extras.items()}
 
 
+def extra_of(decision: Decision, verdict: Verdict, name: str) -> Any:
+    """Return the value of `decision.name`, as the engine holds it."""
+    if decision.strategy.aggregates:
+        return tuple(candidate.extras.get(name) for candidate in verdict.behind)
+    return verdict.deciding.extras.get(name) if verdict.deciding else None
+
+
 def plain(value: Any) -> Any:
     """Convert an engine value for callers: whole numbers to int, and tuples to lists."""
     if type(value) is float:
         return int(value) if value.is_integer() and abs(value) < EXACT_INTEGERS else value
+    if type(value) is dict:
+        return {name: plain(field) for name, field in value.items()}
     return [plain(item) for item in value] if type(value) is tuple else value
 
 
 def as_example(record: Mapping[str, Any]) -> dict[str, Any]:
     """Convert a witness record to plain JSON values."""
     return {
-        name: value.isoformat() if isinstance(value, date) else plain(value)
+        name: plain(value) if isinstance(value, float) else jsonable(plain(value))
         for name, value in record.items()
     }
 
 
 def jsonable(value: Any) -> Any:
-    """Dates and infinities become text, since JSON has neither."""
+    """Dates, times and infinities become text, since JSON has none of them."""
     if isinstance(value, dict):
         return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list):
         return [jsonable(item) for item in value]
     if isinstance(value, float) and isinf(value):
         return "Infinity" if value > 0 else "-Infinity"
-    return value.isoformat() if isinstance(value, date) else value
+    return iso_text(value) if isinstance(value, date | time) else value

@@ -3,21 +3,23 @@
 Every other path is tested against it, and asks it for the words of an error.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, assert_never
+from typing import Any, assert_never, cast
 
 from ruleforge.engine import strategies
 from ruleforge.engine.fields import Record, as_record
 from ruleforge.engine.inputs import InputReader, required_error
-from ruleforge.engine.outcome import Outcome, extras_of, plain
+from ruleforge.engine.outcome import Outcome, extra_of, extras_of, plain
 from ruleforge.engine.strategies import Candidate, Verdict
 from ruleforge.errors import ConflictError
 from ruleforge.language import arithmetic, tree
-from ruleforge.language.builtins import COMPARISONS, FUNCTIONS
+from ruleforge.language.builtins import COMPARISONS, FUNCTIONS, all_of, any_of, is_among
 from ruleforge.language.program import Program
 
-Values = Mapping[str, Any]
+# By name. The item of each loop around an expression is under the 1-tuple of its variable.
+Values = Mapping[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ def run(program: Program, record: Record, targets: Sequence[str]) -> Trace:
             continue  # It depends on a conflict.
         if isinstance(step, tree.Let):
             values[step.name] = evaluate_let(step, values)
+            continue
+        if isinstance(step, tree.Projection):
+            verdict = resolutions[step.decision].verdict
+            values[step.name] = extra_of(program.decisions[step.decision], verdict, step.extra)
             continue
         try:
             resolutions[step.name] = resolve(program, step, step, values)
@@ -110,18 +116,19 @@ def evaluate_node(node: tree.Expr, operands: list[Any], values: Values) -> Any:
         case tree.Name():
             return values[node.name]
         case tree.And():
-            return _all(operands)
+            return all_of(operands)
         case tree.Or():
-            return True if True in operands else None if None in operands else False
+            return any_of(operands)
         case tree.Not():
             return _strict(lambda truth: not truth, *operands)
         case tree.IsMissing():
             return (operands[0] is None) != node.negated
         case tree.Compare():
             pairs = zip(node.operators, operands, operands[1:], strict=False)
-            return _all([_strict(COMPARISONS[operator], a, b) for operator, a, b in pairs])
+            return all_of([_strict(COMPARISONS[operator], a, b) for operator, a, b in pairs])
         case tree.In():
-            return _strict(lambda value, among: (value in among) != node.negated, *operands)
+            found = None if operands[1] is None else is_among(*operands)
+            return _strict(lambda truth: truth != node.negated, found)
         case tree.Negate():
             return _strict(arithmetic.negate, *operands)
         case tree.Arithmetic():
@@ -133,12 +140,34 @@ def evaluate_node(node: tree.Expr, operands: list[Any], values: Values) -> Any:
             builtin = FUNCTIONS[node.function]
             is_missing = None in operands and not builtin.takes_missing
             return None if is_missing else builtin.scalar(*operands)
+        case tree.Missing():
+            return None
+        case tree.Variable():
+            item = values[node.name,]
+            return item[node.member] if node.member and item is not None else item
+        case tree.ListExpr():
+            return tuple(operands)
+        case tree.Conditional():
+            cases = zip(operands[::2], operands[1::2], strict=False)
+            return next((result for truth, result in cases if truth is True), operands[-1])
+        case tree.Comprehension():
+            if operands[0] is None:
+                return None
+            return tuple(evaluate(node.result, s) for _, s in scopes(node, operands[0], values))
+        case tree.Expansion():
+            return operands[0]
         case _:
             assert_never(node)
 
 
-def _all(truths: list[bool | None]) -> bool | None:
-    return False if False in truths else None if None in truths else True
+def scopes(
+    loop: tree.Comprehension, items: Sequence[Any], values: Values
+) -> Iterator[tuple[int, Values]]:
+    """Yield the place of each item that the loop's `if` keeps, and the values with that item."""
+    for place, item in enumerate(items):
+        scope = ChainMap({(loop.variable,): item}, cast(dict[Any, Any], values))
+        if loop.condition is None or evaluate(loop.condition, scope) is True:
+            yield place, scope
 
 
 def _strict(function: Callable[..., Any], *operands: Any) -> Any:

@@ -6,8 +6,10 @@ decimal. Any other result stays as it is. None stands for a result that is not a
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
+
+from ruleforge.language.numbers import is_long
 
 # Rounding the operands and the result moves it by at most a third of this share of their size.
 ROUNDING_ERROR = 1e-15
@@ -68,6 +70,43 @@ def exp(x: float) -> float:
 
 def ln(x: float) -> float | None:
     return math.log(float(x)) if x > 0 else None
+
+
+def sqrt(x: float) -> float | None:
+    return multiply(math.sqrt(x), 1.0) if x >= 0 else None
+
+
+def power(base: float, exponent: float) -> float | None:
+    try:
+        return multiply(math.pow(base, exponent), 1.0)
+    except ValueError:  # A root of a negative number, or a division by zero.
+        return None
+    except OverflowError:
+        return -math.inf if base < 0 and float(exponent) % 2 == 1 else math.inf
+
+
+def mod(a: float, b: float) -> float | None:
+    """Return the remainder, with the sign of `b`. It is exact for whole numbers, however long."""
+    if not (b and math.isfinite(a) and math.isfinite(b)):
+        return None
+    if a == int(a) and b == int(b):
+        rest = int(a) % int(b)
+        return rest if is_long(rest) else float(rest)
+    a, b = float(a), float(b)
+    # The float remainder is exact, so its error is that of the operands: 0.3 % 0.1 is 0.0999...
+    size = max(abs(a), abs(b))
+    snapped = corrected(a % b, size)
+    return 0.0 if snapped is None or abs(snapped - b) <= size * ROUNDING_ERROR else snapped + 0.0
+
+
+def total(numbers: Iterable[Any]) -> float | None:
+    """Return the sum from left to right, or None if a number is missing."""
+    result: float | None = 0.0
+    for number in numbers:
+        if result is None or number is None:
+            return None
+        result = add(result, number)
+    return result
 
 
 def round_half_up(x: float, places: float = 0.0) -> float:

@@ -1,23 +1,32 @@
 """Builds the typed tree during the parse. Each method is named after a rule of the grammar."""
 
 import math
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from ruleforge.language import tree
+from ruleforge.language import times, tree
+from ruleforge.language.builtins import FUNCTIONS
 from ruleforge.language.numbers import parse_number
-from ruleforge.language.spelling import unquote
+from ruleforge.language.spelling import shorten, unquote, visible
 from ruleforge.language.tree import Expr, Literal, Name, Node, Span
 from ruleforge.language.types import is_number
+from ruleforge.language.vocabulary import MAX_DEPTH, MAX_LEVELS
 
 Attributes = tuple[tree.Attribute, ...] | None
 Extras = tuple[tree.Extra, ...] | None
 
 # Shared tuples for `Compare.operators`, so that a single comparison allocates none.
 _SINGLE = {op: (op,) for op in ("=", "!=", "<", "<=", ">", ">=")} | {"==": ("=",)}
+
+
+# By the word that starts such a literal, its parser and its form.
+_TEMPORAL: dict[str, tuple[Callable[[str], tree.Value], str]] = {
+    "date": (times.parse_date, 'a day of the calendar as date("YYYY-MM-DD")'),
+    "timestamp": (times.parse_timestamp, 'an instant as timestamp("2026-05-04T10:00:00Z")'),
+    "time": (times.parse_time, 'a time of day as time("17:30")'),
+}
 
 
 class ParseError(Exception):
@@ -76,14 +85,40 @@ def _negated(number: Any, span: Span) -> Literal:
     return Literal(-number.value, span=span, digits=number.digits)
 
 
-def _date(text: object, span: Span) -> Literal:
-    hint = 'write a day of the calendar as date("YYYY-MM-DD")'
-    if not (isinstance(text, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", text)):
-        raise ParseError(span, "this is not a date", hint, "bad-date")
-    try:
-        return Literal(date.fromisoformat(text), span=span)
-    except ValueError:
-        raise ParseError(span, f"there is no such day as {text}", hint, "bad-date") from None
+def _temporal(word: str, text: object, span: Span) -> Literal:
+    kind = word if word in _TEMPORAL else "date"
+    parse, form = _TEMPORAL[kind]
+    if kind != word or not isinstance(text, str):
+        raise ParseError(span, f"this is not a {kind}", f"write {form}", "bad-date")
+    if (value := parse(text)) is None:
+        message = (
+            f"there is no such {'day' if kind == 'date' else kind} as {visible(shorten(text))}"
+        )
+        raise ParseError(span, message, f"write {form}", "bad-date")
+    return Literal(value, span=span, digits="" if kind == "date" else text)
+
+
+def _plain(name: Name) -> str:
+    if "." in name.name or not name.name:
+        hint = "what follows a dot is a field of the item or parameter"
+        raise ParseError(name.span, "this must be a name without a dot", hint, "bad-name")
+    return name.name
+
+
+def too_deep(span: Span) -> ParseError:
+    message = f"this expression is nested deeper than the limit of {MAX_DEPTH}"
+    return ParseError(span, message, "name a part of it with `let`", "too-deep")
+
+
+def _listed(item: tree.Input, start: Token, end: Token) -> tree.Input:
+    if _levels(item) >= MAX_LEVELS:
+        message = f"these lists are nested deeper than the limit of {MAX_LEVELS}"
+        raise ParseError(start.span, message, code="too-deep")
+    return replace(item, depth=item.depth + 1, span=span_of(start, end))
+
+
+def _levels(node: tree.Input) -> int:
+    return node.depth + max(map(_levels, node.fields), default=0)
 
 
 class AstBuilder:
@@ -97,22 +132,46 @@ class AstBuilder:
         return tree.Version(int(float(number.text)), span=span_of(keyword, number))
 
     def inputs(self, keyword: Token, attributes: Attributes, *rest: Any) -> tree.Inputs:
-        return tree.Inputs(rest[:-1], attributes or (), span=span_of(keyword, rest[-1]))
+        return tree.Inputs(rest[1:-1], attributes or (), span=span_of(keyword, rest[-1]))
 
-    def input(
-        self, name: Name, attributes: Attributes, kind: Token | tuple[Literal, ...]
-    ) -> tree.Input:
+    def input(self, name: Name, attributes: Attributes, kind: tree.Input) -> tree.Input:
+        return replace(kind, **_named(name, name, kind, attributes))
+
+    def input_type(self, kind: Token | tuple[Literal, ...]) -> tree.Input:
+        """Like the next two, it returns an input that has no name yet."""
         if isinstance(kind, Token):
-            return tree.Input(type=_word(kind), **_named(name, name, kind, attributes))
-        return tree.Input(type=None, values=kind, **_named(name, name, kind[-1], attributes))
+            return tree.Input("", _word(kind), span=kind.span)
+        return tree.Input("", None, kind, span=span_of(kind[0], kind[-1]))
+
+    def list_type(self, start: Token, item: tree.Input, end: Token) -> tree.Input:
+        return _listed(item, start, end)
+
+    def record_type(self, *parts: Any) -> tree.Input:
+        return _listed(tree.Input("", None, fields=parts[2:-2]), parts[0], parts[-1])
 
     def let(
         self, keyword: Token, name: Name, attributes: Attributes, _: Token, expr: Expr
     ) -> tree.Let:
         return tree.Let(expr=expr, **_named(name, keyword, expr, attributes))
 
+    def include(self, keyword: Token, path: Token) -> tree.Include:
+        return tree.Include(_text(path), span=span_of(keyword, path))
+
+    def function(self, keyword: Token, word: Token, *rest: Any) -> tree.Function:
+        _, parameters, _, _, expr = rest
+        for parameter in parameters:
+            _plain(parameter)
+        if word.text.lower() in _TEMPORAL:
+            message = f"a function cannot be named {word.text}, which starts a literal"
+            raise ParseError(word.span, message, code="bad-name")
+        common = _named(Name(word.text, span=word.span), keyword, expr)
+        return tree.Function(parameters=parameters, expr=expr, **common)
+
+    def formula(self, keyword: Token, name: Name, _: Token, expr: Expr) -> tree.Decision:
+        return tree.formula(name.name, expr, name_span=name.span, span=span_of(keyword, expr))
+
     def decision(self, *parts: Any) -> tree.Decision:
-        keyword, name, values, strategy, members, otherwise, end = parts
+        keyword, name, values, strategy, _, members, otherwise, end = parts
         return tree.Decision(
             by=_word(strategy),
             members=members,
@@ -122,7 +181,7 @@ class AstBuilder:
         )
 
     def group(self, *parts: Any) -> tree.Group:
-        keyword, name, attributes, strategy, members, otherwise, end = parts
+        keyword, name, attributes, strategy, _, members, otherwise, end = parts
         return tree.Group(
             by=_word(strategy),
             members=members,
@@ -131,7 +190,7 @@ class AstBuilder:
         )
 
     def rule(self, *parts: Any) -> tree.Rule:
-        keyword, name, attributes, condition, result, extras = parts
+        keyword, name, attributes, _, condition, result, extras = parts
         return tree.Rule(
             name.name,
             result,
@@ -160,16 +219,25 @@ class AstBuilder:
         return tree.Attribute(name.text.lower(), value, span=span_of(name, given or name))
 
     def test(self, *parts: Any) -> tree.Test:
-        keyword, title, givens, expectations, end = parts
+        keyword, title, _, givens, expectations, end = parts
         return tree.Test(_text(title), givens or (), expectations, span=span_of(keyword, end))
 
-    def given(self, name: Name, _: Token, value: Literal) -> tree.Given:
+    def given(self, name: Name, _: Token, value: tree.Example) -> tree.Given:
         return tree.Given(value=value, **_named(name, name, value))
 
     def expectation(
-        self, name: Name, _: Token, value: Literal | tree.ListOf, rule: Name | None
+        self, name: Name, _: Token, value: tree.Example, rule: Name | None
     ) -> tree.Expectation:
         return tree.Expectation(value=value, rule=rule, **_named(name, name, rule or value))
+
+    def list_example(self, *parts: Any) -> tree.ListExample:
+        return tree.ListExample(parts[1:-1], span=span_of(parts[0], parts[-1]))
+
+    def record_example(self, *parts: Any) -> tree.RecordExample:
+        return tree.RecordExample(parts[1:-1], span=span_of(parts[0], parts[-1]))
+
+    def no_value(self, token: Token) -> Expr:
+        return tree.Missing(span=token.span)
 
     def missing(self, token: Token) -> Literal:
         return Literal(None, span=token.span)
@@ -183,14 +251,31 @@ class AstBuilder:
         if token.kind == "MINUS":
             return _negated(_number(rest[0]), span_of(token, rest[0]))
         if token.kind == "NAME":
-            text = _text(rest[1]) if token.text.lower() == "date" else None
-            return _date(text, span_of(token, rest[-1]))
+            return _temporal(token.text.lower(), _text(rest[1]), span_of(token, rest[-1]))
         return Literal(token.kind == "TRUE", span=token.span)
 
     input_literal = literal
 
     def name(self, token: Token) -> Name:
         return Name(token.text if token.kind == "NAME" else _text(token), span=token.span)
+
+    def conditional(self, keyword: Token, *rest: Any) -> Expr:
+        operands = tuple(part for part in rest if not isinstance(part, Token))
+        levels = 1 + max(o.levels if isinstance(o, tree.Conditional) else 0 for o in operands)
+        if levels > MAX_DEPTH:
+            raise too_deep(keyword.span)
+        return tree.Conditional(operands, levels=levels, span=span_of(keyword, operands[-1]))
+
+    def comprehension(
+        self, result: Expr, name: Name, source: Expr, _: Token | None, condition: Expr | None
+    ) -> Expr:
+        body = (result,) if condition is None else (result, condition)
+        bound = tuple(tree.bind(part, {_plain(name): name.name}) for part in body)
+        span = span_of(result, condition or source)
+        return tree.Comprehension((source,), name.name, bound, variable_span=name.span, span=span)
+
+    def brackets(self, start: Token, inner: Expr, end: Token) -> Expr:
+        return replace(inner, span=span_of(start, end))
 
     def any_of(self, *operands: Expr) -> Expr:
         return tree.Or(operands, span=span_of(operands[0], operands[-1]))
@@ -204,6 +289,10 @@ class AstBuilder:
     def compare(self, *parts: Any) -> Expr:
         span = span_of(parts[0], parts[-1])
         if len(parts) == 3:
+            for side in parts[::2]:
+                if type(side) is tree.Missing:
+                    hint = "test for a missing value with `is missing` or `is not missing`"
+                    raise ParseError(side.span, "a comparison with `missing` is never true", hint)
             return tree.Compare(parts[::2], _SINGLE[parts[1].text], span=span)
         operators = tuple(token.text for token in parts[1::2])
         if [operator[0] for operator in operators] not in (["<", "<"], [">", ">"]):
@@ -230,10 +319,11 @@ class AstBuilder:
 
     def call(self, function: Token, *rest: Any) -> Expr:
         arguments, span = rest[1:-1], span_of(function, rest[-1])
-        if function.text.lower() != "date":
-            return tree.Call(arguments, function.text.lower(), span=span)
-        is_literal = len(arguments) == 1 and isinstance(arguments[0], Literal)
-        return _date(arguments[0].value if is_literal else None, span)
+        word, only = function.text.lower(), arguments[0] if len(arguments) == 1 else None
+        text = only.value if isinstance(only, Literal) else None
+        if word == "timestamp" or (word in _TEMPORAL and isinstance(text, str)):
+            return _temporal(word, text, span)
+        return tree.Call(arguments, word if word in FUNCTIONS else function.text, span=span)
 
     def parentheses(self, *parts: Any) -> Expr:
         if len(parts) > 3:
@@ -242,4 +332,4 @@ class AstBuilder:
         return replace(inner, parenthesized=True, span=span_of(parts[0], parts[-1]))
 
     def list_of(self, *parts: Any) -> Expr:
-        return tree.ListOf(parts[1:-1], span=span_of(parts[0], parts[-1]))
+        return tree.list_of(parts[1:-1], span_of(parts[0], parts[-1]))

@@ -1,61 +1,118 @@
 """Turns source text into a Program, or reports every fault of name and type at once."""
 
 from collections import Counter
+from dataclasses import replace
 
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import Findings, Hint, RulesError, Source
+from ruleforge.language.examples import check_test
+from ruleforge.language.functions import Expander
 from ruleforge.language.gc_pause import collector_paused
+from ruleforge.language.growth import item_limit
+from ruleforge.language.includes import Includer
+from ruleforge.language.inferred_inputs import declaration
 from ruleforge.language.nulls import without_null_tests
 from ruleforge.language.parser import parse
 from ruleforge.language.program import Definition, Program, dependency_order
 from ruleforge.language.spelling import listing, short_name, shorten, spell_name, spell_value
-from ruleforge.language.type_checker import TypeChecker, TypeVariable, quotes_hint
-from ruleforge.language.types import Type, type_of
+from ruleforge.language.type_checker import TypeChecker
+from ruleforge.language.type_hints import quotes_hint
+from ruleforge.language.types import Type, field_path, type_of
+from ruleforge.language.unification import TypeVariable, unify
 from ruleforge.language.validation import check_structure
 from ruleforge.language.vocabulary import NULL_WORDS
 
 
 @collector_paused()
-def load_program(source: Source) -> Program:
-    return check_file(source, parse(source))
+def load_program(
+    source: Source, includer: Includer | None = None, needs_decision: bool = True
+) -> Program:
+    """Without `needs_decision`, the file may be one that is only there to be included."""
+    file = parse(source)
+    if any(isinstance(node, tree.Include) for node in file.declarations):
+        source = (includer or Includer()).splice(source, file)
+        file = parse(source)
+    return check_file(source, file, needs_decision)
 
 
 @collector_paused()
-def check_file(source: Source, file: tree.File) -> Program:
-    return _Checker(source, without_null_tests(file, source.text)).check()
+def check_file(source: Source, file: tree.File, needs_decision: bool = True) -> Program:
+    return _Checker(source, without_null_tests(file, source.text)).check(needs_decision)
 
 
 class _Checker:
     def __init__(self, source: Source, file: tree.File) -> None:
         self.source, self.file = source, file
         self.findings = Findings(source)
+        self.expander = Expander(file.functions(), self.findings)
+        nodes = list(file.definitions())
+        if self.expander.functions:
+            nodes = [tree.map_expressions(node, self.expander.expand) for node in nodes]
         self.definitions: dict[str, Definition] = {}
-        for node in file.definitions():
+        for node in nodes:
             self.definitions.setdefault(node.name, node)
         self.has_inputs = any(isinstance(node, tree.Inputs) for node in file.declarations)
         self.inferred: list[tree.Input] = []
-        self.reads = {node.name: self._resolve(node) for node in file.definitions()}
-        self.variables = {name: _variable(node) for name, node in self.definitions.items()}
+        self.reads: dict[str, tuple[str, ...]] = {}
+        for node in nodes:
+            self.reads[node.name] = self._resolve(node)
+        for test in (node for node in file.declarations if isinstance(node, tree.Test)):
+            for expected in test.expectations:
+                self._project(expected.name, expected.name_span)
+        self.variables = {name: TypeVariable() for name in self.definitions}
         self.types = TypeChecker(self.variables, self.findings)
+        self.types.functions = [function.name for function in file.functions()]
         self.extras: dict[tuple[str, str], TypeVariable] = {}
 
-    def check(self) -> Program:
-        check_structure(self.file, self.findings)
+    def check(self, needs_decision: bool) -> Program:
+        check_structure(self.file, self.findings, needs_decision)
         # In this order a mismatch shows where a name is used, not where it is defined.
-        order = dependency_order(self.reads, self.definitions, self._report_cycle)
-        for name in order:
+        for name in dependency_order(self.reads, self.definitions, self._report_cycle):
             self._type(self.definitions[name])
         self.types.finish()
         untyped = self._check_inferred()
-        for test in self.file.declarations:
-            if isinstance(test, tree.Test):
-                self._check_test(test)
+        for node in self.definitions.values():
+            if not self.variables[node.name].type and self.variables[node.name].is_too_deep:
+                message = f"the lists of {short_name(node.name)} are nested too deep"
+                self.findings.add(node.name_span, "too-deep", message)
+        if any(found.code == "too-deep" for found in self.findings.found):
+            raise RulesError(dict.fromkeys(self.findings.found))
+        program = self._program(untyped)
+        self._check_uncalled(program)
+        for test in program.tests:
+            check_test(test, program, self.findings)
+        if self.types.grows and not self.findings.found:
+            program = replace(program, item_limit=item_limit(program, self.findings))
         if self.findings.found:
             raise RulesError(dict.fromkeys(self.findings.found))
+        return program
+
+    def _program(self, untyped: frozenset[str]) -> Program:
+        for node in self.inferred:
+            if self.variables[node.name].is_list:
+                self.definitions[node.name] = declaration(node, self.variables, self.findings)
+        self.types.annotate()
         types = {name: variable.resolved() for name, variable in self.variables.items()}
-        extras = {key: found.type or Type.NUMBER for key, found in self.extras.items()}
         types |= dict.fromkeys(untyped, Type.TEXT)
+        extras = {key: found.resolved() for key, found in self.extras.items()}
         return Program(self.source, self.file, self.definitions, types, extras, self.reads, untyped)
+
+    def _check_uncalled(self, program: Program) -> None:
+        """Find the faults in a function that hold whatever its arguments."""
+        for key, body in self.expander.bodies.items():
+            if key in self.expander.called or self.findings.found:
+                continue
+            uses = tree.names_in(body)
+            for use in uses if self.has_inputs else ():
+                if use.name not in self.definitions:
+                    self._undeclared(use)
+            known = {use.name for use in uses} & program.types.keys()
+            checker = TypeChecker(
+                {n: TypeVariable.of(program.types[n]) for n in known}, self.findings
+            )
+            checker.functions = self.types.functions
+            checker.of(body)
+            checker.finish()
 
     def _resolve(self, node: Definition) -> tuple[str, ...]:
         """Return the names that a definition reads. An unknown one is reported or inferred."""
@@ -65,12 +122,33 @@ class _Checker:
                 self._undeclared(use)
         return tuple(dict.fromkeys(use.name for use in uses if use.name in self.definitions))
 
+    def _owners(self, name: str) -> list[tuple[Definition, str]]:
+        """Return each definition whose name stands before a dot, with what follows that dot."""
+        dots = (at for at, character in enumerate(name[:200]) if character == ".")
+        found = ((self.definitions.get(name[:at]), name[at + 1 :]) for at in dots)
+        return [(owner, rest) for owner, rest in found if owner]
+
+    def _project(self, name: str, span: tree.Span) -> bool:
+        """Define the name if it is `decision.extra`, and return whether it is now defined."""
+        for owner, extra in () if name in self.definitions else self._owners(name):
+            if isinstance(owner, tree.Decision) and extra in owner.extra_names:
+                node = tree.Projection(name, owner.name, extra, span=span, name_span=span)
+                self.definitions[name], self.reads[name] = node, (owner.name,)
+        return name in self.definitions
+
     def _undeclared(self, use: tree.Name) -> None:
         name = use.name
-        heads = (name[:at] for at, character in enumerate(name[:200]) if character == ".")
-        owner = next((h for h in heads if isinstance(self.definitions.get(h), tree.Decision)), None)
-        if owner is not None:
-            hint: Hint | str = f"only the value of the decision {spell_name(owner)} can be read"
+        if self._project(name, use.span):
+            return
+        owners = self._owners(name)
+        decisions = [owner for owner, _ in owners if isinstance(owner, tree.Decision)]
+        lists = [(o, rest) for o, rest in owners if isinstance(o, tree.Input) and o.depth]
+        if decisions:
+            owner = decisions[0]
+            near = self.findings.near_name(name, (f"{owner.name}.{e}" for e in owner.extra_names))
+            hint = near or f"no rule of {spell_name(owner.name)} has such an extra"
+        elif lists:
+            hint = _list_hint(lists[0][0].name, lists[0][1])
         elif self.has_inputs:
             hint = self._unknown_hint(name)
         else:
@@ -80,11 +158,13 @@ class _Checker:
         self.findings.add(use.span, "unknown-name", f"unknown name {short_name(name)}", hint)
 
     def _unknown_hint(self, name: str) -> Hint | str:
-        listed = (d.values for d in self.definitions.values() if not isinstance(d, tree.Let))
+        listed = (d.values for d in self.definitions.values() if hasattr(d, "values"))
         if any(literal.value == name for values in listed for literal in values):
             return quotes_hint(name)
         if name.lower() in (*NULL_WORDS, "nan", "na"):
             return "test for a missing value with `is missing`"
+        if name.lower() in self.expander.functions:
+            return f"{name} is a function; call it as {name}(...)"
         near = self.findings.near_name(name, self.definitions)
         return near or quotes_hint(name, "declare it under `inputs`, or ")
 
@@ -96,16 +176,37 @@ class _Checker:
     def _type(self, node: Definition) -> None:
         variable, name = self.variables[node.name], short_name(node.name)
         if isinstance(node, tree.Let):
-            of = self.types.of if variable.item else self.types.of_scalar
-            self.types.require(node.expr, of(node.expr), variable, f"{name} is used as")
-            return
-        variable = variable.item or variable
+            self.types.require(node.expr, self.types.of(node.expr), variable, f"{name} is used as")
+        elif isinstance(node, tree.Projection):
+            extra = self.extras.setdefault((node.decision, node.extra), TypeVariable())
+            decision = self.definitions[node.decision]
+            is_list = isinstance(decision, tree.Decision) and decision.strategy.aggregates
+            unify(variable, TypeVariable(item=extra) if is_list else extra)
+        elif isinstance(node, tree.Decision):
+            result = self._of_values(node)
+            unify(variable, TypeVariable(item=result) if node.strategy.collects else result)
+            self._type_decision(node, result)
+        else:
+            unify(variable, self._declared(node, node.name))
+
+    def _of_values(self, node: tree.Input | tree.Decision) -> TypeVariable:
+        variable = TypeVariable()
         for literal in node.values:
             self.types.require(literal, self.types.of(literal), variable, "the first value is")
-        if isinstance(node, tree.Decision):
-            self._type_decision(node, variable)
-        elif node.type and node.type.text in list(Type):
-            variable.root().known = Type(node.type.text)
+        return variable
+
+    def _declared(self, node: tree.Input, path: str) -> TypeVariable:
+        variable = self._of_values(node)
+        if node.type and node.type.text in list(Type):
+            variable = TypeVariable(Type(node.type.text))
+        elif node.fields:
+            paths = {field.name: field_path(path, field.name) for field in node.fields}
+            fields = {field.name: self._declared(field, paths[field.name]) for field in node.fields}
+            self.variables |= {paths[name]: field for name, field in fields.items()}
+            variable = TypeVariable(fields=fields, path=path)
+        for _ in range(node.depth):
+            variable = TypeVariable(item=variable)
+        return variable
 
     def _type_decision(self, decision: tree.Decision, variable: TypeVariable) -> None:
         types, strategy = self.types, decision.strategy
@@ -119,22 +220,23 @@ class _Checker:
                 types.require_condition(branch.condition)
             result = branch.result
             if not (isinstance(result, tree.Literal) and type_of(result.value) is variable.type):
-                types.require(result, types.of_scalar(result), variable, each)
-            self._check_result(decision, group, result, values)
+                types.require(result, types.of(result), variable, each)
+            self._check_result(decision, group, branch, values)
             if let := branch.confidence_name:
                 types.require(let, types.of_scalar(let), Type.NUMBER, "a confidence is")
             for extra in branch.extras:
                 kind = self.extras.setdefault((decision.name, extra.name), TypeVariable())
                 where = f"elsewhere {short_name(extra.name)} is"
-                types.require(extra.expr, types.of_scalar(extra.expr), kind, where)
+                types.require(extra.expr, types.of(extra.expr), kind, where)
 
     def _check_result(
         self,
         decision: tree.Decision,
         group: tree.Group | None,
-        result: tree.Expr,
+        branch: tree.Branch,
         values: dict[tree.Value, None],
     ) -> None:
+        result = branch.result
         if isinstance(result, tree.Literal):
             if values and result.value not in values:
                 value = shorten(spell_value(result.value))
@@ -149,13 +251,25 @@ class _Checker:
             hint = quotes_hint(result.name)
         strategies = [block.strategy for block in (decision, group) if block]
         reasons = [f"under `{s}`" for s in strategies if s.needs_literals]
-        if values or reasons:
+        if isinstance(result, tree.Missing):
+            if reasons and branch is not decision.otherwise:
+                message = f"{reasons[0]}, only the decision's `otherwise` may give `missing`"
+                self.findings.add(result.span, "bad-result", message)
+        elif values or reasons:
             reason = "with declared values" if values else reasons[0]
             self.findings.add(result.span, "bad-result", f"{reason}, a result is a literal", hint)
 
     def _check_inferred(self) -> frozenset[str]:
         """Return the inputs that need no type, since they are only tested for being missing."""
-        unknown = [node for node in self.inferred if self.variables[node.name].type is None]
+        unknown = [node for node in self.inferred if self.variables[node.name].is_free]
+        for node in self.inferred:
+            for owner, rest in self._owners(node.name):
+                if self.variables[owner.name].is_list:
+                    message, hint = (
+                        f"unknown name {short_name(node.name)}",
+                        _list_hint(owner.name, rest),
+                    )
+                    self.findings.add(node.span, "unknown-name", message, hint)
         uses: Counter[str] = Counter()
         for definition in self.definitions.values() if unknown else ():
             for part in tree.nodes_in(definition):
@@ -171,50 +285,10 @@ class _Checker:
                 self.findings.add(node.span, "unknown-type", message, hint)
         return frozenset(node.name for node in unknown)
 
-    def _check_test(self, test: tree.Test) -> None:
-        for given in test.givens:
-            if self._find(given, tree.Input):
-                self._check_example(given.name, given.value)
-        for expected in test.expectations:
-            decision = self._find(expected, tree.Decision)
-            if isinstance(decision, tree.Decision):
-                self._check_expectation(expected, decision)
 
-    def _find(self, use: tree.Named, kind: type[Definition]) -> Definition | None:
-        found = self.definitions.get(use.name)
-        if isinstance(found, kind):
-            return found
-        options = (name for name, node in self.definitions.items() if isinstance(node, kind))
-        message = f"there is no {kind.__name__.lower()} named {short_name(use.name)}"
-        hint = self.findings.near_name(use.name, options)
-        self.findings.add(use.name_span, "unknown-name", message, hint)
-        return None
-
-    def _check_example(self, name: str, literal: tree.Expr) -> None:
-        # A fresh variable, so that a test never settles a type.
-        wanted = TypeVariable((self.variables[name].item or self.variables[name]).type)
-        self.types.require(literal, self.types.of(literal), wanted, f"{short_name(name)} is")
-
-    def _check_expectation(self, expected: tree.Expectation, decision: tree.Decision) -> None:
-        value, name = expected.value, short_name(decision.name)
-        listed = isinstance(value, tree.ListOf)
-        if listed != decision.strategy.collects and value != tree.Literal(None):
-            gives = "one value" if listed else "a list, written in [ ]"
-            self.findings.add(value.span, "type", f"{name} gives {gives}")
-        for item in value.items if isinstance(value, tree.ListOf) else [value]:
-            self._check_example(decision.name, item)
-        if expected.rule:
-            rules = [tree.full_name(*pair) for pair in decision.branches()]
-            if expected.rule.name not in rules:
-                message = f"{name} has no rule named {short_name(expected.rule.name)}"
-                hint = self.findings.near_name(expected.rule.name, rules)
-                self.findings.add(expected.rule.span, "unknown-name", message, hint)
-
-
-def _variable(node: Definition) -> TypeVariable:
-    """Return a fresh type variable. The syntax alone shows whether a name is a list."""
-    if isinstance(node, tree.Let):
-        is_list = isinstance(node.expr, tree.ListOf)
-    else:
-        is_list = isinstance(node, tree.Decision) and node.strategy.collects
-    return TypeVariable(item=TypeVariable() if is_list else None)
+def _list_hint(name: str, field: str) -> str:
+    listed = spell_name(name)
+    if field in ("length", "size", "count"):
+        return f"{listed} is a list; write length({listed})"
+    item = spell_name(f"i.{field}")
+    return f"{listed} is a list; go through it, as in sum({item} for i in {listed})"

@@ -72,7 +72,7 @@ class RulesError(RuleforgeError):
     """A ruleset does not load. `diagnostics` holds every fault found, in file order."""
 
     def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
-        self.diagnostics = sorted(diagnostics, key=lambda found: (found.line, found.column))
+        self.diagnostics = sorted(diagnostics, key=lambda d: (d.file, d.line, d.column))
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:
@@ -90,7 +90,12 @@ class Source:
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text) + 1]
 
+    def locate(self, offset: int) -> "tuple[Source, int]":
+        """Return the file that a place in the text came from, and the place in that."""
+        return self, offset
+
     def position(self, offset: int) -> tuple[int, int]:
+        """Return the line and column, in the file that the place came from."""
         line = bisect_right(self._line_starts, offset)
         return line, offset - self._line_starts[line - 1] + 1
 
@@ -101,7 +106,7 @@ class Source:
         return min(self._line_starts[line - 1] + column, self._line_starts[line]) - 1
 
     def line_around(self, offset: int) -> Span:
-        line, _ = self.position(offset)
+        line = bisect_right(self._line_starts, offset)
         return Span(self._line_starts[line - 1], self._line_starts[line] - 1)
 
     def span(self, fault: Diagnostic) -> Span:

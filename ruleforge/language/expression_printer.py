@@ -3,8 +3,10 @@
 from typing import NamedTuple, assert_never
 
 from ruleforge.language import tree
+from ruleforge.language.builtins import FUNCTIONS
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.language.tree import Expr
+from ruleforge.language.types import is_number, type_of
 
 
 class Piece(NamedTuple):
@@ -13,7 +15,7 @@ class Piece(NamedTuple):
     start: int
 
 
-_OR, _AND, _NOT, _TEST, _SUM, _PRODUCT, _UNARY, _ATOM = range(8)
+_IF, _OR, _AND, _NOT, _TEST, _SUM, _PRODUCT, _UNARY, _ATOM = range(9)
 _LEAVES = (tree.Literal, tree.Name)
 
 
@@ -22,7 +24,7 @@ def print_expression(expr: Expr) -> str:
 
 
 def pieces_of(expr: Expr) -> list[Piece]:
-    return _operand(expr, _OR)
+    return _operand(expr, _IF)
 
 
 def _operand(expr: Expr, least: int) -> list[Piece]:
@@ -47,6 +49,8 @@ def _simple_text(expr: Expr) -> str | None:
 
 def _leaf(expr: tree.Literal | tree.Name) -> str:
     if isinstance(expr, tree.Literal):
+        if expr.digits and not is_number(expr.value):
+            return f'{type_of(expr.value)}("{expr.digits}")'
         text = spell_value(expr.value)
         return "-" * text.startswith("-") + expr.digits if expr.digits else text
     return spell_name(expr.name)
@@ -69,6 +73,11 @@ def clauses_of(expr: Expr, known: dict[tuple[int, int, str], list[Piece]]) -> li
     return clauses
 
 
+def cases_of(expr: tree.Conditional) -> list[list[Piece]]:
+    """Return the pieces of a chain of `if`s, split before each `else`."""
+    return _cases(expr, [tree.fold(operand, _visit) for operand in expr.operands])
+
+
 def wrap(before: str, pieces: list[Piece], after: str = "") -> list[Piece]:
     """Glue text to the first and the last piece."""
     pieces = list(pieces)
@@ -85,6 +94,8 @@ def with_commas(parts: list[list[Piece]]) -> list[Piece]:
 
 def _precedence(node: Expr) -> int:
     match node:
+        case tree.Conditional():
+            return _IF
         case tree.Or():
             return _OR
         case tree.And():
@@ -97,7 +108,9 @@ def _precedence(node: Expr) -> int:
             return _SUM if node.operators[0] in "+-" else _PRODUCT
         case tree.Negate():
             return _UNARY
-        case tree.Literal() | tree.Name() | tree.ListOf() | tree.Call():
+        case tree.Literal() | tree.Name() | tree.ListOf() | tree.Call() | tree.Missing():
+            return _ATOM
+        case tree.Variable() | tree.ListExpr() | tree.Comprehension() | tree.Expansion():
             return _ATOM
         case _:
             assert_never(node)
@@ -119,17 +132,56 @@ def _glue(parts: list[list[Piece]], operators: tuple[str, ...]) -> list[Piece]:
     return pieces
 
 
+def _cases(node: tree.Conditional, parts: list[list[Piece]]) -> list[list[Piece]]:
+    *pairs, default = node.operands
+    inner = [_bracket(operand, part, _IF) for operand, part in zip(pairs, parts, strict=False)]
+    cases = [
+        wrap("else if " if at else "if ", inner[at]) + wrap("then ", inner[at + 1])
+        for at in range(0, len(inner), 2)
+    ]
+    # Without parentheses, another `if` here would join the chain.
+    return [*cases, wrap("else ", _bracket(default, parts[-1], _OR))]
+
+
+def _loop(node: tree.Comprehension, source: list[Piece]) -> list[Piece]:
+    head = f"for {spell_name(node.variable)} in "
+    pieces = pieces_of(node.result) + wrap(head, _bracket(node.operands[0], source, _OR))
+    return pieces + wrap("if ", pieces_of(node.condition)) if node.condition else pieces
+
+
+def _call(node: tree.Call, parts: list[list[Piece]]) -> list[Piece]:
+    builtin, only = FUNCTIONS.get(node.function), node.operands[0] if len(parts) == 1 else None
+    is_loop = isinstance(only, tree.Comprehension) and not only.parenthesized
+    if is_loop and builtin and builtin.on_lists:  # The call's own brackets will do.
+        first, *between, last = parts[0]
+        parts = [[Piece(first.text[1:], first.start), *between, Piece(last.text[:-1], last.start)]]
+    return _enclose(node, f"{node.function}(", parts, ")")
+
+
 def _visit(node: Expr, parts: list[list[Piece]]) -> list[Piece]:
     if isinstance(node, tree.Literal | tree.Name):
         return [Piece(_leaf(node), node.span.start)]
     if isinstance(node, tree.ListOf):
         return _enclose(node, "[", [pieces_of(item) for item in node.items], "]")
+    if isinstance(node, tree.Missing | tree.Variable):
+        text = spell_name(node.text) if isinstance(node, tree.Variable) else "missing"
+        return [Piece(text, node.span.start)]
+    if isinstance(node, tree.Expansion):
+        return tree.fold(node.written, _visit)
+    if isinstance(node, tree.Conditional):
+        return [piece for case in _cases(node, parts) for piece in case]
+    if isinstance(node, tree.Comprehension):
+        return wrap("[", _loop(node, parts[0]), "]")
     repeats = isinstance(node, tree.Not | tree.Negate)
-    least = _OR if isinstance(node, tree.Call) else _precedence(node) + (not repeats)
+    least = (
+        _IF if isinstance(node, tree.Call | tree.ListExpr) else _precedence(node) + (not repeats)
+    )
     parts = [_bracket(e, part, least) for e, part in zip(node.operands, parts, strict=True)]
     match node:
         case tree.Call():
-            return _enclose(node, f"{node.function}(", parts, ")")
+            return _call(node, parts)
+        case tree.ListExpr():
+            return _enclose(node, "[", parts, "]")
         case tree.Not():
             return wrap("not ", parts[0])
         case tree.Negate():

@@ -1,12 +1,9 @@
 """The values that an `inputs` block declares to mean missing, such as -999."""
 
-import re
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import date
 from typing import assert_never
 
-from ruleforge.language import tree
+from ruleforge.language import times, tree
 from ruleforge.language.numbers import parse_finite
 from ruleforge.language.spelling import spell_bare
 from ruleforge.language.tree import Value
@@ -37,9 +34,11 @@ def _spelled_by(text: str, kind: Type) -> Value:
         case Type.NUMBER:
             return parse_finite(text)
         case Type.DATE:
-            with suppress(ValueError):
-                return date.fromisoformat(text) if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else None
-            return None
+            return times.parse_date(text)
+        case Type.TIMESTAMP:
+            return times.parse_timestamp(text)
+        case Type.TIME:
+            return times.parse_time(text)
         case Type.TEXT | Type.BOOL:
             return None
         case _:

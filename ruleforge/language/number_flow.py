@@ -11,7 +11,7 @@ from typing import Any, assert_never
 from ruleforge.language import tree
 from ruleforge.language.builtins import FUNCTIONS
 from ruleforge.language.numbers import is_long
-from ruleforge.language.program import Program
+from ruleforge.language.program import Program, Step, fields_within
 from ruleforge.language.spelling import decimal_places
 from ruleforge.language.types import Type
 
@@ -23,7 +23,7 @@ _MANY_DIGITS = re.compile(r"\d{8}")
 
 
 def sources(program: Program, exprs: Iterable[tree.Expr]) -> Iterator[tree.Input | tree.Literal]:
-    """Yield the inputs and literals whose value can reach one of the expressions unchanged."""
+    """Yield the inputs, fields and literals whose value can reach an expression unchanged."""
     pending, seen = list(exprs), set()
     while pending:
         match node := pending.pop():
@@ -38,8 +38,14 @@ def sources(program: Program, exprs: Iterable[tree.Expr]) -> Iterator[tree.Input
                     yield definition
                 elif isinstance(definition, tree.Let):
                     pending.append(definition.expr)
+                elif isinstance(definition, tree.Projection):
+                    branches = program.decisions[definition.decision].branches()
+                    extras = (extra for _, branch in branches for extra in branch.extras)
+                    pending += (extra.expr for extra in extras if extra.name == definition.extra)
                 else:
                     pending += (branch.result for _, branch in definition.branches())
+            case tree.Variable() if node.member:
+                yield program.fields[node.path]
             case _:
                 pending += _operand_flow(node)[0]
 
@@ -54,9 +60,17 @@ def _operand_flow(node: tree.Expr) -> tuple[Sequence[tree.Expr], Sequence[tree.E
             return node.operands * builtin.chooses, node.operands * builtin.calculates
         case tree.Arithmetic() | tree.Negate():
             return (), node.operands
+        case tree.ListExpr() | tree.Expansion():
+            return node.operands, ()
+        case tree.Conditional():
+            return (*node.operands[1::2], node.operands[-1]), ()
+        case tree.Comprehension():
+            return (node.result,), ()
+        case tree.Variable():
+            return (node.source,) if node.source else (), ()
         case tree.Literal() | tree.Name() | tree.Compare() | tree.In() | tree.IsMissing():
             return (), ()
-        case tree.And() | tree.Or() | tree.Not():
+        case tree.And() | tree.Or() | tree.Not() | tree.Missing():
             return (), ()
         case _:
             assert_never(node)
@@ -76,7 +90,7 @@ def calculated_inputs(program: Program, targets: Iterable[str]) -> frozenset[str
 def number_inputs(program: Program, exprs: Iterable[tree.Expr]) -> frozenset[str]:
     """Return the number inputs whose value can reach one of the expressions unchanged."""
     names = (found.name for found in sources(program, exprs) if isinstance(found, tree.Input))
-    return frozenset(name for name in names if program.types[name] is Type.NUMBER)
+    return frozenset(name for name in names if program.scalar_types.get(name) is Type.NUMBER)
 
 
 def rounded_literals(program: Program) -> dict[str, frozenset[float]]:
@@ -148,19 +162,24 @@ def exact_inputs(program: Program, targets: Sequence[str]) -> frozenset[str]:
     for step in program.steps(targets):
         if isinstance(step, tree.Let) and is_float_literal(step.expr):
             named_floats.add(step.name)
+        for node in tree.nodes_in(step):
+            if isinstance(node, tree.Call) and FUNCTIONS[node.function].exact:
+                compared += node.operands
         for sides in _comparisons(step):
             others = [side for side in sides if not is_float_literal(side)]
             compared += others if len(others) > 1 else ()
     rounded = rounded_literals(program)
-    for field in program.inputs(targets):
+    listed = set()
+    for field in (f for node in program.inputs(targets) for f in (node, *fields_within(node))):
         closed = [literal.value for literal in field.values if field.has("closed")]
         literals = [*closed, *program.missing_marks.get(field.name, ())]
         if field.name in rounded or int in map(type, literals):
-            compared.append(tree.Name(field.name))
-    return calculated_inputs(program, targets) | number_inputs(program, compared)
+            listed.add(field.name)
+    listed = {name for name in listed if program.scalar_types.get(name) is Type.NUMBER}
+    return calculated_inputs(program, targets) | number_inputs(program, compared) | listed
 
 
-def _comparisons(step: tree.Let | tree.Decision) -> Iterator[Sequence[tree.Expr]]:
+def _comparisons(step: Step) -> Iterator[Sequence[tree.Expr]]:
     """Each set of expressions that the step compares with one another."""
     if isinstance(step, tree.Decision) and step.strategy.extreme:
         yield [branch.result for _, branch in step.branches()]
@@ -168,4 +187,5 @@ def _comparisons(step: tree.Let | tree.Decision) -> Iterator[Sequence[tree.Expr]
         if isinstance(node, tree.Compare | tree.In) or (
             isinstance(node, tree.Call) and FUNCTIONS[node.function].compares
         ):
-            yield node.operands
+            # The items of a lone list are compared with each other.
+            yield node.operands * 2 if len(node.operands) == 1 else node.operands

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ruleforge.language import syntax_errors
-from ruleforge.language.ast_builder import ParseError, Token
+from ruleforge.language.ast_builder import ParseError, Token, too_deep
 from ruleforge.language.diagnostics import RulesError, Source
 from ruleforge.language.gc_pause import collector_paused
 from ruleforge.language.parse_tables import END, State, machine
@@ -32,13 +32,13 @@ def _parse(source: Source) -> File:
     state, dropped, is_ascii = tables.start, tables.dropped, text.isascii()
     stack, values, comments, depth = [state], list[Any](), list[Comment](), _Depth()
     end, next_hash = 0, -1
-    # The last two tokens, as their kind and their match.
-    earlier = last = None
+    # The last token, as its kind and its match.
+    last = None
     while True:
         scan, kinds = state.scanner or tables.scanner(state)
         match = scan(text, end)
         if match is None:
-            raise _unexpected(source, end, stack, [earlier, last])
+            raise _unexpected(source, end, stack, last)
         group: Any = match.lastindex
         kind, span = kinds[group], match.span(group)
         if (not is_ascii and kind == "NAME") or (len(stack) == 2 and kind == "NUMBER"):
@@ -64,8 +64,8 @@ def _parse(source: Source) -> File:
         if action is None:
             if kind is END and state is tables.accepting:
                 return File(values[0].declarations, tuple(comments))
-            raise _unexpected(source, end, stack, [earlier, last])
-        state, end, earlier, last = action, span[1], last, (kind, match)
+            raise _unexpected(source, end, stack, last)
+        state, end, last = action, span[1], (kind, match)
         stack.append(state)
         if kind not in dropped:
             values.append(Token(kind, match[group], new(Span, span)))
@@ -80,12 +80,12 @@ def _token(kind: str, match: re.Match[str]) -> Token:
     return Token(kind, match[group], Span(*match.span(group)))
 
 
-def _unexpected(source: Source, end: int, stack: list[State], recent: list[Any]) -> RulesError:
+def _unexpected(source: Source, end: int, stack: list[State], last: Any) -> RulesError:
     skipped = machine().skipped.match(source.text, end)
     assert skipped
-    tokens = [_token(*pair) for pair in recent if pair]
+    before = _token(*last) if last else Token("", "", Span(0, 0))
     accepted = machine().accepted(stack)
-    span, message, hint = syntax_errors.unexpected(source.text, skipped.end(), accepted, tokens)
+    span, message, hint = syntax_errors.unexpected(source.text, skipped.end(), accepted, before)
     return source.error(span, "syntax", message, hint)
 
 
@@ -130,7 +130,7 @@ class _Depth:
             return
         if token.kind in ("LPAR", "LBRACKET"):
             self.open.append(self.open[-1] + max(1, self.signs))
-            # The brackets of a list hold only literals, so they do not deepen what they stand in.
+            # A list at the end of an expression does not deepen it.
             self._check(self.open[-1] - (token.kind == "LBRACKET"), token)
         elif token.kind in ("RPAR", "RBRACKET"):
             self.open.pop()
@@ -138,5 +138,4 @@ class _Depth:
 
     def _check(self, depth: int, token: Token) -> None:
         if depth > MAX_DEPTH:
-            message = f"this expression is nested deeper than the limit of {MAX_DEPTH}"
-            raise ParseError(token.span, message, "name a part of it with `let`", "too-deep")
+            raise too_deep(token.span)

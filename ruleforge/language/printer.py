@@ -8,7 +8,14 @@ from typing import assert_never
 
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import Source
-from ruleforge.language.expression_printer import Piece, clauses_of, pieces_of, with_commas, wrap
+from ruleforge.language.expression_printer import (
+    Piece,
+    cases_of,
+    clauses_of,
+    pieces_of,
+    with_commas,
+    wrap,
+)
 from ruleforge.language.gc_pause import collector_paused
 from ruleforge.language.parser import parse
 from ruleforge.language.spelling import spell_name, spell_value
@@ -24,12 +31,17 @@ def print_file(file: tree.File) -> str:
     printer = _Printer(file.comments)
     before = None
     for node in file.declarations:
-        # Lets stay together, unless a comment introduces one.
-        lets = isinstance(before, tree.Let) and isinstance(node, tree.Let)
-        printer.gap = not (before and lets and not printer.introduced(node))
+        # Lets and the like stay together, unless a comment introduces one.
+        alike = type(before) is type(node) and _is_one_liner(before) and _is_one_liner(node)
+        printer.gap = not (alike and not printer.introduced(node))
         printer.declaration(node)
         before = node
     return _render(printer.lines, file.comments)
+
+
+def _is_one_liner(node: tree.Declaration | None) -> bool:
+    is_formula = isinstance(node, tree.Decision) and node.formula
+    return is_formula or isinstance(node, tree.Let | tree.Function | tree.Include)
 
 
 def format_source(source: Source, file: tree.File) -> str:
@@ -92,11 +104,17 @@ class _Printer:
             case tree.Inputs():
                 self.line(0, f"inputs{print_attributes(node.attributes)} {{", start)
                 for field in node.inputs:
-                    kind = [Piece(field.type.text, 0)] if field.type else _choices(field.values)
-                    self.flow(1, f"{_title(field)}: ", field.span.start, kind)
+                    self.input(1, field)
                 self.close(0, node)
             case tree.Let():
-                self.flow(0, f"let {_title(node)} = ", start, pieces_of(node.expr))
+                self.formula(f"let {_title(node)} =", start, node.expr)
+            case tree.Include():
+                self.line(0, f"include {spell_value(node.path)}", start)
+            case tree.Function():
+                parameters = ", ".join(spell_name(name.name) for name in node.parameters)
+                self.formula(f"function {node.name}({parameters}) =", start, node.expr)
+            case tree.Decision(formula=True, otherwise=tree.Branch(result=expr)):
+                self.formula(f"decide {_title(node)} =", start, expr)
             case tree.Decision():
                 head = f"decide {_title(node)}{': ' if node.values else ''}"
                 values = _choices(node.values) or [Piece("", start)]
@@ -106,6 +124,29 @@ class _Printer:
                 self.test(node)
             case _:
                 assert_never(node)
+
+    def input(self, depth: int, field: tree.Input) -> None:
+        head, start, pieces = f"{_title(field)}: ", field.span.start, _type(field)
+        fits = 2 * depth + len(head + " ".join(piece.text for piece in pieces)) <= _WIDTH
+        if not field.fields or (fits and not self.comments_in(*field.span)):
+            self.flow(depth, head, start, pieces)
+            return
+        self.line(depth, head + "[" * field.depth + "{", start)
+        for inner in field.fields:
+            self.input(depth + 1, inner)
+        self.line(depth, "}" + "]" * field.depth, field.span.end - 1)
+
+    def formula(self, head: str, start: int, expr: tree.Expr) -> None:
+        """A long chain of `if`s takes a line for each case."""
+        pieces = pieces_of(expr)
+        fits = len(head) + sum(len(piece.text) + 1 for piece in pieces) <= _WIDTH
+        is_short = fits and not self.comments_in(pieces[0].start, pieces[-1].start)
+        if is_short or expr.parenthesized or not isinstance(expr, tree.Conditional):
+            self.flow(0, f"{head} ", start, pieces)
+            return
+        self.line(0, head, start)
+        for case in cases_of(expr):
+            self.flow(1, "", case[0].start, case)
 
     def body(self, depth: int, block: tree.Block) -> None:
         before: tree.Node | None = None
@@ -172,11 +213,12 @@ class _Printer:
     def test(self, test: tree.Test) -> None:
         self.line(0, f"test {spell_value(test.title)} {{", test.span.start)
         if test.givens:
-            givens = [_assignment(given, given.value) for given in test.givens]
+            givens = [_assignment(given, _example(given.value)) for given in test.givens]
             self.flow(1, "given ", test.givens[0].span.start, with_commas(givens))
         expected = [
-            wrap("", _assignment(e, e.value), f" by {spell_name(e.rule.name)}" if e.rule else "")
+            wrap("", _assignment(e, _example(e.value)), by)
             for e in test.expectations
+            for by in [f" by {spell_name(e.rule.name)}" if e.rule else ""]
         ]
         self.flow(1, "expect ", test.expectations[0].span.start, with_commas(expected))
         self.close(0, test)
@@ -204,13 +246,38 @@ def _choices(values: tuple[tree.Literal, ...]) -> list[Piece]:
     return [wrap("| " if i else "", pieces_of(value))[0] for i, value in enumerate(values)]
 
 
-def _assignment(node: tree.Named, value: tree.Expr) -> list[Piece]:
-    first, *rest = pieces_of(value)
+def _type(field: tree.Input) -> list[Piece]:
+    if field.fields:
+        fields = (f"{_title(f)}: {' '.join(p.text for p in _type(f))}" for f in field.fields)
+        inner = [Piece(f"{{ {'  '.join(fields)} }}", field.span.start)]
+    else:
+        inner = [Piece(field.type.text, 0)] if field.type else _choices(field.values)
+    return wrap("[" * field.depth, inner, "]" * field.depth)
+
+
+def _example(value: tree.Example) -> list[Piece]:
+    if isinstance(value, tree.Literal):
+        return pieces_of(value)
+    if isinstance(value, tree.ListExample):
+        parts, start, end = [_example(item) for item in value.items], "[", "]"
+    else:
+        parts, start, end = [_assignment(f, _example(f.value)) for f in value.fields], "{ ", " }"
+    if not parts:
+        return [Piece(start[0] + end[-1], value.span.start)]
+    pieces = wrap(start, with_commas(parts), end)
+    text = " ".join(piece.text for piece in pieces)
+    # A short record is not broken across lines.
+    is_whole = isinstance(value, tree.RecordExample) and len(text) <= _SHORT_WIDTH
+    return [Piece(text, value.span.start)] if is_whole else pieces
+
+
+def _assignment(node: tree.Named, value: list[Piece]) -> list[Piece]:
+    first, *rest = value
     return [Piece(f"{spell_name(node.name)} = {first.text}", node.span.start), *rest]
 
 
 def _extras(branch: tree.Branch) -> list[Piece]:
-    extras = [_assignment(extra, extra.expr) for extra in branch.extras]
+    extras = [_assignment(extra, pieces_of(extra.expr)) for extra in branch.extras]
     return wrap("with ", with_commas(extras)) if extras else []
 
 
@@ -228,7 +295,7 @@ def _render(lines: list[_Line], comments: tuple[tree.Comment, ...]) -> str:
         if out and (gap if line else due):
             out.append("")
         for comment in due:
-            out.append("  " * (depth + (text == "}")) + comment.text)
+            out.append("  " * (depth + text.startswith("}")) + comment.text)
             if comment.blank_after:
                 out.append("")
         if line:

@@ -1,7 +1,7 @@
 """A ruleset that has passed every check: what the engine and the tools work on."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import assert_never
 
@@ -9,36 +9,50 @@ from ruleforge.language import tree
 from ruleforge.language.diagnostics import Findings, Source
 from ruleforge.language.missing_marks import marks_for, written_marks
 from ruleforge.language.spelling import spell_bare
-from ruleforge.language.tree import Decision, Expr, Input, Let
-from ruleforge.language.type_checker import TypeChecker, TypeVariable
-from ruleforge.language.types import Type, ValueType, scalar_type
+from ruleforge.language.tree import Decision, Expr, Input, Let, Projection
+from ruleforge.language.type_checker import TypeChecker
+from ruleforge.language.types import Type, ValueType, field_path, innermost
+from ruleforge.language.unification import TypeVariable
 
-Definition = Input | Let | Decision
+Step = Let | Decision | Projection
+Definition = Input | Step
 
 
 @dataclass(frozen=True)
 class Program:
     source: Source
+    # As it was written, with the declarations of included files in place.
     file: tree.File
-    # In file order, then the inputs that were inferred from their use.
+    # With functions expanded. In file order, then the projections and the inferred inputs.
     definitions: Mapping[str, Definition]
+    # By name, and by the path of each of the `fields`.
     types: Mapping[str, ValueType]
     # By decision and extra.
-    extra_types: Mapping[tuple[str, str], Type]
+    extra_types: Mapping[tuple[str, str], ValueType]
     # The names that each definition reads directly.
     reads: Mapping[str, tuple[str, ...]]
     # The inferred inputs that are only tested for being missing. They take a value of any type,
     # which is read as the empty text.
     untyped: frozenset[str] = frozenset()
+    # The most items that a list input may hold, with those of the lists in it. See growth.py.
+    item_limit: int = 100_000
 
     @cached_property
     def scalar_types(self) -> dict[str, Type]:
-        """By name, its type or, for a list, that of its items."""
-        return {name: scalar_type(kind) for name, kind in self.types.items()}
+        """By name, its type or, for a list, that of its items. Lists of records have none."""
+        found = ((name, innermost(kind)) for name, kind in self.types.items())
+        return {name: kind for name, kind in found if isinstance(kind, Type)}
+
+    @cached_property
+    def fields(self) -> dict[str, Input]:
+        """The fields of the items of list inputs, each named by its path, as `items[].price`."""
+        inputs = (node for node in self.definitions.values() if isinstance(node, Input))
+        return {field.name: field for node in inputs for field in fields_within(node)}
 
     def type_of(self, expr: Expr) -> ValueType:
         """Return the type of any well-typed expression over the ruleset's names."""
-        return TypeChecker(self._type_variables, Findings(self.source)).of(expr).resolved()
+        checker = TypeChecker(self._type_variables, Findings(self.source), checked=True)
+        return checker.of(expr).resolved()
 
     @cached_property
     def _type_variables(self) -> dict[str, TypeVariable]:
@@ -63,9 +77,12 @@ class Program:
 
     @cached_property
     def input_attributes(self) -> tuple[tree.Attribute, ...]:
-        """The attributes of the `inputs` block itself."""
-        blocks = (node for node in self.file.declarations if isinstance(node, tree.Inputs))
-        return next((block.attributes for block in blocks), ())
+        """The attributes of the `inputs` blocks themselves."""
+        return tuple(dict.fromkeys(a for block in self._blocks for a in block.attributes))
+
+    @property
+    def _blocks(self) -> list[tree.Inputs]:
+        return [node for node in self.file.declarations if isinstance(node, tree.Inputs)]
 
     @property
     def spellings(self) -> dict[str, str]:
@@ -74,24 +91,26 @@ class Program:
 
     @cached_property
     def missing_marks(self) -> dict[str, tuple[tree.Value, ...]]:
-        """By each input that has any, the texts and the values of its type that mean missing."""
-        common = written_marks(self.input_attributes)
+        """By input or field, the texts and the values of its type that mean missing, if any do."""
         return {
-            name: marks_for(marks, self.scalar_types[name])
-            for name, node in self.definitions.items()
-            if isinstance(node, Input) and (marks := common + written_marks(node.attributes))
+            node.name: marks_for(marks, self.scalar_types.get(node.name, Type.TEXT))
+            for block in self._blocks
+            for declared in block.inputs
+            for node in (declared, *fields_within(declared))
+            if (marks := written_marks((*block.attributes, *node.attributes)))
         }
 
     def label_marks(self, decision: str) -> list[tree.Value]:
         """Return the marks that mean a missing label. Only a decision with values has any."""
         values = [literal.value for literal in self.decisions[decision].values]
-        marks = marks_for(written_marks(self.input_attributes), self.scalar_types[decision])
+        kind = self.scalar_types.get(decision, Type.TEXT)
+        marks = marks_for(written_marks(self.input_attributes), kind)
         own = {*values, *map(spell_bare, values)}
         return [mark for mark in marks if values and mark not in own]
 
     @property
     def declares_inputs(self) -> bool:
-        return any(isinstance(node, tree.Inputs) for node in self.file.declarations)
+        return bool(self._blocks)
 
     @property
     def tests(self) -> list[tree.Test]:
@@ -105,14 +124,15 @@ class Program:
     def input_names(self, targets: Iterable[str]) -> list[str]:
         return [field.name for field in self.inputs(targets)]
 
-    def steps(self, targets: Iterable[str]) -> list[Let | Decision]:
-        """Return the targets and the lets and decisions that they need, in dependency order."""
+    def steps(self, targets: Iterable[str]) -> list[Step]:
+        """Return the targets and the steps that they need, in dependency order."""
         ordered = (self.definitions[name] for name in dependency_order(self.reads, targets))
         return [step for step in ordered if not isinstance(step, Input)]
 
     def may_be_missing(self, target: str) -> list[str]:
         """The inputs and lets that a decision depends on, sorted."""
-        return sorted(set(dependency_order(self.reads, [target])) - self.decisions.keys())
+        needed = dependency_order(self.reads, [target])
+        return sorted(name for name in needed if isinstance(self.definitions[name], Input | Let))
 
     def resolve(self, expr: Expr) -> Expr:
         """Follow the names of lets to the expression that they stand for."""
@@ -149,6 +169,13 @@ class Program:
         return counts
 
 
+def fields_within(node: Input) -> Iterator[Input]:
+    """Yield the fields of a list's items, and theirs in turn, each named by its path."""
+    for field in node.fields:
+        yield (named := replace(field, name=field_path(node.name, field.name)))
+        yield from fields_within(named)
+
+
 def _count(
     expr: Expr, lets: Mapping[str, tuple[int, int]], either: Callable[[Iterable[int]], int]
 ) -> tuple[int, int]:
@@ -166,9 +193,13 @@ def _count(
                 return len(node.operators), len(node.operators)
             case tree.Literal() | tree.ListOf() | tree.Arithmetic() | tree.Negate():
                 return 0, 0
+            case tree.Missing() | tree.ListExpr() | tree.Comprehension():
+                return 0, 0
+            case tree.Expansion():
+                return parts[0]
             case tree.Name():
                 return lets.get(node.name, (1, 1))
-            case tree.In() | tree.IsMissing() | tree.Call():
+            case tree.In() | tree.IsMissing() | tree.Call() | tree.Conditional() | tree.Variable():
                 return 1, 1
             case _:
                 assert_never(node)

@@ -4,12 +4,15 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Context, Decimal
 from functools import lru_cache
+from typing import cast
 
 from ruleforge.language.numbers import EXACT_INTEGERS
+from ruleforge.language.times import iso_text
 from ruleforge.language.tree import Value
+from ruleforge.language.types import type_of
 from ruleforge.language.vocabulary import RESERVED
 
 
@@ -21,8 +24,8 @@ def spell_value(value: Value) -> str:
         return "true" if value else "false"
     if isinstance(value, str):
         return _quote(value, '"')
-    if isinstance(value, date):
-        return f'date("{value.isoformat()}")'
+    if isinstance(value, date | time):
+        return f'{type_of(value)}("{iso_text(value)}")'
     if isinstance(value, int) or (abs(value) < EXACT_INTEGERS and value == int(value)):
         return str(int(value))
     text = repr(float(value))
@@ -31,7 +34,19 @@ def spell_value(value: Value) -> str:
 
 def spell_bare(value: Value) -> str:
     """Return a value as a cell or an XML attribute holds it: text and dates have no quotes."""
-    return str(value) if isinstance(value, str | date) else spell_value(value)
+    if isinstance(value, date | time):
+        return iso_text(value)
+    return str(value) if isinstance(value, str) else spell_value(value)
+
+
+def spell_data(value: object) -> str:
+    """Return a scalar, a list or a record as a `test` block writes it."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(spell_data, value))}]"
+    if isinstance(value, dict):
+        given = (f"{spell_name(name)} = {spell_data(item)}" for name, item in value.items())
+        return f"{{ {', '.join(given)} }}"
+    return spell_value(cast(Value, value))
 
 
 def decimal_places(number: float) -> int:

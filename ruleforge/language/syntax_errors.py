@@ -5,7 +5,7 @@ import re
 from ruleforge.language.ast_builder import Token
 from ruleforge.language.diagnostics import Hint
 from ruleforge.language.spelling import listing, nearest, shorten, spell_name, spell_value, visible
-from ruleforge.language.tree import NOWHERE, Span
+from ruleforge.language.tree import Span
 from ruleforge.language.vocabulary import NULL_WORDS, RESERVED
 
 _TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*"|[\w.]+|&&|\|\||.')
@@ -15,7 +15,7 @@ _SYMBOLS = {
     "RPAR": ")",
     "LBRACKET": "[",
     "RBRACKET": "]",
-    "_LBRACE": "{",
+    "LBRACE": "{",
     "RBRACE": "}",
     "_COLON": ":",
     "_COMMA": ",",
@@ -24,7 +24,7 @@ _SYMBOLS = {
 }
 _NOUNS = {"NAME": "a name", "STRING": "text in double quotes", "NUMBER": "a number"}
 _OPERATORS = {"PLUS", "MINUS", "TIMES", "COMPARATOR", "EQUALS", "_AND", "_OR", "NOT", "_IN", "_IS"}
-_DECLARATIONS = {"INPUTS", "LET", "DECIDE", "TEST"}
+_DECLARATIONS = {"INCLUDE", "INPUTS", "FUNCTION", "LET", "DECIDE", "TEST"}
 
 # Habits from other languages and from word processors, by the text at the error.
 _COMMON_MISTAKES = {
@@ -41,8 +41,14 @@ _COMMON_MISTAKES = {
     r"[−–—]": "write a plain `-`",
     r";": "no `;` is needed",
     r"//|/\*": "a comment starts with `#`",
-    r"%": "there is no `%`; write 5% as 0.05",
-    r"(?i:else)\b": "the default of a block is written `otherwise: RESULT`",
+    r"%": "there is no `%`; write 5% as 0.05, and a remainder as mod(a, b)",
+    r"\^": "there is no `^`; write power(a, b)",
+    r"\?\?": "there is no `??`; write coalesce(a, b)",
+    r"\?\.": "a plain dot will do: a field of what is missing is missing",
+    r"\?": "there is no `? :`; write `if CONDITION then A else B`",
+    r"(?i:elif|elsif|elseif)\b": "write `else if`",
+    r"(?i:else)\b": "the default of a block is written `otherwise: RESULT`; as a value, "
+    "`if ... then ... else ...` needs parentheses when it is a part of something",
     r"(?i:between)\b": "write a range as in 18 <= age <= 65",
     r"\d+[^\W\d]": "a name that starts with a digit goes in backticks; a number takes no unit",
 }
@@ -50,6 +56,7 @@ _COMMON_MISTAKES = {
 _PAIRS = {
     "<>": "write `!=`",
     "=>": "write `>=` to compare, or `then` before a result",
+    "**": "there is no `**`; write power(a, b)",
     "->": "write `then` before a result",
     "=<": "write `<=`",
     "//": "a comment starts with `#`",
@@ -57,18 +64,18 @@ _PAIRS = {
 
 
 def unexpected(
-    text: str, start: int, accepted: set[str], recent: list[Token]
+    text: str, start: int, accepted: set[str], last: Token
 ) -> tuple[Span, str, Hint | str]:
-    """The span, message and hint for an error at `start`, after the `recent` tokens."""
+    """The span, message and hint for an error at `start`, after the `last` token."""
     found = _TOKEN.match(text, start)
     if not found:
-        end = recent[-1].span.end
+        end = last.span.end
         hint: Hint | str = "a `{` is still open" if "RBRACE" in accepted else ""
         return Span(end, end), f"expected {expected(accepted)}, but the file ends", hint
     message = f"expected {expected(accepted)}, but found `{visible(shorten(found[0]))}`"
     line = text[start : start + 200].partition("\n")[0]
     pair = text[max(0, start - 1) : start + 1]
-    hint = _PAIRS.get(pair) or _mistake_hint(line) or _by_context(found[0], line, accepted, recent)
+    hint = _PAIRS.get(pair) or _mistake_hint(line) or _by_context(found[0], line, accepted, last)
     return Span(*found.span()), message, hint
 
 
@@ -102,11 +109,20 @@ def expected(accepted: set[str]) -> str:
     return listing(options, "or")
 
 
-def _by_context(found: str, line: str, accepted: set[str], recent: list[Token]) -> Hint | str:
+def _by_context(found: str, line: str, accepted: set[str], last: Token) -> Hint | str:
     word = found.lower()
-    earlier, last = [*[Token("", "", NOWHERE)] * 2, *recent][-2:]
-    if word == "missing" and last.kind in ("EQUALS", "COMPARATOR") and earlier.kind != "":
-        return "test for a missing value with `is missing` or `is not missing`"
+    if word == "if" and "TRUE" in accepted:
+        return "here `if CONDITION then A else B` needs parentheses around it"
+    if word == "if" and "TIMES" in accepted and re.search(r"(?i)\belse\b", line):
+        return "the condition comes first: `if CONDITION then A else B`"
+    if word == "for" and "TIMES" in accepted:
+        return "a loop has one `for`, and stands in [ ] or alone in a call such as sum( )"
+    if found == "[" and "TIMES" in accepted:
+        return "a list has no index; go through it, as in sum(i.price for i in items)"
+    if found == "{" and last.kind == "_COLON" and "LBRACKET" in accepted and "TRUE" in accepted:
+        return "records stand in a list, [{ ... }]; one record's fields are inputs, as customer.age"
+    if "_ELSE" in accepted:
+        return "an `if` that gives a value needs an `else`, which may be `else missing`"
     if "MISSING" in accepted and not accepted & {"TRUE", "NAME"}:
         return "`is` is only for `is missing` and `is not missing`; compare with `=` or `!=`"
     if word in RESERVED and "QUOTED_NAME" in accepted and word not in ("then", "and", "or"):

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
-from datetime import date
+from datetime import date, datetime, time
 from functools import cached_property
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar, dataclass_transform
 
 from ruleforge.language.strategies import STRATEGIES, Strategy
+from ruleforge.language.types import ValueType
 
 T = TypeVar("T")
 
 # None is the missing value. A number is an int only if it is long: see numbers.py.
-Value: TypeAlias = float | str | bool | date | None
+Value: TypeAlias = float | str | bool | date | datetime | time | None
 
 
 class Span(NamedTuple):
@@ -57,7 +58,8 @@ class _Expression(Node):
 @_expression
 class Literal(_Expression):
     value: Value
-    # The digits of a number as they were written, if they are more than its float keeps.
+    # As they were written, if they say more than the value: a number's digits that its float does
+    # not keep, or a timestamp's with its offset.
     digits: str = field(default="", compare=False, repr=False, kw_only=True)
 
 
@@ -68,13 +70,13 @@ class Name(_Expression):
 
 @_expression
 class ListOf(_Expression):
-    """A leaf, since the checks allow only literals as items."""
+    """One or more literals, none of them missing. It is a leaf. Any other list is a ListExpr."""
 
-    items: tuple[Expr, ...]
+    items: tuple[Literal, ...]
 
     @cached_property
     def values(self) -> tuple[Value, ...]:
-        return tuple(item.value for item in self.items if isinstance(item, Literal))
+        return tuple(item.value for item in self.items)
 
 
 @_expression
@@ -129,9 +131,83 @@ class Call(Operation):
     function: str
 
 
+@_expression
+class Inferred(_Expression):
+    """A node whose type can depend on its context, so the type checker writes it here."""
+
+    type: ValueType | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+class Missing(Inferred):
+    """The word `missing` as a value."""
+
+
+@_expression
+class Variable(Inferred):
+    """The item of the nearest loop with this name, or else a `member` field of that item."""
+
+    name: str
+    member: str = ""
+    # From the type checker: the list that the item is from, and the member's `field_path`.
+    source: Expr | None = field(default=None, compare=False, repr=False, kw_only=True)
+    path: str = field(default="", compare=False, repr=False, kw_only=True)
+
+    @property
+    def text(self) -> str:
+        return f"{self.name}.{self.member}" if self.member else self.name
+
+
+@_expression
+class ListExpr(Operation, Inferred):
+    """A list that is empty, or whose items are not all literals."""
+
+
+@_expression
+class Conditional(Operation, Inferred):
+    """A flat chain of `if C then A else ...`: each condition and its result, then the default."""
+
+    # How many levels of `if` stand directly in one another here.
+    levels: int = field(default=1, compare=False, repr=False, kw_only=True)
+
+
+@_expression
+class Comprehension(Operation, Inferred):
+    """`[result for variable in list if condition]`. The one operand is the list.
+
+    `any(x > 1 for x in xs)` is a Call with this as its argument.
+    """
+
+    variable: str
+    # The result, and the condition if there is one. `fold` does not enter them.
+    body: tuple[Expr, ...]
+    variable_span: Span = field(default=NOWHERE, compare=False, repr=False, kw_only=True)
+
+    @property
+    def result(self) -> Expr:
+        return self.body[0]
+
+    @property
+    def condition(self) -> Expr | None:
+        return self.body[1] if len(self.body) > 1 else None
+
+
+@_expression
+class Expansion(Operation):
+    """A call of the file's own function. The one operand is its body, with the arguments put in.
+
+    The parser gives a Call, and the checker this. It prints as it was written.
+    """
+
+    written: Call
+
+
 # A `match` over these ends in `assert_never`, so mypy names each one that lacks a new kind.
 Condition: TypeAlias = And | Or | Not | Compare | In | IsMissing
-Expr: TypeAlias = Literal | Name | ListOf | Condition | Negate | Arithmetic | Call
+Leaf: TypeAlias = Literal | Name | ListOf | Missing | Variable
+Calculation: TypeAlias = Negate | Arithmetic | Call
+Expr: TypeAlias = (
+    Leaf | Condition | Calculation | ListExpr | Conditional | Comprehension | Expansion
+)
 
 
 def conjuncts(condition: Expr) -> tuple[Expr, ...]:
@@ -139,8 +215,15 @@ def conjuncts(condition: Expr) -> tuple[Expr, ...]:
     return condition.operands if isinstance(condition, And) else (condition,)
 
 
-def walk(expr: Expr) -> list[Expr]:
-    """Return every node in post-order, without recursion.
+def children(node: Expr) -> tuple[Expr, ...]:
+    """Return the operands, and then a loop's body."""
+    if isinstance(node, Comprehension):
+        return node.operands + node.body
+    return node.operands if isinstance(node, Operation) else ()
+
+
+def walk(expr: Expr, bodies: bool = True) -> list[Expr]:
+    """Return every node in post-order, without recursion. `bodies` are those of loops.
 
     One level of parentheses can hold several levels of tree, so a legal expression can be
     deeper than Python's recursion limit allows. Every pass goes through here instead.
@@ -150,19 +233,56 @@ def walk(expr: Expr) -> list[Expr]:
         node = stack.pop()
         nodes.append(node)
         if isinstance(node, Operation):
-            stack.extend(node.operands)
+            stack += children(node) if bodies else node.operands
     return nodes[::-1]
 
 
 def fold(expr: Expr, visit: Callable[[Expr, list[T]], T]) -> T:
-    """Call `visit` on each node with what it returned for the node's operands."""
+    """Call `visit` on each node with what it returned for the node's operands.
+
+    The body of a loop is left to `visit`, which alone can give its variable a meaning.
+    """
     if not isinstance(expr, Operation):
         return visit(expr, [])
     results: list[T] = []
-    for node in walk(expr):
+    for node in walk(expr, bodies=False):
         first = len(results) - (len(node.operands) if isinstance(node, Operation) else 0)
         results[first:] = [visit(node, results[first:])]
     return results[0]
+
+
+def rewrite(expr: Expr, change: Callable[[Any], Expr]) -> Expr:
+    """Return the tree with each node passed through `change`, children first, in loops too."""
+    results: list[Expr] = []
+    for node in walk(expr):
+        old = children(node)
+        first = len(results) - len(old)
+        new = tuple(results[first:])
+        if any(a is not b for a, b in zip(old, new, strict=True)):
+            if isinstance(node, Comprehension):
+                node = replace(node, operands=new[:1], body=new[1:])
+            elif isinstance(node, Operation):
+                node = replace(node, operands=new)
+        results[first:] = [change(node)]
+    return results[0]
+
+
+def bind(expr: Expr, names: Mapping[str, str]) -> Expr:
+    """Return the tree with these names, and their dotted fields, as Variables of the new names."""
+
+    def change(node: Expr) -> Expr:
+        head, _, member = node.name.partition(".") if isinstance(node, Name) else ("", "", "")
+        if head and head in names:
+            return Variable(names[head], member, span=node.span, parenthesized=node.parenthesized)
+        return node
+
+    return rewrite(expr, change)
+
+
+def list_of(items: tuple[Expr, ...], span: Span = NOWHERE) -> ListOf | ListExpr:
+    literals = tuple(item for item in items if isinstance(item, Literal))
+    is_plain = literals and len(literals) == len(items)
+    return ListOf(literals, span=span) if is_plain else ListExpr(items, span=span)
 
 
 def names_in(expr: Expr) -> list[Name]:
@@ -170,7 +290,7 @@ def names_in(expr: Expr) -> list[Name]:
     while stack:
         node = stack.pop()
         if isinstance(node, Operation):
-            stack += node.operands
+            stack += children(node)
         elif isinstance(node, Name):
             names.append(node)
     return names[::-1]
@@ -183,7 +303,7 @@ def details(node: Expr) -> tuple[object, ...]:
         if part.compare:
             value = getattr(node, part.name)
             is_bool = type(value) is bool  # This keeps `true` apart from `1`.
-            parts.append(len(value) if part.name == "operands" else (is_bool, value))
+            parts.append(len(value) if part.name in ("operands", "body") else (is_bool, value))
     return tuple(parts)
 
 
@@ -236,22 +356,46 @@ class Named(Node):
 
 @_node
 class Input(Named):
-    """Has either a `type` or `values`."""
+    """Has one of `type`, `values` and `fields`, which for a list describe its innermost items."""
 
     type: Word | None
     values: tuple[Literal, ...] = ()
+    fields: tuple[Input, ...] = ()
+    # How many `[ ]` stand around that.
+    depth: int = 0
 
 
 @_node
 class Inputs(Node):
     inputs: tuple[Input, ...]
-    # Those that hold for every input.
+    # Those that hold for every input of the block.
     attributes: tuple[Attribute, ...] = ()
 
 
 @_node
 class Let(Named):
     expr: Expr
+
+
+@_node
+class Function(Named):
+    """In `expr` the parameters are plain names."""
+
+    parameters: tuple[Name, ...]
+    expr: Expr
+
+
+@_node
+class Include(Node):
+    path: str
+
+
+@_node
+class Projection(Named):
+    """Defines the name `decision.extra`. The checker adds one for each such name in use."""
+
+    decision: str
+    extra: str
 
 
 @_node
@@ -327,6 +471,8 @@ class Group(Block):
 @_node
 class Decision(Block):
     values: tuple[Literal, ...] = ()
+    # Written `decide name = E`, which means `by first { otherwise: E }`.
+    formula: bool = False
 
     @cached_property
     def extra_names(self) -> tuple[str, ...]:
@@ -343,13 +489,32 @@ class Decision(Block):
             yield from (extra.expr for extra in branch.extras)
 
 
-def expressions_of(node: Input | Let | Decision) -> Iterable[Expr]:
+def formula(name: str, expr: Expr, **places: Any) -> Decision:
+    default = Branch("otherwise", expr, span=expr.span, name_span=places.get("name_span", NOWHERE))
+    return Decision(name, Word("first"), (), default, formula=True, **places)
+
+
+def map_expressions(node: Any, change: Callable[[Expr], Expr]) -> Any:
+    """Return a declaration, or a part of one, with each whole expression changed."""
+    changes: dict[str, object] = {}
+    for name in ("condition", "result", "expr"):
+        if hasattr(node, name):
+            changes[name] = change(getattr(node, name))
+    for name in ("members", "extras"):
+        if hasattr(node, name):
+            changes[name] = tuple(map_expressions(part, change) for part in getattr(node, name))
+    if otherwise := getattr(node, "otherwise", None):
+        changes["otherwise"] = map_expressions(otherwise, change)
+    return replace(node, **changes) if changes else node
+
+
+def expressions_of(node: Named) -> Iterable[Expr]:
     if isinstance(node, Decision):
         return node.expressions()
-    return [node.expr] if isinstance(node, Let) else []
+    return [node.expr] if isinstance(node, Let | Function) else []
 
 
-def nodes_in(node: Input | Let | Decision) -> Iterator[Expr]:
+def nodes_in(node: Named) -> Iterator[Expr]:
     """Yield every node of every expression of a definition."""
     return (part for expr in expressions_of(node) for part in walk(expr))
 
@@ -371,13 +536,36 @@ def is_locked(group: Group | None, branch: Branch) -> bool:
 
 
 @_node
+class ListExample(Node):
+    items: tuple[Example, ...]
+
+
+@_node
+class RecordExample(Node):
+    fields: tuple[Given, ...]
+
+
+# A value in a `test` block. Only there does a Literal hold the missing value.
+Example: TypeAlias = Literal | ListExample | RecordExample
+
+
+def value_of(example: Example) -> Any:
+    """Return it as a record would hold it: a scalar, a list or a dict."""
+    if isinstance(example, ListExample):
+        return [value_of(item) for item in example.items]
+    if isinstance(example, RecordExample):
+        return {given.name: value_of(given.value) for given in example.fields}
+    return example.value
+
+
+@_node
 class Given(Named):
-    value: Literal
+    value: Example
 
 
 @_node
 class Expectation(Named):
-    value: Literal | ListOf
+    value: Example
     rule: Name | None = None
 
 
@@ -402,7 +590,7 @@ class Comment(Node):
     blank_after: bool = field(default=False, compare=False)
 
 
-Declaration: TypeAlias = Version | Inputs | Let | Decision | Test
+Declaration: TypeAlias = Version | Include | Inputs | Function | Let | Decision | Test
 
 
 @_node
@@ -417,3 +605,6 @@ class File:
                 yield from node.inputs
             elif isinstance(node, Let | Decision):
                 yield node
+
+    def functions(self) -> list[Function]:
+        return [node for node in self.declarations if isinstance(node, Function)]

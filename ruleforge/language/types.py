@@ -1,9 +1,9 @@
-"""The types of values: a row for each scalar type, and lists of any type."""
+"""The types of values: a row for each scalar type, lists, and the records that lists hold."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time
 from enum import StrEnum
 from typing import Self, TypeAlias, TypeGuard
 
@@ -11,7 +11,7 @@ from typing import Self, TypeAlias, TypeGuard
 class Type(StrEnum):
     """A scalar type, by its name in an `inputs` block."""
 
-    # What messages call a value, whether `<` and `-` take two, and the classes that hold one.
+    # What messages call a value, whether `<` takes two, and the classes that hold one.
     noun: str
     ordered: bool
     classes: tuple[type, ...]
@@ -20,6 +20,9 @@ class Type(StrEnum):
     TEXT = "text", "text", False, (str,)
     BOOL = "bool", "a bool", False, (bool,)
     DATE = "date", "a date", True, (date,)
+    # Always held in UTC. To Python a datetime is also a date, so test for it first.
+    TIMESTAMP = "timestamp", "a timestamp", True, (datetime,)
+    TIME = "time", "a time of day", True, (time,)
 
     def __new__(
         cls, name: str, noun: str = "", ordered: bool = False, classes: tuple[type, ...] = ()
@@ -35,13 +38,35 @@ class ListType:
 
     @property
     def noun(self) -> str:
-        return f"a {self}"
+        return "a list"
 
     def __str__(self) -> str:
-        return f"list of {self.item}"
+        return f"[{self.item}]"
 
 
-ValueType: TypeAlias = Type | ListType
+@dataclass(frozen=True)
+class RecordType:
+    """The items of one list input, held as dicts of all fields. Rules cannot make others."""
+
+    # The name of that input, or the `field_path` of a list within its items.
+    path: str
+    fields: tuple[tuple[str, ValueType], ...]
+
+    @property
+    def noun(self) -> str:
+        return "a record"
+
+    def __str__(self) -> str:
+        return f"{{ {'  '.join(f'{name}: {kind}' for name, kind in self.fields)} }}"
+
+
+def field_path(path: str, field: str) -> str:
+    """Return the name of a field of a list's items, such as `items[].price`."""
+    return f"{path}[].{field}"
+
+
+ValueType: TypeAlias = Type | ListType | RecordType
+ORDERED = tuple(kind for kind in Type if kind.ordered)
 
 TYPES_BY_CLASS = {holder: kind for kind in Type for holder in kind.classes}
 
@@ -51,9 +76,16 @@ def type_of(value: object) -> Type:
     return next(TYPES_BY_CLASS[c] for c in type(value).__mro__ if c in TYPES_BY_CLASS)
 
 
-def scalar_type(kind: ValueType) -> Type:
+def innermost(kind: ValueType) -> Type | RecordType:
     """Return the type itself or, for a list, that of its innermost items."""
-    return scalar_type(kind.item) if isinstance(kind, ListType) else kind
+    return innermost(kind.item) if isinstance(kind, ListType) else kind
+
+
+def scalar_type(kind: ValueType) -> Type:
+    """As `innermost`, for a type that holds no records."""
+    found = innermost(kind)
+    assert isinstance(found, Type)
+    return found
 
 
 def is_number(value: object) -> TypeGuard[float]:

@@ -1,6 +1,7 @@
 """Checks that need no types: attributes, strategies, and names that must be unique."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ruleforge.language import tree
@@ -33,35 +34,42 @@ _TEXTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 _RESERVED_EXTRAS = ("rule", "confidence", "predicted")
 
 
-def check_structure(file: tree.File, findings: Findings) -> None:
+def check_structure(file: tree.File, findings: Findings, needs_decision: bool) -> None:
     blocks = [node for node in file.declarations if isinstance(node, tree.Inputs)]
-    for block in blocks[1:]:
-        findings.add(block.span, "duplicate", "a file has one `inputs` block", "merge them")
     for block in blocks:
         _check_attributes(block, findings)
-    if not any(isinstance(node, tree.Decision) for node in file.declarations):
+    spellings: dict[str, object] = {}
+    for given in (a for block in blocks for a in block.attributes if a.name in _TEXTS):
+        if spellings.setdefault(given.name, given.value) != given.value:
+            message = f"another `inputs` block has a different {given.name}"
+            findings.add(given.span, "bad-attribute", message)
+    check_unique([replace(f, name=f.name.lower()) for f in file.functions()], findings)
+    for function in file.functions():
+        names = (tree.Named(p.name, span=p.span, name_span=p.span) for p in function.parameters)
+        check_unique(names, findings)
+    if needs_decision and not any(isinstance(node, tree.Decision) for node in file.declarations):
         message = "the file has no decision" if file.declarations else "the file holds no rules"
         hint = 'start with: decide NAME by first { rule r: if x > 1 then "yes"  otherwise: "no" }'
         findings.add(tree.NOWHERE, "no-decision", message, hint)
-    _check_unique(file.definitions(), findings)
+    check_unique(file.definitions(), findings)
     for node in file.definitions():
         _check_attributes(node, findings)
         if isinstance(node, tree.Input):
             _check_input(node, findings)
         elif isinstance(node, tree.Decision):
             _check_decision(node, findings)
-    for test in file.declarations:
-        if isinstance(test, tree.Test):
-            _check_unique(test.givens, findings)
 
 
-def _check_unique(nodes: Iterable[tree.Named], findings: Findings) -> None:
+def check_unique(nodes: Iterable[tree.Named], findings: Findings) -> None:
     first: dict[str, tree.Named] = {}
     for node in nodes:
         if first.setdefault(node.name, node) is not node:
-            line, _ = findings.source.position(first[node.name].span.start)
+            source, offset = findings.source.locate(first[node.name].span.start)
+            place = f"line {source.position(offset)[0]}"
+            if source is not findings.source.locate(node.span.start)[0]:
+                place += f" of {source.name}"
             message = f"the name {spell_name(node.name)} is used twice"
-            findings.add(node.name_span, "duplicate", message, f"the other is on line {line}")
+            findings.add(node.name_span, "duplicate", message, f"the other is on {place}")
 
 
 def _check_word(word: tree.Word, what: str, options: Sequence[str], findings: Findings) -> None:
@@ -101,11 +109,15 @@ def _check_attributes(node: tree.Named | tree.Inputs, findings: Findings) -> Non
 
 def _check_input(node: tree.Input, findings: Findings) -> None:
     _check_values(node.values, findings)
+    check_unique(node.fields, findings)
+    for field in node.fields:
+        _check_attributes(field, findings)
+        _check_input(field, findings)
     if node.type:
         _check_word(node.type, "type", list(Type), findings)
-        if node.has("closed"):
-            hint = 'list them in place of the type, as in "car" | "home"'
-            findings.add(node.type.span, "bad-attribute", "a closed input needs values", hint)
+    if node.has("closed") and not node.values:
+        hint = 'list them in place of the type, as in "car" | "home"'
+        findings.add((node.type or node).span, "bad-attribute", "a closed input needs values", hint)
 
 
 def _check_values(values: Iterable[tree.Literal], findings: Findings) -> None:
@@ -129,7 +141,7 @@ def _check_decision(decision: tree.Decision, findings: Findings) -> None:
         if (let := branch.confidence_name) and (group or decision.strategy.weighted):
             where = "in a group" if group else f"under `{decision.strategy}`"
             findings.add(let.span, "bad-attribute", f"{where}, confidence must be a number")
-        _check_unique(branch.extras, findings)
+        check_unique(branch.extras, findings)
         for extra in branch.extras:
             if extra.name in _RESERVED_EXTRAS:
                 hint = f"tables already have a column {decision.name}_{extra.name}"
@@ -138,7 +150,7 @@ def _check_decision(decision: tree.Decision, findings: Findings) -> None:
 
 
 def _check_members(block: tree.Block, findings: Findings) -> None:
-    _check_unique(block.members, findings)
+    check_unique(block.members, findings)
     for member in block.members:
         if "." in member.name or member.name == "otherwise":
             message = f"a rule or group cannot be named {spell_name(member.name)}"

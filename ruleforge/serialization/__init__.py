@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import Source
+from ruleforge.language.includes import Includer
 from ruleforge.language.program import Program
 
 _SKIPPED = r"(?:\s|#.*)*+"
-_RULES = re.compile(_SKIPPED + r"(?i:ruleforge|inputs|let|decide|test)\b(?!\s*:)")
+_RULES = re.compile(_SKIPPED + r"(?i:ruleforge|include|inputs|function|let|decide|test)\b(?!\s*:)")
 _JSON = re.compile(r"\s*\{")
 _YAML = re.compile(
     _SKIPPED + r"""(?:---|%YAML|["']?(?:ruleforge|declarations|\$schema|\w*comments)["']? *:)"""
@@ -46,13 +47,13 @@ def named_by(path: str | os.PathLike[str] | None) -> Form | None:
     return _SUFFIXES.get(os.path.splitext(path or "")[1].lower())
 
 
-def read(source: Source) -> Program:
+def read(source: Source, includer: Includer | None = None, needs_decision: bool = True) -> Program:
     """Load rules text, JSON or YAML. Text that starts with a keyword is rules, under any name."""
     if _RULES.match(source.text):
-        return load_program(source)
+        return load_program(source, includer, needs_decision)
     # In a .rules file, `ruleforge: 1` is a typo, and not the start of YAML.
     is_yaml = _YAML.match(source.text) and not source.name.lower().endswith(".rules")
     form = named_by(source.name) or (
         JSON if _JSON.match(source.text) else YAML if is_yaml else None
     )
-    return form.read(source) if form else load_program(source)
+    return form.read(source) if form else load_program(source, includer, needs_decision)

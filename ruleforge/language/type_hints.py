@@ -1,0 +1,57 @@
+"""Advice for type errors: the slip that most likely caused each."""
+
+from ruleforge.language import tree
+from ruleforge.language.diagnostics import Hint
+from ruleforge.language.spelling import spell_name, spell_value
+from ruleforge.language.types import Type
+from ruleforge.language.unification import TypeVariable
+
+_FORMS = {
+    Type.DATE: 'date("YYYY-MM-DD")',
+    Type.TIMESTAMP: 'timestamp("2026-05-04T10:00:00Z")',
+    Type.TIME: 'time("17:30")',
+}
+
+
+def quotes_hint(name: str, alternative: str = "") -> Hint:
+    text = f"{alternative}if {spell_name(name)} is text, put it in quotes: {spell_value(name)}"
+    return Hint(text, spell_value(name), likely=False)
+
+
+def list_hint(found: TypeVariable, where: str) -> str:
+    """For a value that stands where a list must."""
+    if where.startswith("`in`"):
+        return 'write a list as ["a", "b"]; to search in text, use contains(text, part)'
+    if where.startswith(("min", "max")):
+        return "give it one list, or two or more values"
+    return "split(text, separator) makes a list of text" if found.type is Type.TEXT else ""
+
+
+def mismatch_hint(expr: tree.Expr, has: TypeVariable, needs: TypeVariable, where: str) -> str:
+    found, wanted = has.type, needs.type
+    is_arithmetic = where.startswith(("arithmetic", "`-`"))
+    if isinstance(expr, tree.Literal) and isinstance(expr.value, str) and wanted:
+        if wanted in _FORMS:
+            return f"write {wanted.noun} as {_FORMS[wanted]}"
+        if expr.value.replace(".", "", 1).isdigit() or expr.value.lower() in ("true", "false"):
+            return f"write {wanted.noun} without quotes"
+    if is_arithmetic and found is Type.TEXT:
+        return "join texts with concat(a, b); number(s) reads a number from text"
+    if is_arithmetic and found is Type.TIMESTAMP:
+        return "use seconds_between(a, b), or add_days(t, n)"
+    if is_arithmetic and found is Type.TIME:
+        return "hour(t) and minute(t) are numbers"
+    if where.startswith("concat"):
+        return "text(x) makes text of any value"
+    if where.startswith("count"):
+        return "count() counts where a test is true; length() counts the items"
+    if Type.TIMESTAMP in (found, wanted) and (part := {found, wanted} & {Type.DATE, Type.TIME}):
+        return f'take that part of the timestamp first, as in {part.pop()}(t, "Europe/Berlin")'
+    if {found, wanted} == {Type.DATE, Type.NUMBER}:
+        return (
+            'a date is written date("YYYY-MM-DD"), date - date is a number of days, '
+            "and add_days(d, n) is a later date"
+        )
+    if wanted is Type.BOOL and found is not Type.BOOL:
+        return "a condition is a whole test, such as age > 18"
+    return ""

@@ -13,8 +13,9 @@ from ruleforge.analysis.redundancy import (
 )
 from ruleforge.analysis.scheduler import Question
 from ruleforge.engine.outcome import as_example
+from ruleforge.engine.solver import symbols
 from ruleforge.engine.solver.expressions import Encoder
-from ruleforge.engine.solver.formulas import Formula
+from ruleforge.engine.solver.formulas import TRUE, Formula, all_of
 from ruleforge.engine.solver.search import Budget, BudgetExhausted, Undecided
 from ruleforge.engine.solver.space import COMPUTED, Witness
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry
@@ -76,7 +77,7 @@ class AnomalyFinder:
         return 1 << self.encoding.places[entry]
 
     def _find(self, goal: Formula, budget: Budget) -> Witness | None:
-        return self.space.find([self.accepted, goal], budget)
+        return self.space.any_witness([self.accepted, goal], budget)
 
     def _example(self, goal: Formula, budget: Budget) -> Witness | None:
         return self.space.example([self.accepted, goal], self._preferences, budget)
@@ -107,21 +108,36 @@ class AnomalyFinder:
             raise Undecided(_UNCONFIRMED) from None
 
     def _gap(self, budget: Budget) -> None:
-        if example := self._example(self.encoding.no_match, budget):
+        # A gap of its own says more than one that an earlier decision hands on.
+        earlier = [name for name in self._read if name in self.encoder.blocks]
+        settled = all_of(symbols.present(self.space, self.encoder.names[name]) for name in earlier)
+        preferences = self._preferences
+        if settled is not TRUE:
+            preferences = [settled & preferences[0], *preferences]
+        goals = [self.accepted, self.encoding.no_match]
+        if example := self.space.example(goals, preferences, budget):
             if self._run(example) is not None:
                 raise Undecided(_UNCONFIRMED)
             message = f"no rule of {short_name(self.name)} decides some records"
             hint = "add a rule or an `otherwise`"
-            if len(example.record) < len(self.encoder.inputs([self.name])):
+            lacking = [n for n in earlier if self.rules.decide(example.record, n).value is None]
+            if lacking:
+                hint += f", or see to {short_name(lacking[0])}, which is missing in the example"
+            elif len(example.record) < len(self.encoder.inputs([self.name])):
                 hint += ", or make the inputs that the example lacks `required`"
             self._report(self.encoding.block.name_span, "gap", message, hint, example)
+
+    @cached_property
+    def _read(self) -> list[str]:
+        """The lets and decisions that this one depends on."""
+        return [step.name for step in self.encoder.program.steps([self.name])][:-1]
 
     def _contradiction(self, entry: Entry, budget: Budget) -> None:
         assert isinstance(entry.branch, tree.Rule)
         condition = self.encoder.truth(entry.branch.condition).true
         if not self._find(condition, budget):
             hint = "no record can meet its condition"
-            if self.space.find([condition], budget):
+            if self.space.any_witness([condition], budget):
                 hint = "`required`, `closed` or a conflict refuses each record that meets it"
             self._report_removable(entry, "contradiction", "can never be true", hint)
 

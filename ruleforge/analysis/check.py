@@ -14,7 +14,7 @@ from ruleforge.analysis.scheduler import (
     undecided_notes,
 )
 from ruleforge.engine.solver.expressions import Encoder
-from ruleforge.engine.solver.search import Budget, Undecided
+from ruleforge.engine.solver.search import Budget, OnlyByOverflow, Undecided
 from ruleforge.engine.solver.space import Space
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import Diagnostic
@@ -47,6 +47,8 @@ def reason_within(
     questions = [q for finder in each for q in finder.questions()]
     questions += _let_questions(encoder, in_lets)
     left = run_questions((q for q in questions if codes is None or q.topic in codes), budget)
+    # That is no finding, and nothing that an author would want to be told.
+    left = {question: why for question, why in left.items() if why != str(OnlyByOverflow())}
     found = [fault for finder in each for fault in finder.found.values()]
     return found + [*in_lets.values()] + [note(*pair) for pair in undecided_notes(left)]
 
@@ -56,7 +58,8 @@ def _let_questions(encoder: Encoder, found: dict[Span, Diagnostic]) -> Iterator[
 
     def answer(let: tree.Let, budget: Budget) -> None:
         accepted = encoder.accepted(let.name)
-        for span in redundant_tests(encoder, let, lambda f: space.find([accepted, f], budget)):
+        find = partial(space.any_witness, budget=budget)
+        for span in redundant_tests(encoder, let, lambda goal: find([accepted, goal])):
             found[span] = redundant_test_warning(program.source, span, let.name)
 
     # Under `specific`, each test of a let raises the rank of the rules that read it.

@@ -19,10 +19,11 @@ from ruleforge.analysis.scheduler import (
 from ruleforge.engine.outcome import as_example
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import FALSE, Formula, all_of
+from ruleforge.engine.solver.guesses import variations
 from ruleforge.engine.solver.search import Budget, BudgetExhausted, Undecided
 from ruleforge.engine.solver.space import COMPUTED, Space, Witness
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry
-from ruleforge.engine.solver.terms import named, variations
+from ruleforge.engine.solver.terms import named
 from ruleforge.engine.solver.variables import Variable, bits
 from ruleforge.errors import RecordError
 from ruleforge.language import tree

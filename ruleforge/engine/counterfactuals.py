@@ -12,9 +12,10 @@ from ruleforge.engine.fields import Record
 from ruleforge.engine.outcome import Outcome, jsonable, plain
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import AtLeast, Formula, InCells, all_of
+from ruleforge.engine.solver.guesses import guesses
 from ruleforge.engine.solver.search import Budget, Undecided
 from ruleforge.engine.solver.space import Space, Witness
-from ruleforge.engine.solver.terms import Values, guesses, named
+from ruleforge.engine.solver.terms import Values, named
 from ruleforge.engine.solver.variables import Variable, to_number
 from ruleforge.errors import RecordError
 from ruleforge.language.program import Program
@@ -65,7 +66,7 @@ class _Finder:
         self.encoder, self.name, self.decide = encoder, name, decide
         self.space, self.encoding = encoder.space, encoder.blocks[name]
         self.origin: Values = {variable: values[variable.name] for variable in self.space.inputs}
-        self.start = self.space.state_at(self.origin)
+        self.start = self.space.start_at(self.origin)
         self.value = decide(named(self.origin), name).value
         self.budget = self.space.budget
         self.found: list[Values] = []

@@ -26,6 +26,11 @@ def said(*arguments, **options):
         ("", 'day > date("9999-12-31")'),
         (REQUIRED, "x is missing"),
         ("inputs { k (closed): 1 | 2 }", "k not in [1, 2]"),
+        ("", "abs(x) < 0"),
+        ("", "x >= 10 and x * 2 + 1 < 21"),
+        ("", "x is missing and x + y > 0"),
+        ("", "2 < floor(x) < 3"),
+        ("decide up by first { rule a: if x > 1 then 0.1  otherwise: 0.3 }", "up * 3 = 0.6"),
         ("let low = 2 + 3", "x < low and x > 5"),
         ("let ratio = a / b", "ratio > 1 and a / b < 1"),
         ("inputs { a: number  b: number }", "a < b and b <= a"),
@@ -69,7 +74,7 @@ def test_a_conflict_on_computed_values_has_a_real_example():
 
 
 def test_what_is_beyond_the_search_is_a_note():
-    (note,) = found("rule a: if abs(x) < 0 then 1  otherwise: 0")
+    (note,) = found("rule a: if x * x < 0 then 1  otherwise: 0")
     assert (note.code, note.severity) == ("undecided", "note")
     assert "computed values" in note.message
 
@@ -103,7 +108,7 @@ def test_unused_lets_and_misspelt_values():
 
 def test_warnings_fail_only_when_strict_and_notes_never(cli):
     Path("gap.rules").write_text('decide d by first { rule a: if day < date("2024-03-01") then 1 }')
-    Path("note.rules").write_text("decide d by first { rule a: if abs(x) < 0 then 1 otherwise: 0 }")
+    Path("note.rules").write_text("decide d by first { rule a: if x * x < 0 then 1 otherwise: 0 }")
     assert [cli(f"check gap.rules{flag}").status for flag in ("", " --strict")] == [0, 1]
     assert 'example: {"day": "2024-03-01"}' in cli("check gap.rules").out
     assert json.loads(cli("check gap.rules --json").out)[0]["example"] == {"day": "2024-03-01"}

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 from typing import Any, TypeVar, assert_never
 
 from ruleforge.engine import reference
-from ruleforge.engine.solver import symbols
+from ruleforge.engine.solver import intervals, symbols
 from ruleforge.engine.solver.formulas import TRUE, Formula, InCells, all_of, any_of
 from ruleforge.engine.solver.space import Space
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry, number
 from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total, Truth
-from ruleforge.engine.solver.terms import Evaluator, Term
+from ruleforge.engine.solver.terms import Evaluator, Stage, Term
 from ruleforge.engine.solver.variables import Variable
 from ruleforge.language import tree
 from ruleforge.language.builtins import MIRRORED
@@ -142,11 +142,7 @@ class Encoder:
         marks = self.program.missing_marks.get(field.name, ())
         own = frozenset(mark for mark in marks if type_of(mark) is variable.type)
         present = self._present[field.name] = self.space.test(variable, "not in", *own)
-
-        def where(results: Sequence[Symbol]) -> Formula:
-            return any_of(present if result is variable else ~present for result in results)
-
-        marked = Cases([variable, self._constant(None)], where)
+        marked = symbols.choice(present, variable, self._constant(None))
         self.names[field.name] = self._intern((variable, own), lambda: marked) if own else variable
         accepted = present if field.has("required") else TRUE
         if field.values:
@@ -171,10 +167,28 @@ class Encoder:
                     return Total(items)
             if strategy.collects:  # An opaque list is only tested for being missing.
                 length = tree.Call((tree.Name(decision.name),), "length")
-                return self._term(Type.NUMBER, length)
-            return self._term(self.program.scalar_types[decision.name], tree.Name(decision.name))
+                return self._term(Type.NUMBER, [length])
+            kind = self.program.scalar_types[decision.name]
+            stages = self._additions(encoding) if strategy.adds else []
+            return self._term(kind, [tree.Name(decision.name)], stages)
 
         self.names[decision.name] = self._intern(("value", _signature(encoding)), meaning)
+
+    def _additions(self, encoding: BlockEncoding) -> list[Stage]:
+        """Return the stages of a `sum`, which adds the results that count in file order."""
+        skipped = self._constant(())
+
+        def add(total: Any, amount: Any) -> Any:
+            return total if amount == () else intervals.calculate("+", total, amount)
+
+        def instead(total: Any, default: Any) -> Any:
+            return total if default == () else default
+
+        stages: list[Stage] = [(float, [self._constant(0.0)])]
+        for entry in (e for e in encoding.in_file_order if e.branch):
+            amount = symbols.choice(encoding.counted(entry), entry.result, skipped)
+            stages.append((add if entry.member else instead, [amount]))
+        return stages
 
     def _intern(self, key: Any, make: Callable[[], T]) -> T:
         if key not in self.space.symbols:
@@ -190,6 +204,9 @@ class Encoder:
     def _visit(self, node: tree.Expr, operands: list[Symbol]) -> Symbol:
         if isinstance(node, tree.Name):
             symbol = self.names[node.name]
+            if node.name in self.program.field_names:
+                self.space.use(self.space.input(node.name, self.program.scalar_types[node.name]))
+            self.space.is_layered |= node.name in self.blocks
         elif isinstance(node, tree.Literal):
             symbol = self._constant(node.value)
         elif isinstance(node, tree.ListOf):
@@ -231,8 +248,14 @@ class Encoder:
                 return symbols.negated(found) if node.negated else found
             case tree.Call(function="length") if isinstance(subject, Collected):
                 return Total([(counted, 1.0) for counted, _ in subject.items])
-            case tree.In() | tree.Call() | tree.Arithmetic() | tree.Negate():
-                return self._term(scalar_type(self.program.type_of(node)), node)
+            case tree.Arithmetic():
+                steps = zip(node.operators, operands[1:], strict=True)
+                stages: list[Stage] = [(partial(intervals.calculate, o), [s]) for o, s in steps]
+                stages[0] = (stages[0][0], operands[:2])
+                return self._term(scalar_type(self.program.type_of(node)), [node], stages)
+            case tree.In() | tree.Call() | tree.Negate():
+                stages = [(partial(intervals.evaluate, node), operands)]
+                return self._term(scalar_type(self.program.type_of(node)), [node], stages)
             case _:
                 assert_never(node)
 
@@ -247,12 +270,13 @@ class Encoder:
             same = Truth(x.true & y.true | x.false & y.false, x.true & y.false | x.false & y.true)
             return same if operator == "=" else symbols.negated(same)
         # Their difference is one variable, so that `a < b` and `b <= a` exclude each other.
-        difference = self._intern(("between", a, b), lambda: self._term(Type.NUMBER, left, right))
+        make = partial(self._term, Type.NUMBER, [left, right], [(intervals.difference, [a, b])])
+        difference = self._intern(("between", a, b), make)
         return symbols.test(self.space, difference, operator, 0.0)
 
-    def _term(self, kind: Type, *exprs: tree.Expr) -> Variable:
+    def _term(self, kind: Type, exprs: list[tree.Expr], stages: Sequence[Stage] = ()) -> Variable:
         """Return a new variable for an expression, or for the difference of two."""
-        return self.space.add(kind, term=Term(self._evaluator, exprs, self.inputs))
+        return self.space.add(kind, term=Term(self._evaluator, tuple(exprs), self.inputs, stages))
 
 
 def _signature(encoding: BlockEncoding) -> Hashable:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from ruleforge.engine.solver.variables import Variable, nearest_cell
+
+Cells: TypeAlias = list[int] | dict[int, int]
 
 
 class State:
@@ -14,7 +16,7 @@ class State:
 
     __slots__ = ("assumed", "box", "memo", "origin", "pending", "point")
 
-    def __init__(self, box: list[int], point: list[int], origin: list[int]) -> None:
+    def __init__(self, box: list[int], point: Cells, origin: Cells) -> None:
         # By variable: the bit mask of its cells, its current cell, and its preferred cell.
         self.box, self.point, self.origin = box, point, origin
         self.assumed: set[Formula] = set()
@@ -196,14 +198,15 @@ class AtLeast(Formula):
         merged: dict[Formula, float] = {}
         for formula, amount in amounts:
             merged[formula] = merged.get(formula, 0.0) + amount
-        self.amounts = sorted((p for p in merged.items() if p[1]), key=lambda pair: -abs(pair[1]))
+        nonzero = (pair for pair in merged.items() if pair[1])
+        self.amounts = tuple(sorted(nonzero, key=lambda pair: -abs(pair[1])))
         self.least, self.strict = least, strict
 
-    def _enough(self, total: float) -> bool:
+    def is_enough(self, total: float) -> bool:
         return total > self.least if self.strict else total >= self.least
 
     def evaluate(self, state: State) -> bool:
-        return self._enough(sum(amount for part, amount in self.amounts if state.holds(part)))
+        return self.is_enough(sum(amount for part, amount in self.amounts if state.holds(part)))
 
     def repairs(self, state: State) -> Iterator[Formula]:
         best, helps = 0.0, []
@@ -214,7 +217,7 @@ class AtLeast(Formula):
                 best += abs(amount)
                 helps.append((change, abs(amount)))
         for change, amount in helps:
-            if not self._enough(best + 1e-12):  # The remaining changes cannot reach the bound.
+            if not self.is_enough(best + 1e-12):  # The remaining changes cannot reach the bound.
                 return
             yield change
             best -= amount

@@ -22,7 +22,7 @@ class RuleIndex:
         among = among & self.all | self.default
         if not among & ~wanted:
             return TRUE
-        return _FirstMatch(self, wanted & among, among) if wanted & among else FALSE
+        return FirstMatch(self, wanted & among, among) if wanted & among else FALSE
 
     def none_of(self, among: int) -> Formula:
         return self.first_match_in(self.default, among)
@@ -76,7 +76,7 @@ class RuleIndex:
         return [(index, list(accumulate(line, xor))) for index, line in flips.items()]
 
 
-class _FirstMatch(Formula):
+class FirstMatch(Formula):
     def __init__(self, index: RuleIndex, wanted: int, among: int) -> None:
         self.index, self.wanted, self.among = index, wanted, among
 
@@ -97,4 +97,4 @@ class _FirstMatch(Formula):
         yield from filter(state.allows, map(index.conditions.__getitem__, higher))
 
     def negate(self) -> Formula:
-        return _FirstMatch(self.index, self.among & ~self.wanted, self.among)
+        return FirstMatch(self.index, self.among & ~self.wanted, self.among)

@@ -16,6 +16,13 @@ class Undecided(Exception):
     """The solver can neither prove nor refute the goal. The message says why."""
 
 
+class OnlyByOverflow(Undecided):
+    """No record meets the goal, unless it holds or computes an infinite number."""
+
+    def __init__(self) -> None:
+        super().__init__("it depends on infinite values")
+
+
 class BudgetExhausted(Undecided):
     def __init__(self) -> None:
         super().__init__("the time ran out")
@@ -36,8 +43,8 @@ class Budget:
     def expired(self) -> bool:
         return time.thread_time() > self.deadline
 
-    def spend(self) -> None:
-        self.steps -= 1
+    def spend(self, steps: float = 1) -> None:
+        self.steps -= steps
         if self.steps < 0 or self.expired:
             raise BudgetExhausted
 

@@ -1,15 +1,26 @@
 """The variables of one or more rulesets, and the records that meet a goal over them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
+from ruleforge.engine.solver.compiler import Compiler
+from ruleforge.engine.solver.concretize import Concretizer
+from ruleforge.engine.solver.diagrams import Node
 from ruleforge.engine.solver.formulas import Formula, InCells, State, all_of
 from ruleforge.engine.solver.rule_index import RuleIndex
-from ruleforge.engine.solver.search import Budget, Undecided, search
-from ruleforge.engine.solver.terms import Term, Values, cell_at, concretize, named, values_at
-from ruleforge.engine.solver.variables import MISSING, Variable
+from ruleforge.engine.solver.search import (
+    Budget,
+    BudgetExhausted,
+    OnlyByOverflow,
+    Undecided,
+    search,
+)
+from ruleforge.engine.solver.terms import Point, Term, Values, named, values_at
+from ruleforge.engine.solver.variables import MISSING, Variable, nearest_cell
 from ruleforge.language.tree import Value
 from ruleforge.language.types import Type
 
@@ -17,6 +28,10 @@ COMPUTED = "it depends on computed values"
 # A nicer example is not worth more steps than these.
 _PREFERENCE_STEPS = 200
 _MOST_BOXES_CONCRETIZED = 60
+# Where there are diagrams, the search gets these steps first, which settle most goals.
+_QUICK_STEPS = 8
+_MOST_PATHS = 12
+_MOST_RECENT = 60
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,14 @@ class Space:
         self.symbols: dict[Hashable, Any] = {}
         self._inputs: dict[tuple[str, Type], Variable] = {}
         self._tests: dict[Hashable, Formula] = {}
+        # Whether any value is computed from others, by an expression or by a decision.
+        self.is_layered = False
+        self._used: dict[Variable, None] = {}
+        self._recent: list[Witness] = []
+
+    def use(self, variable: Variable) -> None:
+        """Diagrams test variables in the order of first use, which keeps related ones together."""
+        self._used[variable] = None
 
     def input(self, name: str, kind: Type) -> Variable:
         if (name, kind) not in self._inputs:
@@ -55,6 +78,9 @@ class Space:
 
     def add(self, kind: Type, name: str = "", term: Term | None = None) -> Variable:
         self.variables.append(Variable(len(self.variables), kind, name, term))
+        if term:
+            self.use(self.variables[-1])
+            self.is_layered = True
         return self.variables[-1]
 
     def test(self, variable: Variable, operator: str, *values: Value) -> Formula:
@@ -86,33 +112,95 @@ class Space:
             self._everywhere.origin[index] = cell
 
     def state_at(self, values: Mapping[Variable, Value]) -> State:
-        point = [cell_at(variable, values) for variable in self.variables]
+        """Return the state of a record, which tells what holds there."""
+        point = Point(self.variables, values)
         return State(self._everywhere.box, point, point)
+
+    def start_at(self, values: Mapping[Variable, Value]) -> State:
+        """As `state_at`, but with every cell known, so that a search can begin there."""
+        point = Point(self.variables, values)
+        cells = [point[variable.index] for variable in self.variables]
+        return State(self._everywhere.box, cells, cells)
+
+    def any_witness(self, goals: Sequence[Formula], budget: Budget) -> Witness | None:
+        """As `find`, but it may give an earlier witness, with inputs that these goals ignore."""
+        for place, witness in enumerate(self._recent):
+            if all(map(witness.state.holds, reversed(goals))):
+                self._recent.insert(0, self._recent.pop(place))
+                return witness
+        found = self.find(goals, budget)
+        if found and self.is_layered:
+            self._recent = [found, *self._recent[:_MOST_RECENT]]
+        return found
 
     def find(
         self, goals: Iterable[Formula], budget: Budget, origin: Values | None = None
     ) -> Witness | None:
         """Return a witness of the goals, near `origin` or with few inputs, or None if none is."""
-        start = self.state_at(origin) if origin else self._everywhere
         goals = list(goals)
-        found = search(start.assuming(goals), budget)
-        if found is None or not self.terms:
-            return Witness(self, found, origin or {}) if found else None
+        start = (self.start_at(origin) if origin else self._everywhere).assuming(goals)
+        if start and self.is_layered and not origin:
+            with suppress(BudgetExhausted):
+                found = search(start, Budget(_QUICK_STEPS, budget.deadline))
+                if found is None:
+                    return None
+                if witness := self._confirmed(values_at(self.inputs, found, {}), goals):
+                    return witness
+            budget.spend()
+            if root := self._compiler.compile(goals):
+                return self._find_in(root, goals, budget)
+        return self._search(start, budget, origin or {})
+
+    @cached_property
+    def _compiler(self) -> Compiler:
+        return Compiler([*(self._used | dict.fromkeys(self.variables))], self.budget)
+
+    def _confirmed(self, values: Values, goals: Sequence[Formula]) -> Witness | None:
+        state = self.state_at(values)
+        return Witness(self, state, {}, values) if all(map(state.holds, goals)) else None
+
+    def _find_in(self, root: Node, goals: Sequence[Formula], budget: Budget) -> Witness | None:
+        if root is self._compiler.diagrams.false:
+            return None
+        everywhere, why = self._everywhere, OnlyByOverflow()
+        for path in islice(self._compiler.boxes(root), _MOST_PATHS):
+            box = [path.get(index, cells) for index, cells in enumerate(everywhere.box)]
+            guess = {
+                v: None if box[v.index] & 1 else v.value_in(self._cell_for(v, box[v.index]))
+                for v in self.inputs
+            }
+            values = self._concretizer.solve(box, guess, budget)
+            if values is not None and (witness := self._confirmed(values, goals)):
+                return witness
+            why = None
+        raise why or Undecided(COMPUTED)
+
+    def _cell_for(self, variable: Variable, cells: int) -> int:
+        return nearest_cell(cells, self._everywhere.origin[variable.index])
+
+    @cached_property
+    def _concretizer(self) -> Concretizer:
+        return Concretizer(self.variables)
+
+    def _search(self, start: State | None, budget: Budget, origin: Values) -> Witness | None:
+        found = search(start, budget)
+        if start is None or found is None or not self.terms:
+            return Witness(self, found, origin) if found else None
         concrete: list[Values | None] = []
 
         def settle(state: State) -> bool:
             if len(concrete) == _MOST_BOXES_CONCRETIZED:
                 raise Undecided(COMPUTED)
-            guess = values_at(self.inputs, state, origin or {})
-            concrete.append(values := concretize(self.terms, state, guess, budget))
+            guess = values_at(self.inputs, state, origin)
+            concrete.append(values := self._concretizer.solve(state.box, guess, budget))
             if values is not None:
-                state.point, state.memo = self.state_at(values).point, {}
+                state.point, state.memo = self.start_at(values).point, {}
             return values is not None
 
-        found = search(start.assuming(goals), budget, settle)
+        found = search(start, budget, settle)
         if found is None:
             raise Undecided(COMPUTED)
-        return Witness(self, found, origin or {}, concrete[-1])
+        return Witness(self, found, origin, concrete[-1])
 
     def example(
         self, goals: Iterable[Formula], preferences: Iterable[Formula], budget: Budget

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, assert_never
+from typing import TYPE_CHECKING, Any, TypeAlias, assert_never
 
 from ruleforge.engine.solver.formulas import FALSE, TRUE, AtLeast, Formula, all_of, any_of
-from ruleforge.engine.solver.space import Space
 from ruleforge.engine.solver.variables import Variable
 from ruleforge.language.builtins import COMPARISONS, OPPOSITES
 from ruleforge.language.tree import Value
+
+if TYPE_CHECKING:
+    from ruleforge.engine.solver.space import Space
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Collected:
 Symbol: TypeAlias = Constant | Variable | Truth | Cases | Total | Collected
 
 
-def test(space: Space, symbol: Symbol, operator: str, *values: Value) -> Truth:
+def test(space: "Space", symbol: Symbol, operator: str, *values: Value) -> Truth:
     """Encode a comparison, `in` or `not in`. `not in` with no values tests for presence."""
     if None in values:
         return Truth(FALSE, FALSE)
@@ -58,8 +60,18 @@ def test(space: Space, symbol: Symbol, operator: str, *values: Value) -> Truth:
     return Truth(_holds(space, symbol, operator, values), _holds(space, symbol, opposite, values))
 
 
-def present(space: Space, symbol: Symbol) -> Formula:
+def present(space: "Space", symbol: Symbol) -> Formula:
     return _holds(space, symbol, "not in", ())
+
+
+def choice(condition: Formula, chosen: Symbol, other: Symbol) -> Symbol:
+    """Return the symbol that is `chosen` where the condition holds, and `other` elsewhere."""
+
+    def where(results: Sequence[Symbol]) -> Formula:
+        ways = (condition if result is chosen else ~condition for result in results)
+        return TRUE if len(results) == 2 else any_of(ways)
+
+    return chosen if chosen is other else Cases([chosen, other], where)
 
 
 def both(truths: Sequence[Truth]) -> Truth:
@@ -74,7 +86,7 @@ def negated(symbol: Truth) -> Truth:
     return Truth(symbol.false, symbol.true)
 
 
-def _holds(space: Space, symbol: Symbol, operator: str, values: tuple[Any, ...]) -> Formula:
+def _holds(space: "Space", symbol: Symbol, operator: str, values: tuple[Any, ...]) -> Formula:
     def passes(value: Any) -> bool:
         if value is None:
             return False

@@ -47,6 +47,13 @@ class Variable:
             gaps = (cell for cell in range(1, last + 1, 2) if self._is_inhabited(cell))
         return mask_of([*range(0, last, 2), *gaps])
 
+    @cached_property
+    def wide_cells(self) -> int:
+        """The cells that are easy to hit: those between the literals, or both of a bool."""
+        if self.type is Type.BOOL:
+            return self.domain & ~1
+        return self.domain & mask_of([*range(1, self.domain.bit_length(), 2)])
+
     def float_cells(self) -> int:
         """Return the cells of a number, without those that hold only long whole numbers."""
         if all(type(bound) is float and not is_long(bound) for bound in self.bounds):

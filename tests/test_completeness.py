@@ -13,7 +13,7 @@ import pytest
 from ruleforge.data import locale_inference
 from ruleforge.engine import explain, fields
 from ruleforge.engine import strategies as reference
-from ruleforge.engine.record import compiler
+from ruleforge.engine.record import inputs as record_inputs
 from ruleforge.engine.table import expressions as table_expressions
 from ruleforge.engine.table import strategies as table_strategies
 from ruleforge.exporters.code import functions as code
@@ -73,7 +73,7 @@ PLACES = {
     "exporters/code/functions.py STRATEGIES": (code.STRATEGIES, {f"by {s}" for s in UNRANKED}),
     "exporters/pmml/strategies.py STRATEGIES": (pmml_strategies.STRATEGIES, UNRANKED),
     "engine/fields.py CONVERTERS": (fields.CONVERTERS, Type),
-    "engine/record/compiler.py _NEEDS_CONVERSION": (compiler._NEEDS_CONVERSION, Type),
+    "engine/record/inputs.py NEEDS_CONVERSION": (record_inputs.NEEDS_CONVERSION, Type),
     "exporters/sql/templates.py _TYPES": (templates._TYPES, Type),
     "exporters/code/python.py": (PYTHON.templates, {f"{kind} input" for kind in Type}),
     "exporters/code/javascript.py": (JAVASCRIPT.templates, {f"{kind} input" for kind in Type}),

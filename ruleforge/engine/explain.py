@@ -11,9 +11,11 @@ from ruleforge.engine.reasons import Reasons, show
 from ruleforge.engine.reference import Resolution, Trace
 from ruleforge.engine.strategies import TOLERANCE, Candidate, top_priority, totals
 from ruleforge.language import tree
+from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.program import Program
-from ruleforge.language.spelling import counted, listing, spell_name, visible
+from ruleforge.language.spelling import counted, listing, shorten, spell_name, visible
 from ruleforge.language.strategies import Strategy
+from ruleforge.language.types import Type
 
 if TYPE_CHECKING:
     from ruleforge.engine.counterfactuals import Counterfactual, Decide
@@ -63,6 +65,7 @@ class _DecisionReport:
     counterfactual: "Counterfactual | None"
     # The reason codes of a `sum`, with their points.
     reasons: list[tuple[str, float]]
+    is_formula: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +110,8 @@ def _reasons(report: _DecisionReport) -> dict[str, Any]:
 
 def _lines(name: str, report: _DecisionReport) -> Iterator[str]:
     outcome = report.outcome
-    sure = "" if outcome.confidence is None else f" (confidence {outcome.confidence:.3g})"
+    is_unrated = outcome.confidence is None or report.is_formula
+    sure = "" if is_unrated else f" (confidence {outcome.confidence:.3g})"
     yield f"{spell_name(name)} = {show(outcome.value)}{sure}"
     for extra, value in outcome.extras.items():
         yield f"  {spell_name(extra)} = {show(value)}"
@@ -117,6 +121,9 @@ def _lines(name: str, report: _DecisionReport) -> Iterator[str]:
     sections = {"Added up, from most points to fewest": _by_points(report.rules)}
     for status, heading in _HEADINGS.items():
         sections[heading] = [r for r in report.rules if r.status == status and r.points is None]
+    if report.is_formula:  # Its one rule is not in the file.
+        yield from (f"    {test}" for test in report.rules[0].tests)
+        sections = {}
     for heading, rules in sections.items():
         if rules:
             yield f"  {heading}:"
@@ -131,7 +138,7 @@ def _lines(name: str, report: _DecisionReport) -> Iterator[str]:
             f"{spell_name(field)} were {show(new)} (not {show(old)})"
             for field, (old, new) in other.changes.items()
         ]
-        by = f" by {other.outcome.rule}" if other.outcome.rule else ""
+        by = f" by {other.outcome.rule}" if other.outcome.rule and not report.is_formula else ""
         yield f"  It would be {show(other.outcome.value)}{by} if {listing(changes, most=100)}."
 
 
@@ -155,12 +162,19 @@ def explain(
         reports[name] = _DecisionReport(
             trace.outcome(name),
             decision.strategy,
-            standings.why(),
+            _formula(decision) or standings.why(),
             list(filter(None, rules)),
             others.get(name),
             reasons,
+            decision.formula,
         )
     return Explanation(reports)
+
+
+def _formula(decision: tree.Decision) -> str:
+    if not (decision.formula and decision.otherwise):
+        return ""
+    return f"it is {shorten(print_expression(decision.otherwise.result), 200)}"
 
 
 def _rule_report(
@@ -176,6 +190,10 @@ def _rule_report(
             return _RuleReport(name, "undecided" if reasons.truth is None else "failed", "", tests)
     elif own.fired:
         return None
+    elif standings.is_formula:
+        reasons = Reasons(trace, branch.result)
+        is_test = trace.program.type_of(branch.result) is Type.BOOL
+        tests = reasons.tests() if is_test else reasons.workings()
     status, verdict = own.standing(branch.name)
     if group and status == "won":
         status, verdict = standings.standing(group.name)
@@ -194,7 +212,7 @@ class _Standings:
     """How the candidates of one decision or group fared."""
 
     def __init__(self, decision: tree.Decision, block: tree.Block, resolution: Resolution) -> None:
-        self.strategy = block.strategy
+        self.strategy, self.is_formula = block.strategy, decision.formula
         self.verdict, self.fired = resolution.verdict, resolution.fired
         self.contenders = top_priority(list(self.fired.values())) if self.fired else []
         self.totals = totals(self.contenders) if self.strategy.votes else {}

@@ -1,6 +1,6 @@
 """Reads a record's inputs as a ruleset declares them, or refuses the record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -56,22 +56,23 @@ class InputReader:
         """As `read`, for the value itself. A list becomes a tuple, and a record in it a dict."""
         try:
             return self._field(field, raw, [self.program.item_limit])
-        except _Fault as fault:
+        except Fault as fault:
             message = f"{spell_name(field.name)}{fault.place} {fault.reason}"
             raise InputError(message, field=field.name) from None
 
     def _field(self, field: Input, raw: object, room: list[int]) -> Any:
         """`room` holds how many more items the input may have."""
-        value = self._value(field, raw, field.depth, room)
+        value = self.item(field, field.depth, raw, room)
         if value is None and field.has("required"):
-            raise _Fault(_REQUIRED)
+            raise Fault(_REQUIRED)
         return value
 
-    def _value(self, field: Input, raw: object, depth: int, room: list[int]) -> Any:
+    def item(self, field: Input, depth: int, raw: object, room: list[int]) -> Any:
+        """Return a part of the input that has `depth` lists left in it. Raises Fault."""
         if is_missing(raw):
             return None
         if isinstance(raw, Unreadable):
-            raise _Fault(raw.reason)
+            raise Fault(raw.reason)
         if isinstance(raw, str) and raw in self.program.missing_marks.get(field.name, ()):
             return None
         if depth:
@@ -80,31 +81,34 @@ class InputReader:
 
     def _list(self, field: Input, raw: object, depth: int, room: list[int]) -> tuple[Any, ...]:
         if (items := as_items(raw)) is None:
-            raise _Fault(f"must be a list, but is {describe(raw)}")
+            raise Fault(f"must be a list, but is {describe(raw)}")
         room[0] -= len(items)
         if room[0] < 0:
-            raise _Fault(f"has more items than the limit of {self.program.item_limit:,}")
+            raise Fault(f"has more items than the limit of {self.program.item_limit:,}")
         values: list[Any] = []
         try:
             for item in items:
-                values.append(self._value(field, item, depth - 1, room))
-        except _Fault as fault:
+                values.append(self.item(field, depth - 1, item, room))
+        except Fault as fault:
             fault.place = f"[{len(values)}]{fault.place}"
             raise
         return tuple(values)
 
     def _record(self, field: Input, raw: object, room: list[int]) -> dict[str, Any]:
         if (mapping := as_mapping(raw)) is None:
-            raise _Fault(f"must be a record, but is {describe(raw)}")
-        names, values = [inner.name for inner in field.fields], {}
-        for name in names:
-            inner = self.program.fields[field_path(field.name, name)]
-            try:
-                values[name] = self._field(inner, fetch(mapping, name, names), room)
-            except _Fault as fault:
-                fault.place = f".{spell_name(name)}{fault.place}"
-                raise
-        return values
+            raise Fault(f"must be a record, but is {describe(raw)}")
+        return {inner.name: self.member(field, inner.name, mapping, room) for inner in field.fields}
+
+    def member(self, field: Input, name: str, item: Mapping[Any, Any], room: list[int]) -> Any:
+        """Return one field of a list's item. Raises Fault."""
+        raw = item.get(name)
+        if raw is None:
+            raw = fetch(item, name, [inner.name for inner in field.fields])
+        try:
+            return self._field(self.program.fields[field_path(field.name, name)], raw, room)
+        except Fault as fault:
+            fault.place = f".{spell_name(name)}{fault.place}"
+            raise
 
     def _scalar(self, field: Input, raw: object) -> Value:
         program, name = self.program, field.name
@@ -113,18 +117,18 @@ class InputReader:
         kind = program.scalar_types[name]
         value = CONVERTERS[kind](as_listed(raw, field.values))
         if value is None:
-            raise _Fault(f"must be {_WANTED.get(kind, kind.noun)}, but is {describe(raw)}")
+            raise Fault(f"must be {_WANTED.get(kind, kind.noun)}, but is {describe(raw)}")
         if value in program.missing_marks.get(name, ()):
             return None
         if field.has("closed") and all(value != literal.value for literal in field.values):
-            raise _Fault(_unlisted(field, value))
+            raise Fault(_unlisted(field, value))
         if type(value) is int and float(value) != value and name in self.calculated:
-            raise _Fault(
+            raise Fault(
                 f"is {value}, which has too many digits for the arithmetic that the rules do "
                 "with it; such a number can only be compared"
             )
         if type(value) is float and is_long(value) and value in self.rounded.get(name, ()):
-            raise _Fault(
+            raise Fault(
                 f"is the float {spell_value(value)}, which has lost the digits that tell it from "
                 "a number in the rules; give it as an integer, which in a pandas column with "
                 'gaps takes the dtype "Int64"'
@@ -132,7 +136,9 @@ class InputReader:
         return value
 
 
-class _Fault(Exception):
+class Fault(Exception):
+    """What is wrong with a value, on its way out to where the input's name is known."""
+
     def __init__(self, reason: str) -> None:
         # The place is within the input, as in `[2].price`.
         self.reason, self.place = reason, ""

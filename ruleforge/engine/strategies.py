@@ -123,9 +123,7 @@ def _collect(candidates: list[Candidate], _: Decision) -> Verdict:
 
 
 def _sum(candidates: list[Candidate], _: Decision) -> Verdict:
-    total: float | None = 0.0
-    for c in candidates:
-        total = None if total is None or c.value is None else arithmetic.add(total, c.value)
+    total = arithmetic.total([c.value for c in candidates])
     return Verdict(total, candidates[0], candidates, candidates[0].confidence)
 
 

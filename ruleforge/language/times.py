@@ -9,6 +9,7 @@ from typing import Any
 
 from ruleforge.language.arithmetic import divide
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _TIME = re.compile(rf"(?!24){_CLOCK}", re.ASCII)
@@ -45,6 +46,15 @@ def parse_timestamp(text: str) -> datetime | None:
         return datetime.fromisoformat(f"{day}T{clock or '00:00'}{offset or 'Z'}").astimezone(UTC)
     except (ValueError, OverflowError):
         return None
+
+
+def ticks(value: date | time) -> int:
+    """Return a whole number that orders values of one type: days, or else microseconds."""
+    if isinstance(value, time):
+        value = datetime.combine(_EPOCH, value, UTC)
+    if isinstance(value, datetime):
+        return (value - _EPOCH) // timedelta(microseconds=1)
+    return value.toordinal()
 
 
 def iso_text(value: date | time) -> str:

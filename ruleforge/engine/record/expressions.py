@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, assert_never
 
 from ruleforge.language import arithmetic, tree
-from ruleforge.language.builtins import FUNCTIONS, OPPOSITES
+from ruleforge.language.builtins import FUNCTIONS, OPPOSITES, is_among
 
 # Python's parser refuses deep parentheses, so deeper conditions go through a variable.
 _MOST_NESTED = 20
+# By what a loop gives, its value for an empty list.
+_STARTS = {"list": "[]", "any": "False", "all": "True", "count": "0.0", "sum": "0.0"}
 
 
 class Test(NamedTuple):
@@ -24,8 +26,15 @@ class Test(NamedTuple):
     depth: int = 0
 
 
+class Loop(NamedTuple):
+    """A comprehension that is not yet written, so that `any` and the like need make no list."""
+
+    node: tree.Comprehension
+    source: str
+
+
 # A value is the name of the variable or constant that holds it.
-Code = str | Test
+Code = str | Test | Loop
 
 
 class Writer:
@@ -39,6 +48,8 @@ class Writer:
         # The variable of each input, let and decision.
         self.variables: dict[str, str] = {}
         self.number_inputs: set[str] = set()
+        # The variable of the item of each loop that is being written.
+        self._items: dict[str, str] = {}
 
     def line(self, text: str) -> None:
         self.lines.append(" " * self.depth + text)
@@ -84,6 +95,8 @@ class Writer:
     def _as_value(self, code: Code) -> str:
         if isinstance(code, str):
             return code
+        if isinstance(code, Loop):
+            return self._loop(code, "list")
         return self.assign(f"True if {code.true} else False if {code.false} else None")
 
     def _if_present(self, operands: list[str], code: str, absent: str = "") -> str:
@@ -115,6 +128,42 @@ class Writer:
         test = Test(true, " or ".join(f"({test.false})" for test in tests), depth)
         return test if depth < _MOST_NESTED else _as_test(self._as_value(test))
 
+    def _loop(self, loop: Loop, gives: str) -> str:
+        """Write a loop that gives a list, or the `any`, `all`, `count` or `sum` of one."""
+        node, outer, result, item = loop.node, self._items, self.assign("None"), self.variable()
+        self._items = outer | {node.variable: item}
+        with self.nested(f"if {self.present(loop.source)}:"):
+            self.line(f"{result} = {_STARTS[gives]}")
+            with self.nested(f"for {item} in {loop.source}:"):
+                if node.condition:
+                    self.line(f"if not ({self.condition(node.condition)}): continue")
+                self._gather(result, node.result, gives)
+            if gives == "list":
+                self.line(f"{result} = tuple({result})")
+        self._items = outer
+        return result
+
+    def _gather(self, result: str, expr: tree.Expr, gives: str) -> None:
+        if gives == "list":
+            self.line(f"{result}.append({self.value(expr)})")
+        elif gives == "count":
+            self.line(f"if {self.condition(expr)}: {result} += 1.0")
+        elif gives == "sum":
+            self.line(f"{result} = {self._call(arithmetic.add, [result, self.value(expr)])}")
+        else:
+            test = _as_test(tree.fold(expr, self._visit))
+            settles, passes, _ = test if gives == "any" else _negate(test)
+            self.line(f"if {settles}: {result} = {gives == 'any'}; break")
+            self.line(f"if not ({passes}): {result} = None")
+
+    def _conditional(self, parts: list[Code]) -> str:
+        """The last case is tried first, since Python cannot compile a very long `elif`."""
+        results = [self.or_none(self._as_value(part)) for part in (*parts[1::2], parts[-1])]
+        result = self.assign(results[-1])
+        for test, value in reversed(list(zip(parts[:-1:2], results, strict=False))):
+            self.line(f"if {_as_test(test).true}: {result} = {value}")
+        return result
+
     def _visit(self, node: tree.Expr, parts: list[Code]) -> Code:
         match node:
             case tree.Literal():
@@ -129,15 +178,32 @@ class Writer:
                 return _negate(self._all([_negate(part) for part in parts]))
             case tree.Not():
                 return _negate(parts[0])
+            case tree.Missing():
+                return self.assign("None")
+            case tree.Variable():
+                item = self._items[node.name]
+                member = f"{item} and {item}[{self.constant(node.member)}]"
+                return self.assign(member) if node.member else item
+            case tree.Conditional():
+                return self._conditional(parts)
+            case tree.Expansion():
+                return parts[0]
+            case tree.Call() if isinstance(parts[0], Loop) and node.function in _STARTS:
+                return self._loop(parts[0], node.function)
         operands = [self._as_value(part) for part in parts]
         match node:
             case tree.Compare():
                 pairs = enumerate(node.operators)
                 return self._all([self._test(operands[i : i + 2], o) for i, o in pairs])
             case tree.In():
-                if operands[1] in self.constants:
-                    operands[1] = self.constant(frozenset(self.constants[operands[1]]))
-                test = self._test(operands, "in")
+                value, among = operands
+                if among in self.constants:
+                    test = self._test(
+                        [value, self.constant(frozenset(self.constants[among]))], "in"
+                    )
+                else:
+                    found = self.call(is_among, self.or_none(value), among)
+                    test = _as_test(self.assign(self._if_present([among], found, absent="None")))
                 return _negate(test) if node.negated else test
             case tree.IsMissing():
                 test = Test(f"not {self.present(operands[0])}", self.present(operands[0]))
@@ -154,11 +220,16 @@ class Writer:
                 if builtin.takes_missing:
                     return self.assign(self.call(builtin.scalar, *map(self.or_none, operands)))
                 return self._call(builtin.scalar, operands)
+            case tree.ListExpr():
+                return self.assign(f"({''.join(f'{self.or_none(item)}, ' for item in operands)})")
+            case tree.Comprehension():
+                return Loop(node, operands[0])
             case _:
                 assert_never(node)
 
 
 def _as_test(code: Code) -> Test:
+    assert not isinstance(code, Loop)
     return code if isinstance(code, Test) else Test(f"{code} is True", f"{code} is False")
 
 

@@ -7,7 +7,7 @@ and its listed values are keys. Each step and each key has the set of rules that
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 from itertools import accumulate
 from math import floor, inf
 from operator import or_
@@ -15,6 +15,7 @@ from typing import Any
 
 from ruleforge.engine.predicates import Predicate
 from ruleforge.language.numbers import is_long, just_below
+from ruleforge.language.times import ticks
 
 # Each step holds a bit for every rule, so without pages the memory would grow with their square.
 PAGE = 4096
@@ -25,7 +26,7 @@ _BINS_PER_CUT = 8
 
 @dataclass(frozen=True)
 class ThresholdIndex:
-    """A value allows `steps[bisect_left(cuts, value)]`. A date counts as its ordinal."""
+    """A value allows `steps[bisect_left(cuts, value)]`. A date or time counts as its ticks."""
 
     name: str
     cuts: list[float]
@@ -79,7 +80,7 @@ def _threshold_index(name: str, tests: list[tuple[int, Predicate]], every: int) 
     at_most, above, testing = defaultdict[float, int](int), defaultdict[float, int](int), 0
     for place, (_, operator, literal) in tests:
         bit = 1 << place
-        cut = float(literal.toordinal()) if isinstance(literal, date) else literal
+        cut = ticks(literal) if isinstance(literal, date | time) else literal
         if operator in ("<", ">="):
             cut = just_below(cut)
         (at_most if operator[0] == "<" else above)[cut] |= bit

@@ -8,7 +8,6 @@ precomputed candidate. Other members stay in short chains, which run if one of t
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from datetime import date
 from functools import partial
 from math import floor
 from typing import Any
@@ -20,6 +19,7 @@ from ruleforge.engine.record.expressions import Writer
 from ruleforge.engine.strategies import TOLERANCE, Candidate, Verdict
 from ruleforge.language import tree
 from ruleforge.language.program import Program
+from ruleforge.language.times import ticks
 from ruleforge.language.tree import Decision
 from ruleforge.language.types import Type
 
@@ -112,8 +112,7 @@ class BlockWriter:
         out, value = self.out, self.out.variables[lookup.name]
         if isinstance(lookup, index.HashIndex):
             return out.call(lookup.keys.get, out.or_none(value), out.constant(lookup.other))
-        is_date = self.program.types[lookup.name] is Type.DATE
-        number = out.call(date.toordinal, value) if is_date else value
+        number = value if self.program.types[lookup.name] is Type.NUMBER else out.call(ticks, value)
         step = out.call(bisect_left, out.constant(lookup.cuts), number)
         missing = out.constant(lookup.missing)
         exact = f"{out.constant(lookup.steps)}[{step}] if {out.present(value)} else {missing}"

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ruleforge._api import editing
-from ruleforge.cli.files import BudgetSeconds, Json, MaxBytes, RulesFiles, rule_files
+from ruleforge.cli.files import BudgetSeconds, IncludeFolder, Json, MaxBytes, RulesFiles, rule_files
 from ruleforge.cli.terminal import diagnostics_text, error_text, print_json
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.spelling import counted
@@ -20,6 +20,7 @@ def check(
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on a warning too.")] = False,
     budget: BudgetSeconds = None,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Find errors, and rules that clash, leave gaps or can never decide."""
@@ -27,7 +28,9 @@ def check(
     files = rule_files(paths)
     for path in files:
         try:
-            found += editing.check(load(path, max_bytes=max_bytes), budget=budget)
+            found += editing.check(
+                load(path, folder=include_folder, max_bytes=max_bytes), budget=budget
+            )
         except RulesError as error:
             found += error.diagnostics
         except OSError as error:

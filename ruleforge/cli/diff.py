@@ -8,7 +8,14 @@ import typer
 from ruleforge.analysis.diff_report import difference, shared_decisions
 from ruleforge.cli import files
 from ruleforge.cli.data_options import Labels, Positive, Weights
-from ruleforge.cli.files import BudgetSeconds, CostsFile, DecisionName, Json, MaxBytes
+from ruleforge.cli.files import (
+    BudgetSeconds,
+    CostsFile,
+    DecisionName,
+    IncludeFolder,
+    Json,
+    MaxBytes,
+)
 from ruleforge.cli.score import By
 from ruleforge.cli.terminal import say, show_result, warn, working
 from ruleforge.data.read_options import ReadOptions
@@ -35,6 +42,7 @@ def diff(
     ] = False,
     budget: BudgetSeconds = None,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Show what was edited, and which records are decided differently for it."""
@@ -42,7 +50,9 @@ def diff(
         raise UsageError("--target and --costs need DATA")
     if data is None and (positive or weights or by):
         raise UsageError("--positive, --weights and --by need DATA")
-    old, new = (load(path, max_bytes=max_bytes) for path in (old_path, new_path))
+    old, new = (
+        load(path, folder=include_folder, max_bytes=max_bytes) for path in (old_path, new_path)
+    )
     names = shared_decisions(old, new, decision)
 
     def flips_by_decision(data: Path) -> dict[str, dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ruleforge._api.monitoring import LIMIT
-from ruleforge.cli.files import DecisionName, Json, MaxBytes, RulesFile, is_standard
+from ruleforge.cli.files import DecisionName, IncludeFolder, Json, MaxBytes, RulesFile, is_standard
 from ruleforge.cli.terminal import say, show_result, warn, working
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import UsageError
@@ -27,6 +27,7 @@ def drift(
         float, typer.Option(metavar="PSI", help="The population stability index that is too much.")
     ] = LIMIT,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Show how the inputs, outcomes and rules moved between two tables. Needs no labels."""
@@ -36,7 +37,7 @@ def drift(
     from ruleforge.data.open_table import open_table
     from ruleforge.evaluation.drift import Monitor
 
-    monitor = Monitor(load(rules, max_bytes=max_bytes), decision, limit)
+    monitor = Monitor(load(rules, folder=include_folder, max_bytes=max_bytes), decision, limit)
     wanted = [*monitor.used, *monitor.spare]
     with (
         working("Comparing"),

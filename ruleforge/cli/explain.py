@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ruleforge.cli.files import DecisionName, Json, MaxBytes, RulesFile
+from ruleforge.cli.files import DecisionName, IncludeFolder, Json, MaxBytes, RulesFile
 from ruleforge.cli.terminal import say, show_result
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import DataError, InputError, UsageError
@@ -29,12 +29,13 @@ def explain(
     ] = None,
     decision: DecisionName = None,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Show why each rule did or did not decide one record."""
     if (data is None) != (row is None) or (data is None) == (record is None):
         raise UsageError("give either --record JSON, or DATA and --row N")
-    rules = load(path, max_bytes=max_bytes)
+    rules = load(path, folder=include_folder, max_bytes=max_bytes)
     if data is None or row is None:
         explanation = rules.explain(_parse_record(rules, record or ""), decision)
     else:

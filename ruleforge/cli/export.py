@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.files import DecisionName, Force, MaxBytes, Output, RulesFile
+from ruleforge.cli.files import DecisionName, Force, IncludeFolder, MaxBytes, Output, RulesFile
 from ruleforge.cli.overwriting import Kind, check_output
 from ruleforge.errors import UsageError
 from ruleforge.exporters import registry
@@ -35,11 +35,12 @@ def export(
     decision: DecisionName = None,
     output: Output = None,
     force: Force = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Write the rules as SQL, Python, JavaScript, PMML, JSON or YAML that decides the same way."""
     to = to or _named_by(output)
-    rules = load(path, max_bytes=max_bytes)
+    rules = load(path, folder=include_folder, max_bytes=max_bytes)
     kind = Kind.RULES_AS_DATA if to in ("json", "yaml") else Kind.CODE
     check_output(output, [path], kind, force, rules)
     text = registry.export(rules, to, decision, dialect=dialect, table=table, predicted=predicted)

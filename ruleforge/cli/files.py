@@ -50,6 +50,10 @@ BudgetSeconds = Annotated[
     typer.Option(metavar="SECONDS", help="How long to reason. A large file gets longer."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+IncludeFolder = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Where included files may be, if not beside the rules."),
+]
 MaxBytes = Annotated[int, typer.Option(min=1, help="The size limit of a .rules file.")]
 
 

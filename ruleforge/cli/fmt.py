@@ -7,7 +7,7 @@ import typer
 
 from ruleforge import serialization
 from ruleforge._api import editing
-from ruleforge.cli.files import Force, MaxBytes, RulesFiles, deliver, rule_files
+from ruleforge.cli.files import Force, IncludeFolder, MaxBytes, RulesFiles, deliver, rule_files
 from ruleforge.cli.overwriting import Kind, check_output
 from ruleforge.cli.terminal import report, say
 from ruleforge.data.files import write_whole
@@ -29,6 +29,7 @@ def fmt(
         ),
     ] = None,
     force: Force = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Rewrite rule files in the standard layout, with every comment kept."""
@@ -38,13 +39,13 @@ def fmt(
     if output is not None:
         if only_check or len(files) > 1:
             raise UsageError("-o takes one file to format, and does not go with --check")
-        rules = load(files[0], max_bytes=max_bytes)
+        rules = load(files[0], folder=include_folder, max_bytes=max_bytes)
         check_output(output, files, Kind.RULES, force, rules)
         deliver(output, _formatted(rules, serialization.named_by(output)).encode())
         return
     for path in files:
         try:
-            rules = load(path, max_bytes=max_bytes)
+            rules = load(path, folder=include_folder, max_bytes=max_bytes)
             form, saved = rewriting(rules._program.source)
             if (text := _formatted(rules, form)) != saved:
                 if not only_check:

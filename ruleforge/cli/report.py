@@ -7,7 +7,15 @@ import typer
 
 from ruleforge.cli import files
 from ruleforge.cli.data_options import Labels, Positive, Weights, reading_labelled
-from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Force, MaxBytes, RulesFile
+from ruleforge.cli.files import (
+    CostsFile,
+    DataFile,
+    DecisionName,
+    Force,
+    IncludeFolder,
+    MaxBytes,
+    RulesFile,
+)
 from ruleforge.cli.overwriting import Kind, check_output
 from ruleforge.cli.score import By
 from ruleforge.cli.terminal import print_json, say, working
@@ -31,11 +39,12 @@ def report(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the figures. The page still goes to -o.")
     ] = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Write one HTML page on how the rules do, to hand to a colleague."""
     check_output(output, [path, data, costs], Kind.REPORT, force)
-    rules = load(path, max_bytes=max_bytes)
+    rules = load(path, folder=include_folder, max_bytes=max_bytes)
 
     from ruleforge.reports import page
 

@@ -9,7 +9,7 @@ import typer
 
 from ruleforge.cli import files
 from ruleforge.cli.data_options import KeepGoing
-from ruleforge.cli.files import DataFile, DecisionName, MaxBytes, Output, RulesFile
+from ruleforge.cli.files import DataFile, DecisionName, IncludeFolder, MaxBytes, Output, RulesFile
 from ruleforge.cli.overwriting import check_output
 from ruleforge.cli.terminal import say, warn, working
 from ruleforge.data.read_options import OUTPUT_FORMATS, ReadOptions
@@ -47,10 +47,11 @@ def run(
     ] = False,
     keep_going: KeepGoing = False,
     decision: DecisionName = None,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Decide every row, and write the data's columns and then the outcome's."""
-    rules = load(path, max_bytes=max_bytes)
+    rules = load(path, folder=include_folder, max_bytes=max_bytes)
     program, targets = rules._program, rules._targets(decision)
     check_output(output, [path, data])
     if lowest and reasons is None:

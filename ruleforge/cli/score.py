@@ -15,7 +15,15 @@ import typer
 
 from ruleforge.cli import files
 from ruleforge.cli.data_options import KeepGoing, Labels, Positive, Weights, reading_labelled
-from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Json, MaxBytes, RulesFile
+from ruleforge.cli.files import (
+    CostsFile,
+    DataFile,
+    DecisionName,
+    IncludeFolder,
+    Json,
+    MaxBytes,
+    RulesFile,
+)
 from ruleforge.cli.terminal import print_json, report, say, working
 from ruleforge.data.polling import Poller
 from ruleforge.data.read_options import ReadOptions
@@ -62,12 +70,13 @@ def score(
     ] = False,
     keep_going: KeepGoing = False,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Score a decision against the labels in the data, or backtest a policy."""
 
     def scored() -> _Scored:
-        rules = load(path, max_bytes=max_bytes)
+        rules = load(path, folder=include_folder, max_bytes=max_bytes)
 
         from ruleforge.evaluation.score_report import Scorer
 

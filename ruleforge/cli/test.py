@@ -7,7 +7,7 @@ import typer
 
 from ruleforge.analysis.test_runner import TestResults, junit, run_tests
 from ruleforge.cli import files
-from ruleforge.cli.files import Force, Json, MaxBytes, RulesFiles
+from ruleforge.cli.files import Force, IncludeFolder, Json, MaxBytes, RulesFiles
 from ruleforge.cli.overwriting import Kind, check_output
 from ruleforge.cli.terminal import diagnostics_text, error_text, print_json, report, show
 from ruleforge.language.diagnostics import RulesError
@@ -22,6 +22,7 @@ def run_test_blocks(
     ] = None,
     force: Force = False,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Run the test blocks in rule files, and name the rules that no test exercises."""
@@ -29,7 +30,7 @@ def run_test_blocks(
     check_output(junit_file, paths, Kind.JUNIT, force)
     for path in paths:
         try:
-            runs.append(run := run_tests(load(path, max_bytes=max_bytes)))
+            runs.append(run := run_tests(load(path, folder=include_folder, max_bytes=max_bytes)))
         except (RulesError, OSError) as error:
             report(error)
             runs.append(TestResults(str(path), [], {}, error_text(error)))

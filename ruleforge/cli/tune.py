@@ -19,7 +19,16 @@ from ruleforge.cli.data_options import (
     directions,
     reading_labelled,
 )
-from ruleforge.cli.files import CostsFile, DataFile, DecisionName, Force, Json, MaxBytes, RulesFile
+from ruleforge.cli.files import (
+    CostsFile,
+    DataFile,
+    DecisionName,
+    Force,
+    IncludeFolder,
+    Json,
+    MaxBytes,
+    RulesFile,
+)
 from ruleforge.cli.overwriting import Kind, check_output
 from ruleforge.cli.terminal import print_json, say, show, working
 from ruleforge.data.files import encode_like
@@ -65,6 +74,7 @@ def tune(
     time: Time = None,
     seed: Seed = Options.seed,
     as_json: Json = False,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Refresh each rule's counts and confidence, and fit the rules to the data if asked."""
@@ -76,7 +86,7 @@ def tune(
     if output and output.is_file() and path.is_file() and output.samefile(path):
         raise UsageError(f"{output} is the file to tune; only --write overwrites it")
     saved = path.read_bytes() if path.is_file() else b""
-    rules = load(path, max_bytes=max_bytes)
+    rules = load(path, folder=include_folder, max_bytes=max_bytes)
     check_output(output, [data, costs], Kind.RULES, force, rules)
 
     from ruleforge.evaluation.splits import Splitter

@@ -80,7 +80,7 @@ def build(
 
 
 def _states(files: Mapping[str, Served]) -> dict[str, Any]:
-    states = {}
+    states: dict[str, dict[str, Any]] = {}
     for name, file in files.items():
         rules, error = file.watched.rules, file.watched.error
         why = error and reason(error)

@@ -11,6 +11,7 @@ from ruleforge._api.scoring import diff, report, score
 from ruleforge._api.tuning import tune
 from ruleforge._watch.handle import Watched, watch
 from ruleforge.engine.explain import Explanation
+from ruleforge.engine.input_listing import Input
 from ruleforge.engine.outcome import Outcome
 from ruleforge.errors import ConflictError, DataError, ExportError, InputError, UsageError
 from ruleforge.language.diagnostics import Diagnostic, RuleforgeError, RulesError
@@ -22,6 +23,7 @@ __all__ = [
     "Diagnostic",
     "Explanation",
     "ExportError",
+    "Input",
     "InputError",
     "Outcome",
     "RuleforgeError",

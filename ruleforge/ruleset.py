@@ -10,6 +10,7 @@ from ruleforge.data.files import write_whole
 from ruleforge.dependencies import needs_dependencies
 from ruleforge.engine.explain import Explanation, explain
 from ruleforge.engine.fields import Record
+from ruleforge.engine.input_listing import Input, list_inputs
 from ruleforge.engine.outcome import Outcome
 from ruleforge.engine.record.compiler import Decider, compile_decisions
 from ruleforge.errors import UsageError
@@ -63,6 +64,11 @@ class Ruleset:
     def decisions(self) -> tuple[str, ...]:
         """The names of the decisions, in file order."""
         return tuple(self._program.decisions)
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """Each input's name, type and attributes, in file order."""
+        return list_inputs(self._program)
 
     @property
     def content_hash(self) -> str:

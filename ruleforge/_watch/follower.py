@@ -1,8 +1,9 @@
-"""Follows the changes of a rule file, and keeps the last good ruleset."""
+"""Follows the changes of a rule file and of those that it includes, and keeps the last good ruleset."""
 
 from __future__ import annotations
 
 import os
+import re
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -11,13 +12,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ruleforge import serialization
 from ruleforge.data.polling import Poller
 from ruleforge.errors import RecordError, UsageError
-from ruleforge.language.diagnostics import Diagnostic, RulesError
+from ruleforge.language import includes, source
+from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import visible
 from ruleforge.language.tree import Span
-from ruleforge.ruleset import Ruleset, load
+from ruleforge.ruleset import Ruleset
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -31,6 +34,9 @@ _IF_MEANT = (
     "serve, such changes are taken."
 )
 
+_COMMENTS = re.compile(rb"(?:\s|#.*)*+")
+_IN_COMMENT = re.compile(rb'(?:[^"`#]|"(?:[^"\\]|\\.)*"|`[^`]*`)*+#.*')
+
 _open: weakref.WeakSet[Follower] = weakref.WeakSet()
 # Guards the counts of the logs and the shadows. It is held over a fork, so no child finds it taken.
 COUNTING = threading.RLock()
@@ -42,6 +48,8 @@ class Following:
 
     interval: float
     max_bytes: int | None
+    # The folder that included files must be within, if not that of the first file.
+    folder: Path | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.interval <= threading.TIMEOUT_MAX:
@@ -68,17 +76,21 @@ class Follower:
         self.error: Exception | None = None
         self._options, self._comparisons, self._validators = options, comparisons, validators
         self._poller = Poller([Path(self.path)], options.max_bytes)
-        # The bytes of the version in use.
-        self._taken: object = None
-        found = self._validated(self._load(path))
+        # By file, the bytes of the version in use.
+        self._taken: dict[Path, object] = {}
+        found, files = read(path, options)
+        if self._follows_anew(files):  # Again, since their state must be known from before.
+            found, files = read(path, options)
+        found = self._validated(found)
         if isinstance(found, Ruleset):
-            self.rules, self._taken = found, self._poller.seen[0].content
+            self.rules, self._taken = found, self._contents()
         elif optional:
             self._swap_or_log(found)
         else:
             raise found
-        if self._poller.look() != self._poller.seen:  # A write overlapped, so load it again.
-            self._taken, self._poller.handled = None, []
+        self._poller.mark_handled()
+        if self._follows_anew(files) or self._poller.look() != self._poller.seen:
+            self._taken, self._poller.handled = {}, []  # A write overlapped, so load it again.
         self._start()
         _open.add(self)
 
@@ -98,41 +110,51 @@ class Follower:
     def _poll(self) -> None:
         if not self._poller.poll():
             return
-        found = self._load(self.path)
+        found, files = read(self.path, self._options)
+        if self._follows_anew(files):
+            return
         # Loading read the file again. What it got counts only if it is the version that was still.
         same = isinstance(found, Ruleset) and str(found).encode() == self._poller.seen[0].content
         if same or self._poller.look() == self._poller.seen:
             self._swap_or_log(self._validated(found))
             self._poller.mark_handled()
 
-    def _load(self, path: str | os.PathLike[str]) -> Ruleset | Exception:
-        try:
-            return _tested(load(path, max_bytes=self._options.max_bytes))
-        except Exception as error:  # Whatever a file does to the loader, the next one gets a try.
-            return error.with_traceback(None)
+    def _follows_anew(self, included: list[Path]) -> bool:
+        """Poll these files too, and no others. If that is a change, they must be seen still."""
+        paths = [Path(self.path), *included]
+        if paths == self._poller.paths:
+            return False
+        self._poller = Poller(paths, self._options.max_bytes)
+        self._poller.handled = []
+        return True
+
+    def _contents(self) -> dict[Path, object]:
+        states = zip(self._poller.paths, self._poller.seen, strict=True)
+        return {path: state.content for path, state in states}
 
     def _validated(self, found: Ruleset | Exception) -> Ruleset | Exception:
         """Return the ruleset, or the error that keeps it from replacing the one in use."""
         if isinstance(found, Exception):
             return found
         try:
+            _test_and_compile(found)
             if self.rules and self._comparisons:
                 self._check_compatibility(self.rules._program, found._program)
             self._check_validity(found)
-        except Exception as error:
+        except Exception as error:  # At the start it is raised, so it keeps its traceback.
             return error.with_traceback(None) if self.rules else error
         return found
 
     def _check_compatibility(self, old: Program, new: Program) -> None:
-        before, after = self._taken, self._poller.seen[0].content
         faults = [fault for compare in self._comparisons for fault in compare(old, new)]
-        is_start = (
-            isinstance(before, bytes) and isinstance(after, bytes) and before.startswith(after)
-        )
-        if is_start and old.file.declarations != new.file.declarations:
-            message = "the file is only the start of the version in use, as if it were cut short"
-            hint = "if that is meant, end it with a comment"
-            faults.append(new.source.diagnose(Span(0, 0), "breaking", message, hint))
+        for path, content in self._contents().items():
+            if isinstance(content, bytes) and _is_cut(self._taken.get(path), content):
+                message = (
+                    "the file is only the start of the version in use, as if it were cut short"
+                )
+                hint = "if that is meant, end it with a comment"
+                place = Source(content.decode("utf-8-sig", "replace"), str(path))
+                faults.append(place.diagnose(Span(0, 0), "breaking", message, hint))
         if faults:
             raise RulesError(faults)
 
@@ -144,7 +166,7 @@ class Follower:
     def _swap_or_log(self, found: Ruleset | Exception) -> None:
         name = visible(self.path)
         if isinstance(found, Ruleset):
-            self.rules, self._taken, self.error = found, self._poller.seen[0].content, None
+            self.rules, self._taken, self.error = found, self._contents(), None
             logger().info("%s: now using %s", name, found.content_hash)
         else:
             self.error = found
@@ -167,7 +189,30 @@ def reason(error: Exception) -> str:
     return visible(str(error) or repr(error))
 
 
-def _tested(rules: Ruleset) -> Ruleset:
+def read(
+    path: str | os.PathLike[str], options: Following
+) -> tuple[Ruleset | Exception, list[Path]]:
+    """Return a file's ruleset or its error, and the files that it was found to include."""
+    includer = includes.beside(path, options.folder, options.max_bytes)
+    found: Ruleset | Exception
+    try:
+        found = Ruleset(serialization.read(source.from_file(path, options.max_bytes), includer))
+    except Exception as error:  # Whatever a file does to the loader, the next one gets a try.
+        found = error.with_traceback(None)
+    return found, [Path(included).absolute() for included in includer.paths]
+
+
+def _is_cut(before: object, after: bytes) -> bool:
+    """Whether a file has lost its end, and more than spaces and comments with it."""
+    if not (isinstance(before, bytes) and before.startswith(after)):
+        return False
+    lost = before[len(after) :]
+    if _IN_COMMENT.fullmatch(after.rpartition(b"\n")[2]):
+        lost = lost.partition(b"\n")[2]
+    return not _COMMENTS.fullmatch(lost)
+
+
+def _test_and_compile(rules: Ruleset) -> None:
     """Run a ruleset's tests, and compile it now, so that no caller has to wait for that."""
     from ruleforge.analysis.test_runner import failures
 
@@ -178,7 +223,6 @@ def _tested(rules: Ruleset) -> Ruleset:
             rules.decide({}, decision)
     with suppress(RecordError):
         rules.decide_all({})
-    return rules
 
 
 def _follow(held: weakref.ref[Follower], closed: threading.Event, interval: float) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 from ruleforge._watch.decision_log import DecisionLog, check_names
@@ -13,6 +14,7 @@ from ruleforge.analysis.compatibility import breaking_changes, changed_default
 from ruleforge.data.polling import POLL_SECONDS
 from ruleforge.engine.explain import Explanation
 from ruleforge.engine.fields import Record
+from ruleforge.engine.input_listing import Input
 from ruleforge.engine.outcome import Outcome
 from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.ruleset import Ruleset
@@ -49,6 +51,11 @@ class Watched:
     def content_hash(self) -> str:
         """The hash of the ruleset now in use."""
         return self.rules.content_hash
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        """The inputs of the ruleset now in use."""
+        return self.rules.inputs
 
     @property
     def error(self) -> Exception | None:
@@ -125,6 +132,7 @@ class Watched:
 def watch(
     path: str | os.PathLike[str],
     *,
+    folder: str | os.PathLike[str] | None = None,
     interval: float = POLL_SECONDS,
     max_bytes: int | None = MAX_BYTES,
     allow_breaking: bool = False,
@@ -137,12 +145,13 @@ def watch(
     A version that would break the callers of the one in use is refused, unless `allow_breaking`.
     So is one for which `validate(rules)` raises or returns False.
 
-    A thread looks at the file every `interval` seconds. Why a version is refused goes to the
-    logger `ruleforge`. A bad file at the start raises RulesError, OSError, or the error of
-    `validate`.
+    A thread looks at the file, and those that it includes from within `folder`, every `interval`
+    seconds. Why a version is refused goes to the logger `ruleforge`. A bad file at the start
+    raises RulesError, OSError, or the error of `validate`.
 
     `log` is a JSON Lines file that gets a line for each record decided. `shadow` is a second
     rule file, which decides the same records only to count where it differs.
     """
     comparisons = [] if allow_breaking else [breaking_changes, changed_default]
-    return Watched(path, Following(interval, max_bytes), comparisons, validate, log, shadow)
+    options = Following(interval, max_bytes, None if folder is None else Path(folder).absolute())
+    return Watched(path, options, comparisons, validate, log, shadow)

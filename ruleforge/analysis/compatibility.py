@@ -6,9 +6,9 @@ from ruleforge.language import tree
 from ruleforge.language.diagnostics import Diagnostic
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.program import Program
-from ruleforge.language.spelling import listing, spell_name, spell_value
+from ruleforge.language.spelling import listing, spell_name, spell_value, visible
 from ruleforge.language.tokenizer import tokenize
-from ruleforge.language.types import ListType
+from ruleforge.language.types import ListType, RecordType, Type, ValueType, field_path, innermost
 
 # The definition in the new version, if there is one, and what happened to it.
 _Change = tuple[tree.Named | None, str]
@@ -46,12 +46,28 @@ def _results(old: Program, new: Program) -> Iterator[_Change]:
 
 def _result_types(program: Program, decision: tree.Decision) -> dict[str, str]:
     name, listed = spell_name(decision.name), decision.strategy.aggregates
-    types = {f"the decision {name}": program.types[decision.name].noun}
+    types = dict(_parts(f"the decision {name}", program.types[decision.name]))
     for extra in decision.extra_names:
         kind = program.extra_types[decision.name, extra]
         held = ListType(kind) if listed else kind
-        types[f"the extra {spell_name(extra)} of {name}"] = held.noun
+        types.update(_parts(f"the extra {spell_name(extra)} of {name}", held))
     return types
+
+
+def _parts(whole: str, kind: ValueType) -> Iterator[tuple[str, str]]:
+    """Yield a result and the fields of its records, each with its type in words."""
+    yield whole, _noun(kind)
+    if isinstance(item := innermost(kind), RecordType):
+        for name, field in item.fields:
+            yield from _parts(f"the field {spell_name(name)} of {whole}", field)
+
+
+def _noun(kind: ValueType) -> str:
+    """Return a type in words. Records are all alike, since their fields are compared singly."""
+    words = ""
+    while isinstance(kind, ListType):
+        words, kind = f"{words}list of ", kind.item
+    return f"a {words}{kind if isinstance(kind, Type) else 'records'}" if words else kind.noun
 
 
 def _inputs(old: Program, new: Program) -> Iterator[_Change]:
@@ -67,13 +83,33 @@ def _inputs(old: Program, new: Program) -> Iterator[_Change]:
         else:
             for change in _narrowings(old, before, new, field):
                 yield field, f"the input {name} {change}"
+            yield from _item_fields(old, before, new, field)
+
+
+def _item_fields(
+    old: Program, before: tree.Input, new: Program, after: tree.Input
+) -> Iterator[_Change]:
+    """Yield the breaking changes among the fields of a list's items, which are named by path."""
+    were, are = ([field_path(n.name, field.name) for field in n.fields] for n in (before, after))
+    for path in are if were else ():
+        earlier, field = old.fields.get(path), new.fields[path]
+        if field.has("required") and not (earlier and earlier.has("required")):
+            yield field, f"the field {visible(path)} is newly required"
+        if earlier:
+            for change in _narrowings(old, earlier, new, field):
+                yield field, f"the field {visible(path)} {change}"
+            yield from _item_fields(old, earlier, new, field)
+        for other in () if earlier else were:
+            if other not in are and _is_renamed(old, other, new, path):
+                yield field, f"the field {visible(other)} is renamed {visible(path)}"
 
 
 def _narrowings(old: Program, before: tree.Input, new: Program, after: tree.Input) -> Iterator[str]:
     """Yield each way in which an input now refuses or misreads values that it accepted."""
     name = before.name
-    if old.types[name] != new.types[name] and name not in old.untyped | new.untyped:
-        yield f"was {old.types[name].noun}, and is {new.types[name].noun}"
+    was, now = _noun(old.types[name]), _noun(new.types[name])
+    if was != now and name not in old.untyped | new.untyped:
+        yield f"was {was}, and is {now}"
     elif after.has("closed") and not before.has("closed"):
         yield "is newly closed"
     elif after.has("closed"):
@@ -94,16 +130,20 @@ def _is_renamed(old: Program, before: str, new: Program, after: str) -> bool:
     if longer.startswith(shorter):
         return True
     declared = old.declares_inputs and new.declares_inputs
-    return declared and _uses(old, before) == _uses(new, after)
+    return declared and bool(uses := _uses(old, before)) and uses == _uses(new, after)
 
 
 def _uses(program: Program, name: str) -> set[tuple[str | None, ...]]:
-    """The words of each expression that reads the name, with None for every name."""
+    """The words of each expression that reads the input or field, with None for every name."""
     uses = set()
     for reader, node in program.definitions.items():
-        for expr in tree.expressions_of(node) if name in program.reads.get(reader, ()) else ():
-            names = {spell_name(use.name) for use in tree.names_in(expr)}
-            if spell_name(name) in names:
+        is_reader = name in program.fields or name in program.reads.get(reader, ())
+        for expr in tree.expressions_of(node) if is_reader else ():
+            nodes = tree.walk(expr)
+            named = {n.name: n.name for n in nodes if isinstance(n, tree.Name)}
+            named |= {n.text: n.path for n in nodes if isinstance(n, tree.Variable)}
+            if name in named.values():
+                names = set(map(spell_name, named))
                 words = (word.text for word in tokenize(print_expression(expr)))
                 uses.add(tuple(None if word in names else word for word in words))
     return uses

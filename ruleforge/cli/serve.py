@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from ruleforge._watch.follower import Following
+from ruleforge._watch.follower import Following, read
 from ruleforge._watch.handle import Watched
 from ruleforge.analysis.compatibility import breaking_changes
 from ruleforge.cli.files import MaxBytes, RulesFiles, rule_files
 from ruleforge.cli.terminal import say
 from ruleforge.data.polling import POLL_SECONDS
 from ruleforge.errors import DataError, UsageError
+from ruleforge.language.diagnostics import RulesError
 from ruleforge.language.spelling import listing, visible
 from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.serve.bodies import Limits
@@ -55,6 +56,10 @@ def serve(
     interval: Annotated[
         float, typer.Option(metavar="SECONDS", help="How often to look for a changed file.")
     ] = POLL_SECONDS,
+    include_folder: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Let rules include files from anywhere within this."),
+    ] = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Decide over HTTP, and reload each file when it changes.
@@ -79,7 +84,8 @@ def serve(
     allowed = hosts.Hosts(names, any_address=not is_local) if is_local or allow_host else None
     # A request that names no decision gets them all, so the default decision may change.
     comparisons = [] if allow_breaking else [breaking_changes]
-    named, options = _by_name(paths), Following(interval, max_bytes)
+    options = Following(interval, max_bytes, include_folder)
+    named = _by_name(_without_parts(paths, options))
     logs, shadows = _logs(named, log), _shadows(named, shadow)
     _show_reloads()
     # They are never closed, since that would wait for a reload to end.
@@ -103,9 +109,32 @@ def _token() -> bytes | None:
     raise UsageError(f"{_TOKEN} is empty; give it a value, or unset it to serve without a token")
 
 
+def _without_parts(paths: list[Path], options: Following) -> list[Path]:
+    """Return the rule files, but for those in a folder that are only there to be included."""
+    files = rule_files(paths)
+    if files == paths:
+        return files
+    found = {path: read(path, options) for path in files}
+    included = {part.resolve() for _, parts in found.values() for part in parts}
+
+    def is_part(path: Path) -> bool:
+        error = found[path][0]
+        if path in paths or not isinstance(error, RulesError):
+            return False
+        lacks_decision = all(fault.code == "no-decision" for fault in error.diagnostics)
+        return path.resolve() in included or (lacks_decision and path.stat().st_size > 0)
+
+    # If all are parts, as in a circle of includes, their errors say so.
+    served = [path for path in files if not is_part(path)] or files
+    for path in files:
+        if path not in served and path.resolve() not in included:
+            say(f"{path} has no decision, and is not served.")
+    return served
+
+
 def _by_name(paths: list[Path]) -> dict[str, Path]:
     named: dict[str, Path] = {}
-    for path in rule_files(paths):
+    for path in paths:
         name = visible(path.stem)
         other = named.setdefault(name, path)
         if other != path and not other.samefile(path):

@@ -8,15 +8,23 @@ from urllib.parse import quote
 from ruleforge.engine.outcome import jsonable, plain
 from ruleforge.language import tree
 from ruleforge.language.program import Program
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, RecordType, Type, ValueType, field_path
 from ruleforge.serve.bodies import Limits
 from ruleforge.serve.handlers import HASH_HEADER, OPTIONS
 from ruleforge.serve.state import Version
 
 Schema = dict[str, Any]
 
-_TEXT = {"type": "string"}
-_TYPES = {Type.NUMBER: "number", Type.TEXT: "string", Type.BOOL: "boolean", Type.DATE: "string"}
+_TEXT: Schema = {"type": "string"}
+_TYPES: dict[Type, Schema] = {
+    Type.NUMBER: {"type": "number"},
+    Type.TEXT: _TEXT,
+    Type.BOOL: {"type": "boolean"},
+    Type.DATE: _TEXT | {"format": "date"},
+    Type.TIMESTAMP: _TEXT | {"format": "date-time"},
+    # The format `time` would demand a zone.
+    Type.TIME: _TEXT | {"pattern": r"^([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]+)?)?$"},
+}
 _STAMP = {"ruleset": _TEXT, "hash": _TEXT}
 _ERROR = {
     "type": "object",
@@ -81,7 +89,8 @@ def _operations(program: Program, limits: Limits) -> Iterator[tuple[str, str | N
     results.update(outcomes.items())
     explained = _object(_STAMP | {"decisions": {"type": "object"}, "text": _TEXT})
     for decision, result in results.items():
-        record = _record(program, program.decisions if decision is None else [decision])
+        fields = program.inputs(program.decisions if decision is None else [decision])
+        record = _record(program, {field.name: field for field in fields})
         batch = _array(record) | {"maxItems": limits.records}
         many = {"results": _array({"oneOf": [_object(result), _AN_ERROR]})}
         decided = {"oneOf": [_object(_STAMP | result), _object(_STAMP | many)]}
@@ -109,63 +118,71 @@ def _operation(route: str, takes: Schema, gives: Schema) -> Schema:
     }
 
 
-def _record(program: Program, targets: Iterable[str]) -> Schema:
-    fields = program.inputs(targets)
+def _record(program: Program, fields: Mapping[str, tree.Input]) -> Schema:
+    """`fields` are the inputs, or the fields of an item with their paths as names, by key."""
     return {
         "type": "object",
-        "properties": {field.name: _input(program, field) for field in fields},
-        "required": [field.name for field in fields if field.has("required")],
+        "properties": {
+            key: _input(program, field, field.depth, field.has("required"))
+            for key, field in fields.items()
+        },
+        "required": [key for key, field in fields.items() if field.has("required")],
     }
 
 
-def _input(program: Program, field: tree.Input) -> Schema:
+def _input(program: Program, field: tree.Input, depth: int, required: bool) -> Schema:
     if field.name in program.untyped:
         return {}
-    schema, marks = (
-        _typed(field, program.scalar_types[field.name]),
-        program.missing_marks.get(field.name),
-    )
-    if marks and not field.has("required"):
-        return {"anyOf": [schema, {"enum": [jsonable(plain(mark)) for mark in marks]}]}
-    return schema
-
-
-def _typed(field: tree.Input, kind: Type) -> Schema:
-    required = field.has("required")
-    schema = _scalar(kind, nullable=not required)
-    if field.has("closed"):
-        return schema | {"enum": _values(field.values) + [None] * (not required)}
-    return schema | {"examples": _values(field.values)} if field.values else schema
+    marks = program.missing_marks.get(field.name, ())
+    if depth:
+        items = _input(program, field, depth - 1, False)
+        schema = _array(items) | {"maxItems": program.item_limit}
+    elif field.fields:
+        paths = {each.name: field_path(field.name, each.name) for each in field.fields}
+        schema = _record(program, {key: program.fields[path] for key, path in paths.items()})
+    else:
+        listed = "enum" if field.has("closed") else "examples"
+        schema = _TYPES[program.scalar_types[field.name]]
+        schema = schema | {listed: _values(field.values)} if field.values else schema
+    if required:
+        return schema
+    if depth or field.fields:  # Only text can stand for a whole list or record.
+        marks = tuple(mark for mark in marks if isinstance(mark, str))
+    if marks:
+        return {"anyOf": [_nullable(schema), {"enum": [jsonable(plain(m)) for m in marks]}]}
+    return _nullable(schema)
 
 
 def _outcome(program: Program, decision: tree.Decision) -> Schema:
-    strategy, value = decision.strategy, _result(program.scalar_types[decision.name])
-    if decision.values:
-        value = _scalar(program.scalar_types[decision.name]) | {
-            "enum": [*_values(decision.values), None]
-        }
-    extras = {n: _result(program.extra_types[decision.name, n]) for n in decision.extra_names}
-    if strategy.aggregates:
+    name = decision.name
+    extras = {extra: _result(program.extra_types[name, extra]) for extra in decision.extra_names}
+    if decision.strategy.aggregates:
         extras = {name: _array(extra) for name, extra in extras.items()}
     return {
-        "value": _array(value) | {"type": ["array", "null"]} if strategy.collects else value,
-        "rule": _scalar(Type.TEXT),
+        "value": _result(program.types[name], decision.values),
+        "rule": _nullable(_TEXT),
         "rules": _array(_TEXT),
-        "confidence": _scalar(Type.NUMBER),
+        "confidence": _nullable(_TYPES[Type.NUMBER]),
         "extras": {"type": "object", "properties": extras},
         "missing": _array(_TEXT),
     }
 
 
-def _result(kind: Type) -> Schema:
+def _result(kind: ValueType, values: tuple[tree.Literal, ...] = ()) -> Schema:
+    if isinstance(kind, ListType):
+        return _nullable(_array(_result(kind.item, values)))
+    if isinstance(kind, RecordType):
+        return _nullable(_object({name: _result(field) for name, field in kind.fields}))
+    if values:
+        return _nullable(_TYPES[kind] | {"enum": _values(values)})
     if kind is Type.NUMBER:
-        return {"anyOf": [_scalar(kind), _TEXT | {"enum": ["Infinity", "-Infinity"]}]}
-    return _scalar(kind)
+        return {"anyOf": [_nullable(_TYPES[kind]), _TEXT | {"enum": ["Infinity", "-Infinity"]}]}
+    return _nullable(_TYPES[kind])
 
 
-def _scalar(kind: Type, nullable: bool = True) -> Schema:
-    schema: Schema = {"type": [_TYPES[kind], "null"] if nullable else _TYPES[kind]}
-    return schema | {"format": "date"} if kind is Type.DATE else schema
+def _nullable(schema: Schema) -> Schema:
+    listed = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+    return schema | {"type": [schema["type"], "null"]} | listed
 
 
 def _values(literals: Iterable[tree.Literal]) -> list[Any]:

@@ -8,6 +8,7 @@ import pytest
 
 import ruleforge
 from ruleforge._watch import follower
+from ruleforge._watch.follower import read
 from tests.serve.running import wait_for
 
 NEVER = 3600
@@ -198,22 +199,22 @@ def test_a_file_that_is_still_growing_is_not_taken(handle, path):
 def test_a_write_that_starts_during_loading_is_not_taken(handle, path, monkeypatch):
     def overtaken(*arguments, **options):
         path.write_text(gives(3))
-        return ruleforge.load(*arguments, **options)
+        return read(*arguments, **options)
 
     path.write_text(gives(2))
-    monkeypatch.setattr(follower, "load", overtaken)
+    monkeypatch.setattr(follower, "read", overtaken)
     poll(handle)
     assert value(handle) == 1
 
 
 def test_a_version_is_taken_though_the_next_comes_before_it_is_ready(handle, path, monkeypatch):
     def slow(*arguments, **options):
-        rules = ruleforge.load(*arguments, **options)
+        rules = read(*arguments, **options)
         path.write_text(gives(3))
         return rules
 
     path.write_bytes(gives(2).encode())
-    monkeypatch.setattr(follower, "load", slow)
+    monkeypatch.setattr(follower, "read", slow)
     poll(handle)
     assert value(handle) == 2
 

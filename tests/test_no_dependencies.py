@@ -20,6 +20,8 @@ assert ruleforge.load("loan.json").decide(record, "risk") == outcome
 assert ruleforge.test(rules).to_dict() and ruleforge.format(rules).decisions == rules.decisions
 assert ruleforge.check(rules) is not None and ruleforge.diff(rules, rules).equivalent
 assert "decide" in ruleforge.export(rules, "javascript") and "risk" in rules._repr_html_()
+cart = ruleforge.loads('decide d = any(matches(i.sku, "^a") and hour(at) > 5 for i in items)')
+assert cart.decide({"items": [{"sku": "ab"}], "at": "2026-05-04T10:00Z"}).value and cart.inputs
 
 rules.save("live.rules")
 with ruleforge.watch("live.rules", interval=0.002, log="log.jsonl", shadow="loan.json") as live:

@@ -1,4 +1,4 @@
-"""Follows the changes of a rule file and of those that it includes, and keeps the last good ruleset."""
+"""Follows a rule file and those that it includes, and keeps the last good ruleset."""
 
 from __future__ import annotations
 
@@ -111,6 +111,8 @@ class Follower:
         if not self._poller.poll():
             return
         found, files = read(self.path, self._options)
+        if isinstance(found, Exception):  # It stopped early, and any of the others may mend it.
+            files = list(dict.fromkeys([*self._poller.paths[1:], *files]))
         if self._follows_anew(files):
             return
         # Loading read the file again. What it got counts only if it is the version that was still.
@@ -147,12 +149,10 @@ class Follower:
 
     def _check_compatibility(self, old: Program, new: Program) -> None:
         faults = [fault for compare in self._comparisons for fault in compare(old, new)]
+        message = "the file is only the start of the version in use, as if it were cut short"
+        hint = "if that is meant, end it with a comment"
         for path, content in self._contents().items():
             if isinstance(content, bytes) and _is_cut(self._taken.get(path), content):
-                message = (
-                    "the file is only the start of the version in use, as if it were cut short"
-                )
-                hint = "if that is meant, end it with a comment"
                 place = Source(content.decode("utf-8-sig", "replace"), str(path))
                 faults.append(place.diagnose(Span(0, 0), "breaking", message, hint))
         if faults:

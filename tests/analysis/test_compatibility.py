@@ -96,3 +96,31 @@ def test_an_input_that_is_only_tested_for_being_missing_has_no_type_to_change():
         for test in ("> 1", "is missing")
     )
     assert breaking_changes(one, other) == breaking_changes(other, one) == []
+
+
+CART = """
+inputs { items: [{ price: number  size: "s" | "m"  parts: [{ code: text }] }]  tags: [text] }
+decide dear = [i for i in items if i.price > 5 and tags is not missing]
+decide tagged = tags
+"""
+PRICES = CART.replace("[i for", "[i.price for")
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "message"),
+    [
+        (CART, "size:", "weight: number  size:", None),
+        (PRICES, "size:", "shape:", None),
+        (CART, "size:", "shape:", "the field size of the decision dear is gone"),
+        (CART, "[text]", "[number]", "the input tags was a list of text, and is a list of number"),
+        (CART, "[text]", "text", "the decision tagged was a list of text, and is text"),
+        (PRICES, "code: text", "code: date", "items[].parts[].code was text, and is a date"),
+        (PRICES, "price:", "price (required):", "the field items[].price is newly required"),
+        (PRICES, "size:", "size (closed):", "the field items[].size is newly closed"),
+        (PRICES, "price", "cost", "the field items[].price is renamed items[].cost"),
+    ],
+)
+def test_lists_and_the_fields_of_their_items(text, old, new, message):
+    before, after = (ruleforge.loads(each)._program for each in (text, text.replace(old, new)))
+    found = [fault.message for fault in breaking_changes(before, after)]
+    assert any(message in each for each in found) if message else found == []

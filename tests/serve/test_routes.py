@@ -28,6 +28,18 @@ IDS = """
 inputs { id (missing "NA"): number }
 decide d by first { rule listed: if id in [1234567890123456789] then id  otherwise: id }
 """
+CART = """
+include "parts/vat.rules"
+inputs {
+  items (required): [{ price (required, missing -1): number  tags (closed): ["a" | "b"] }]
+  grid (missing "NA"): [[number]]
+  ordered: timestamp
+  opens: time
+}
+decide dear = [i for i in items if i.price > 5]
+decide total = vat(sum(i.price for i in items))
+decide echo by collect { rule r: if true then grid with at = ordered, opens = [opens] }
+"""
 AWKWARD = 'a/b "c"\n'
 SEEDS = range(25 * SCALE)
 
@@ -45,6 +57,10 @@ def several(tmp_path_factory):
     (folder / "..copies").mkdir()
     for name in ("odd", "counted é", "..copies/odd", ".#odd"):
         (folder / f"{name}.rules").write_text(ODD)
+    (folder / "parts").mkdir()
+    (folder / "parts" / "vat.rules").write_text("function vat(net) = net * 1.19")
+    (folder / "parts" / "unused.rules").write_text("let spare = 1")
+    (folder / "cart.rules").write_text(CART)
     (folder / "ids.rules").write_text(IDS)
     (folder / "untyped.rules").write_text("decide d by first { otherwise: x is missing }")
     for seed in SEEDS:
@@ -254,6 +270,45 @@ def test_openapi_agrees_on_marks_and_on_inputs_of_any_type(several, name, record
     document, path = several.get("/openapi.json").json(), f"/rulesets/{name}/decide"
     takes = validator(document, document["paths"][path]["post"]["requestBody"])
     assert takes.is_valid(record) == several.post(path, json=record).is_success == is_taken
+
+
+ORDER = {
+    "items": [{"price": 10, "tags": ["a", None], "other": 1}, {"price": 0}, None],
+    "grid": [[1], [], None],
+    "ordered": "2026-05-04T12:00:00+02:00",
+    "opens": "9:30",
+}
+
+
+def test_lists_and_times_go_in_and_come_back_as_described(several):
+    document, path = several.get("/openapi.json").json(), "/rulesets/cart/decide"
+    operation, reply = document["paths"][path]["post"], several.post(path, json=ORDER).json()
+    dear, _, echo = reply["decisions"].values()
+    assert dear["value"] == [{"price": 10, "tags": ["a", None]}]
+    assert echo["value"] == [ORDER["grid"]]
+    assert echo["extras"] == {"at": ["2026-05-04T10:00:00Z"], "opens": [["09:30:00"]]}
+    takes = validator(document, operation["requestBody"])
+    gives = validator(document, operation["responses"]["200"])
+    for each, body in ((takes, ORDER), (gives, reply)):
+        each.check_schema(each.schema)
+        each.validate(body)
+    dear["value"][0]["price"] = "ten"
+    assert not gives.is_valid(reply)
+    assert several.post("/rulesets/cart/explain", json=ORDER).is_success
+    for change, is_taken in [
+        ({"items": []}, True),
+        ({"grid": "NA"}, True),
+        ({"grid": [["NA"]], "opens": "23:59:59.5"}, True),
+        ({"items": None}, False),
+        ({"items": [{}]}, False),
+        ({"items": [{"price": 1, "tags": ["c"]}]}, False),
+        ({"items": {"price": 1}}, False),
+        ({"grid": [1]}, False),
+        ({"opens": "24:00"}, False),
+        ({"ordered": 5}, False),
+    ]:
+        record = ORDER | change
+        assert takes.is_valid(record) == several.post(path, json=record).is_success == is_taken
 
 
 def test_generated_rulesets_answer_as_the_reference_and_as_described(several):

@@ -5,14 +5,19 @@ import stat
 import subprocess
 import sys
 from collections import Counter
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ruleforge
+from ruleforge.language import tree
+from ruleforge.language.printer import print_file
+from tests.exporters.cases import generated
 
 RULES = """
 inputs { time: number  hash: text  customer.age: number  day: date  unread: text }
@@ -23,6 +28,7 @@ decide risk: "low" | "high" by first {
 decide adult by first { rule grown: if customer.age >= 18 then true with day = day }
 """
 RECORD = {"time": 7, "hash": "b", "customer": {"age": 30, "card": "4111"}, "unread": "x", "pin": 1}
+LATE = datetime(2026, 3, 4, 23, 30, 0, 5, timezone(timedelta(hours=-5)))
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and processes")
 
 
@@ -80,18 +86,35 @@ def test_a_record_that_is_only_tested_for_missing_is_withheld(watch):
         ("text", ["NA", "007", 'a\n"\x1b\u2028é', np.str_("1,5"), "2026-01-02T03", None]),
         ("bool", [True, np.False_, None]),
         ("date", [date(2026, 1, 2), datetime(2026, 3, 4, 23), np.datetime64("2026-05-06T07")]),
+        ("date", [LATE, LATE.isoformat()]),
+        ("timestamp", [LATE, date(2026, 1, 2), "2026-03-04 05:06", pd.Timestamp(1), None]),
+        ("time", [time(9, 30, 0, 1), "9:30", None]),
+        ("[number]", [[], None, (1, None, np.inf, 2**63 + 1), np.arange(3), {2, 1}]),
+        ("[[text]]", [[["a", " b ", ""], [], None]]),
+        ("[{ a.b: date  at: [timestamp] }]", [[{"a": {"b": LATE}, "at": [LATE]}, None, {}], []]),
     ],
 )
 def test_values_read_back_the_same(watch, kind, values):
     live = watch(f"inputs {{ x: {kind} }} decide d by first {{ otherwise: x }}")
     given = [live.decide({"x": value}).value for value in values]
-    again = ruleforge.read_table("log.jsonl", live.rules).to_dict("records")
-    assert [live.rules.decide(row).value for row in again] == given
+    for rows in (lines(), ruleforge.read_table("log.jsonl", live.rules).to_dict("records")):
+        assert [live.rules.decide(row).value for row in rows] == given
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_generated_records_are_decided_the_same_from_their_lines(watch, seed):
+    rules, records = generated(seed)
+    untested = (d for d in rules._program.file.declarations if not isinstance(d, tree.Test))
+    live, given = watch(print_file(tree.File(tuple(untested)))), []
+    for record in records:
+        with suppress(ruleforge.InputError, ruleforge.ConflictError):
+            given.append(live.decide_all(record))
+    assert [rules.decide_all(line) for line in lines()] == given
 
 
 def test_the_commands_read_it_with_no_flag(cli, watch):
     live = watch()
-    given = [live.decide({"time": time, "hash": "b"}, "risk").value for time in range(10)]
+    given = [live.decide({"time": hour, "hash": "b"}, "risk").value for hour in range(10)]
     given.append(live.decide_all(RECORD)["risk"].value)
     Path("b.rules").write_text(RULES.replace("> 5", "> 6"))
     Path("log.jsonl.1.gz").write_bytes(gzip.compress(Path("log.jsonl").read_bytes()))
@@ -137,10 +160,10 @@ def test_half_a_line_from_a_crash_does_not_spoil_the_next(watch):
 def test_it_is_private_and_survives_each_kind_of_rotation(watch):
     live, log = watch(), Path("log.jsonl")
     rotations = [lambda: None, lambda: log.rename("old"), log.unlink, lambda: os.truncate(log, 0)]
-    for time, rotate in enumerate(rotations):
+    for hour, rotate in enumerate(rotations):
         rotate()
-        live.decide({"time": time}, "risk")
-        assert [line["time"] for line in lines()] == [time]
+        live.decide({"time": hour}, "risk")
+        assert [line["time"] for line in lines()] == [hour]
         assert stat.S_IMODE(log.stat().st_mode) == 0o600
     assert len(lines("old")) == 1
 

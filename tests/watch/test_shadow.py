@@ -16,8 +16,8 @@ decide e by first { otherwise: x > 0 }
 def watch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def start(shadow):
-        Path("live.rules").write_text(LIVE)
+    def start(shadow, live=LIVE):
+        Path("live.rules").write_text(live)
         if shadow is not None:
             Path("next.rules").write_text(shadow)
         return ruleforge.watch("live.rules", interval=3600, shadow="next.rules", log="log.jsonl")
@@ -98,6 +98,12 @@ def test_its_own_inputs_are_logged_and_counted_when_missing(cli, watch):
     assert (counts(live)["d"], live.shadow.missing) == ({"same": 1, "different": 1}, {"vip": 1})
     assert [key for key in last_line() if "@" not in key] == ["x", "vip"]
     assert "1 of 2 rows" in cli("diff live.rules next.rules log.jsonl").out
+
+
+def test_of_a_lists_items_the_log_has_the_fields_that_either_file_reads(watch):
+    live = watch(*(f"decide d = sum(i.price * i.{name} for i in items)" for name in ("qty", "fee")))
+    live.decide({"items": [{"price": 2, "qty": 3, "fee": 1, "serial": "secret"}]})
+    assert last_line()["items"] == [{"price": 2, "fee": 1, "qty": 3}]
 
 
 @pytest.mark.parametrize("text", [None, "decide", LIVE + 'test "t" { given x = 1 expect d = 5 }'])

@@ -10,7 +10,7 @@ import typer
 from ruleforge._watch.follower import Following, read
 from ruleforge._watch.handle import Watched
 from ruleforge.analysis.compatibility import breaking_changes
-from ruleforge.cli.files import MaxBytes, RulesFiles, rule_files
+from ruleforge.cli.files import IncludeFolder, MaxBytes, RulesFiles, rule_files
 from ruleforge.cli.terminal import say
 from ruleforge.data.polling import POLL_SECONDS
 from ruleforge.errors import DataError, UsageError
@@ -56,10 +56,7 @@ def serve(
     interval: Annotated[
         float, typer.Option(metavar="SECONDS", help="How often to look for a changed file.")
     ] = POLL_SECONDS,
-    include_folder: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Let rules include files from anywhere within this."),
-    ] = None,
+    include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
     """Decide over HTTP, and reload each file when it changes.

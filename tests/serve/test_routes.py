@@ -214,7 +214,7 @@ def test_a_clash_is_a_conflict_and_a_required_let_is_a_field(several):
 
 def test_several_rulesets_go_by_name(several):
     names = set(several.get("/rulesets").json()["rulesets"])
-    assert names == {"odd", "counted é", "ids", "untyped", *(f"g{seed}" for seed in SEEDS)}
+    assert names == {"odd", "counted é", "cart", "ids", "untyped", *(f"g{n}" for n in SEEDS)}
     reply = several.post("/decide", json={})
     assert reply.status_code == 404
     assert "/rulesets/NAME/decide" in reply.json()["error"]

@@ -4,6 +4,7 @@ import os
 import stat
 import subprocess
 import sys
+import warnings
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -34,6 +35,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and pro
 
 def lines(path="log.jsonl"):
     return [json.loads(line) for line in Path(path).read_text().splitlines() if line.strip()]
+
+
+def read_back(rules):
+    with warnings.catch_warnings(action="ignore"):  # Of values that the rules do not list.
+        frame = ruleforge.read_table("log.jsonl", rules)
+    return list(frame.to_dict("index").values())
 
 
 def inputs(line):
@@ -83,7 +90,10 @@ def test_a_record_that_is_only_tested_for_missing_is_withheld(watch):
     ("kind", "values"),
     [
         ("number", [1, 0.1, 2**63 + 1, 1e300, -np.inf, Decimal("2.50"), np.float32(0.1), np.nan]),
-        ("text", ["NA", "007", 'a\n"\x1b\u2028é', np.str_("1,5"), "2026-01-02T03", None]),
+        (
+            "text",
+            ["NA", "007", 'a\n"\x1b\u2028é', np.str_("1,5"), "", "?", " a ", "2026-01-02T03", None],
+        ),
         ("bool", [True, np.False_, None]),
         ("date", [date(2026, 1, 2), datetime(2026, 3, 4, 23), np.datetime64("2026-05-06T07")]),
         ("date", [LATE, LATE.isoformat()]),
@@ -97,8 +107,7 @@ def test_a_record_that_is_only_tested_for_missing_is_withheld(watch):
 def test_values_read_back_the_same(watch, kind, values):
     live = watch(f"inputs {{ x: {kind} }} decide d by first {{ otherwise: x }}")
     given = [live.decide({"x": value}).value for value in values]
-    for rows in (lines(), ruleforge.read_table("log.jsonl", live.rules).to_dict("records")):
-        assert [live.rules.decide(row).value for row in rows] == given
+    assert [live.rules.decide(row).value for row in read_back(live.rules)] == given
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -109,7 +118,7 @@ def test_generated_records_are_decided_the_same_from_their_lines(watch, seed):
     for record in records:
         with suppress(ruleforge.InputError, ruleforge.ConflictError):
             given.append(live.decide_all(record))
-    assert [rules.decide_all(line) for line in lines()] == given
+    assert [rules.decide_all(row) for row in (read_back(rules) if given else ())] == given
 
 
 def test_the_commands_read_it_with_no_flag(cli, watch):

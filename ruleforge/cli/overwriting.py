@@ -32,7 +32,8 @@ _RULES = re.compile(
     r"""(?:\s|\#.*)*+
         (?i: ruleforge\s+\d | inputs\s*(?:\{|\((?:missing|decimal|date_format)\s)
            | let\s+(?:`.*`|\w\S*?)\s*[=(] | test\s+".*"\s*\{
-           | decide\s+(?:`.*`|[^\s:(]+)\s*(?:[:(]|by\s) )
+           | include\s+".*" | function\s+\S+\(.*\)\s*=(?!>)
+           | decide\s+(?:`.*`|[^\s:(=]+)\s*(?:[:(=]|by\s) )
     | \s*\{ (?s:.*?) "(?:ruleforge"\s*:\s*\d | declarations"\s*:\s*\[\s*\{\s*"(?:inputs|comments)")
     | (?:.*\n)*? (?:ruleforge:\ *\d | declarations:\s*-\ )""",
     re.VERBOSE,

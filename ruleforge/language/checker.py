@@ -1,6 +1,5 @@
 """Turns source text into a Program, or reports every fault of name and type at once."""
 
-from collections import Counter
 from dataclasses import replace
 
 from ruleforge.language import tree
@@ -10,17 +9,17 @@ from ruleforge.language.functions import Expander
 from ruleforge.language.gc_pause import collector_paused
 from ruleforge.language.growth import item_limit
 from ruleforge.language.includes import Includer
-from ruleforge.language.inferred_inputs import declaration
+from ruleforge.language.inferred_inputs import declaration, untyped_inputs
 from ruleforge.language.nulls import without_null_tests
 from ruleforge.language.parser import parse
 from ruleforge.language.program import Definition, Program, dependency_order
 from ruleforge.language.spelling import listing, short_name, shorten, spell_name, spell_value
 from ruleforge.language.type_checker import TypeChecker
-from ruleforge.language.type_hints import quotes_hint
+from ruleforge.language.type_hints import field_hint, quotes_hint
 from ruleforge.language.types import Type, field_path, type_of
 from ruleforge.language.unification import TypeVariable, unify
 from ruleforge.language.validation import check_structure
-from ruleforge.language.vocabulary import NULL_WORDS
+from ruleforge.language.vocabulary import MAX_LEVELS, NULL_WORDS
 
 
 @collector_paused()
@@ -70,11 +69,18 @@ class _Checker:
         for name in dependency_order(self.reads, self.definitions, self._report_cycle):
             self._type(self.definitions[name])
         self.types.finish()
-        untyped = self._check_inferred()
+        for node in self.inferred:
+            for owner, rest in self._owners(node.name):
+                if self.variables[owner.name].is_list:
+                    self._unknown(node, field_hint(owner.name, rest))
+        untyped = untyped_inputs(
+            self.inferred, self.definitions, self.variables, self.findings, self.types.grows
+        )
         for node in self.definitions.values():
             if not self.variables[node.name].type and self.variables[node.name].is_too_deep:
-                message = f"the lists of {short_name(node.name)} are nested too deep"
+                message = f"the lists of {short_name(node.name)} nest deeper than {MAX_LEVELS}"
                 self.findings.add(node.name_span, "too-deep", message)
+                break
         if any(found.code == "too-deep" for found in self.findings.found):
             raise RulesError(dict.fromkeys(self.findings.found))
         program = self._program(untyped)
@@ -148,14 +154,17 @@ class _Checker:
             near = self.findings.near_name(name, (f"{owner.name}.{e}" for e in owner.extra_names))
             hint = near or f"no rule of {spell_name(owner.name)} has such an extra"
         elif lists:
-            hint = _list_hint(lists[0][0].name, lists[0][1])
+            hint = field_hint(lists[0][0].name, lists[0][1])
         elif self.has_inputs:
             hint = self._unknown_hint(name)
         else:
             self.inferred.append(tree.Input(name, None, span=use.span, name_span=use.span))
             self.definitions[name] = self.inferred[-1]
             return
-        self.findings.add(use.span, "unknown-name", f"unknown name {short_name(name)}", hint)
+        self._unknown(use, hint)
+
+    def _unknown(self, use: tree.Name | tree.Input, hint: Hint | str) -> None:
+        self.findings.add(use.span, "unknown-name", f"unknown name {short_name(use.name)}", hint)
 
     def _unknown_hint(self, name: str) -> Hint | str:
         listed = (d.values for d in self.definitions.values() if hasattr(d, "values"))
@@ -258,37 +267,3 @@ class _Checker:
         elif values or reasons:
             reason = "with declared values" if values else reasons[0]
             self.findings.add(result.span, "bad-result", f"{reason}, a result is a literal", hint)
-
-    def _check_inferred(self) -> frozenset[str]:
-        """Return the inputs that need no type, since they are only tested for being missing."""
-        unknown = [node for node in self.inferred if self.variables[node.name].is_free]
-        for node in self.inferred:
-            for owner, rest in self._owners(node.name):
-                if self.variables[owner.name].is_list:
-                    message, hint = (
-                        f"unknown name {short_name(node.name)}",
-                        _list_hint(owner.name, rest),
-                    )
-                    self.findings.add(node.span, "unknown-name", message, hint)
-        uses: Counter[str] = Counter()
-        for definition in self.definitions.values() if unknown else ():
-            for part in tree.nodes_in(definition):
-                match part:
-                    case tree.Name(name=name):
-                        uses[name] += 1
-                    case tree.IsMissing(operands=(tree.Name(name=name),)):
-                        uses[name] -= 1
-        for node in unknown:
-            if uses[node.name]:
-                message = f"nothing tells the type of {short_name(node.name)}"
-                hint = quotes_hint(node.name, "declare it in an `inputs` block, or ")
-                self.findings.add(node.span, "unknown-type", message, hint)
-        return frozenset(node.name for node in unknown)
-
-
-def _list_hint(name: str, field: str) -> str:
-    listed = spell_name(name)
-    if field in ("length", "size", "count"):
-        return f"{listed} is a list; write length({listed})"
-    item = spell_name(f"i.{field}")
-    return f"{listed} is a list; go through it, as in sum({item} for i in {listed})"

@@ -47,20 +47,20 @@ _COMMON_MISTAKES = {
     r"\?\.": "a plain dot will do: a field of what is missing is missing",
     r"\?": "there is no `? :`; write `if CONDITION then A else B`",
     r"(?i:elif|elsif|elseif)\b": "write `else if`",
-    r"(?i:else)\b": "the default of a block is written `otherwise: RESULT`; as a value, "
-    "`if ... then ... else ...` needs parentheses when it is a part of something",
+    r"(?i:else)\b": "the default of a block is written `otherwise: RESULT`",
     r"(?i:between)\b": "write a range as in 18 <= age <= 65",
     r"\d+[^\W\d]": "a name that starts with a digit goes in backticks; a number takes no unit",
 }
 # The same, where the mistake starts with the token before the error.
 _PAIRS = {
     "<>": "write `!=`",
-    "=>": "write `>=` to compare, or `then` before a result",
+    "=>": "write `>=` to compare, `then` before a result, or a loop: any(x > 1 for x in xs)",
     "**": "there is no `**`; write power(a, b)",
     "->": "write `then` before a result",
     "=<": "write `<=`",
     "//": "a comment starts with `#`",
 }
+_NEEDS_ELSE = "an `if` that gives a value needs an `else`, which may be `else missing`"
 
 
 def unexpected(
@@ -71,6 +71,7 @@ def unexpected(
     if not found:
         end = last.span.end
         hint: Hint | str = "a `{` is still open" if "RBRACE" in accepted else ""
+        hint = _NEEDS_ELSE if "_ELSE" in accepted else hint
         return Span(end, end), f"expected {expected(accepted)}, but the file ends", hint
     message = f"expected {expected(accepted)}, but found `{visible(shorten(found[0]))}`"
     line = text[start : start + 200].partition("\n")[0]
@@ -113,16 +114,16 @@ def _by_context(found: str, line: str, accepted: set[str], last: Token) -> Hint 
     word = found.lower()
     if word == "if" and "TRUE" in accepted:
         return "here `if CONDITION then A else B` needs parentheses around it"
-    if word == "if" and "TIMES" in accepted and re.search(r"(?i)\belse\b", line):
+    if word == "if" and "RULE" not in accepted and re.search(r"(?i)\belse\b", line):
         return "the condition comes first: `if CONDITION then A else B`"
-    if word == "for" and "TIMES" in accepted:
+    if word == "for" and "QUOTED_NAME" not in accepted:
         return "a loop has one `for`, and stands in [ ] or alone in a call such as sum( )"
     if found == "[" and "TIMES" in accepted:
         return "a list has no index; go through it, as in sum(i.price for i in items)"
     if found == "{" and last.kind == "_COLON" and "LBRACKET" in accepted and "TRUE" in accepted:
         return "records stand in a list, [{ ... }]; one record's fields are inputs, as customer.age"
     if "_ELSE" in accepted:
-        return "an `if` that gives a value needs an `else`, which may be `else missing`"
+        return _NEEDS_ELSE
     if "MISSING" in accepted and not accepted & {"TRUE", "NAME"}:
         return "`is` is only for `is missing` and `is not missing`; compare with `=` or `!=`"
     if word in RESERVED and "QUOTED_NAME" in accepted and word not in ("then", "and", "or"):

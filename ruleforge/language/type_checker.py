@@ -14,10 +14,10 @@ from ruleforge.language.builtins import (
     Parameter,
     spell_arity,
 )
-from ruleforge.language.diagnostics import Findings, suggestion
+from ruleforge.language.diagnostics import Findings
 from ruleforge.language.spelling import listing, short_name, shorten
 from ruleforge.language.tree import Expr
-from ruleforge.language.type_hints import list_hint, mismatch_hint
+from ruleforge.language.type_hints import list_hint, mismatch_hint, word_hint
 from ruleforge.language.types import TYPES_BY_CLASS, Type, field_path, type_of
 from ruleforge.language.unification import TypeVariable, unify
 
@@ -265,7 +265,7 @@ class TypeChecker:
     def _call(self, node: tree.Call, operands: list[TypeVariable]) -> TypeVariable:
         name, builtin, generic = node.function, FUNCTIONS.get(node.function), TypeVariable()
         if builtin is None:
-            hint = suggestion(name, [*self.functions, *FUNCTIONS])
+            hint = word_hint(name, [*self.functions, *FUNCTIONS])
             self.findings.add(node.span, "unknown-function", f"unknown function {name}", hint)
             return generic
         self.grows |= name in ("concat", "split")

@@ -8,6 +8,7 @@ from ruleforge.language import tree
 from ruleforge.language.diagnostics import Findings, Hint, suggestion
 from ruleforge.language.spelling import is_date_format, listing, spell_name, spell_value
 from ruleforge.language.strategies import GROUP_STRATEGIES, STRATEGIES
+from ruleforge.language.type_hints import word_hint
 from ruleforge.language.types import Type, is_number, type_of
 
 # For each kind of node, what messages call it and the attributes that it takes.
@@ -75,7 +76,7 @@ def check_unique(nodes: Iterable[tree.Named], findings: Findings) -> None:
 def _check_word(word: tree.Word, what: str, options: Sequence[str], findings: Findings) -> None:
     if word.text not in options:
         message = f"unknown {what} {word.text}"
-        findings.add(word.span, f"unknown-{what}", message, suggestion(word.text, options))
+        findings.add(word.span, f"unknown-{what}", message, word_hint(word.text, options))
 
 
 def _check_attributes(node: tree.Named | tree.Inputs, findings: Findings) -> None:

@@ -31,7 +31,7 @@ def read_table(
     by the declared names and types, and any labels. `target` names the column of labels.
 
     `options` are the commands' flags: `format`, `sep`, `quotes`, `encoding`, `sheet`, `skip`,
-    `decimal`, `date_format`, `missing` as in `learn`, and `types` such as {"zip": "text"}.
+    `header`, `decimal`, `date_format`, `missing` as in `learn`, and `types` like {"zip": "text"}.
     """
     with needs_dependencies("read_table"):  # A decorator would take the blame for its warnings.
         from pandas.api.types import infer_dtype

@@ -105,11 +105,15 @@ def with_flags(
 
 
 def _reading_flag(flag: str, metavar: str, text: str) -> Any:
-    option = typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Reading DATA")
-    return Annotated[list[str] | None, option]
+    option = typer.Option(flag, metavar=metavar or None, help=text, rich_help_panel="Reading DATA")
+    return Annotated[list[str] | None, option] if metavar else Annotated[bool | None, option]
 
 
-reads_data = with_flags("options", {n: _reading_flag(*f) for n, f in FLAGS.items()}, parse_options)
+def _read_options(given: dict[str, Any]) -> ReadOptions:
+    return parse_options({n: [str(v)] if isinstance(v, bool) else v for n, v in given.items()})
+
+
+reads_data = with_flags("options", {n: _reading_flag(*f) for n, f in FLAGS.items()}, _read_options)
 
 
 def read_training(

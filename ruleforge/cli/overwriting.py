@@ -39,7 +39,7 @@ _RULES = re.compile(
     re.VERBOSE,
 )
 # JSON is left out, since it may hold either.
-_DATA_SUFFIXES = {*SUFFIXES, ".xls", ".ods"} - {".json", ".c50"}
+_DATA_SUFFIXES = {*SUFFIXES} - {".json", ".c50"}
 _C50_SUFFIXES = (".names", ".data", ".test", ".cases")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -13,14 +13,10 @@ from ruleforge.cli.files import DataFile, DecisionName, IncludeFolder, MaxBytes,
 from ruleforge.cli.overwriting import check_output
 from ruleforge.cli.terminal import say, warn, working
 from ruleforge.data.read_options import OUTPUT_FORMATS, ReadOptions
-from ruleforge.engine.outcome import plain
 from ruleforge.errors import UsageError
 from ruleforge.language.spelling import counted, listing
 from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.ruleset import load
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FORMATS = listing(OUTPUT_FORMATS, "or")
 
@@ -59,15 +55,15 @@ def run(
 
     from ruleforge.data.inputs import KEEP_GOING_ADVICE, Inputs
     from ruleforge.data.open_table import open_table, output_format, write_table
-    from ruleforge.data.tables import Batch, objects
-    from ruleforge.data.writers import converted, output_columns
+    from ruleforge.data.tables import Batch
+    from ruleforge.data.writers import Decided, output_columns
     from ruleforge.engine.reason_codes import scored_by
     from ruleforge.engine.table import frames, reason_codes
 
     added = [] if reasons is None else reason_codes.column_names(reasons)
     scored = [scored_by(program, targets).name] if reasons else []
 
-    def decided(batch: Batch) -> list[pd.Series]:
+    def decided(batch: Batch) -> Decided:
         frame = inputs.read(batch)
         if not keep_going:
             batch.check()
@@ -79,18 +75,22 @@ def run(
             found = found[outcomes.iloc[:, -1].isna()] if keep_going else found
             for name, column in found.items():
                 outcomes.insert(outcomes.shape[1] - keep_going, name, column, allow_duplicates=True)
-        if keep_going:
+        if batch.faults:
             outcomes = outcomes.astype(object)
             outcomes.loc[list(batch.faults)] = None
             outcomes.loc[list(batch.faults), "error"] = list(batch.faults.values())
+        if keep_going:
             inputs.count_refused(batch, outcomes["error"].dropna().to_dict())
-        # So that a whole number is written the same way, whatever else its batch holds.
-        cells = (converted(column, plain) for _, column in outcomes.items())
-        return [*batch.columns, *(objects(column, outcomes.index) for column in cells)]
+        if batch.progress:
+            progress(batch.progress)
+        return Decided([*batch.columns, *(column for _, column in outcomes.items())], batch.records)
 
     on_screen = files.is_standard(output) and sys.stdout.isatty()
     kind, wanted = output_format(output, to, excel), program.input_names(targets)
-    with working("Deciding", on_screen), open_table(data, options, wanted, say) as table:
+    with (
+        working("Deciding", on_screen) as progress,
+        open_table(data, options, wanted, say) as table,
+    ):
         inputs = Inputs(table, program, targets)
         columns = output_columns(table, program, targets, keep_going, added)
         with files.delivering(output) as file:

@@ -70,7 +70,8 @@ def working(task: str, hidden: bool = False) -> Iterator[Callable[[float], None]
     from rich import progress
     from rich.console import Console
 
-    parts = [progress.TextColumn(task), progress.BarColumn(), progress.TimeElapsedColumn()]
+    parts = [progress.TextColumn(task), progress.BarColumn(), progress.TaskProgressColumn()]
+    parts.append(progress.TimeElapsedColumn())
     console = Console(stderr=True)
     with progress.Progress(*parts, console=console, transient=True, redirect_stdout=False) as bar:
         line = bar.add_task(task, total=None)

@@ -1,9 +1,80 @@
-"""Turns a column that Arrow holds into Python's values."""
+"""Moves a column between pandas, Arrow and Python's values."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ruleforge.engine.table.columns import distinct_cells
+from ruleforge.engine.table.encoding import Indexes, Mask
+
+
+def as_series(cells: pa.Array | pa.ChunkedArray, index: pd.Index) -> pd.Series:
+    return pd.Series(pd.arrays.ArrowExtensionArray(cells), index, copy=False)
+
+
+def arrow_of(column: pd.Series) -> pa.Array | None:
+    """Return the cells as one array, if Arrow holds them."""
+    if not isinstance(column.array, pd.arrays.ArrowExtensionArray):
+        return None
+    cells = column.array.__arrow_array__()
+    if cells.num_chunks == 1:
+        return cells.chunk(0)
+    # Together, the chunks may pass the 2 GB of a plain array of strings.
+    return (cells.cast(pa.large_string()) if is_text(cells.type) else cells).combine_chunks()
+
+
+def texts_of(column: pd.Series) -> pa.Array | None:
+    """Return the cells as one array, if Arrow holds them as text."""
+    cells = arrow_of(column)
+    return cells if cells is not None and is_text(cells.type) else None
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def bytes_of(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[Any]]:
+    """Return a view of the texts' bytes, and the offsets in it at which they start and end."""
+    _, offsets, data = texts.buffers()
+    width = np.int64 if texts.type in (pa.large_string(), pa.large_binary()) else np.int32
+    if not len(texts):
+        return np.zeros(0, np.uint8), np.zeros(1, width)
+    ends = np.frombuffer(offsets, width, texts.offset + len(texts) + 1)[texts.offset :]
+    view = np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]]
+    return view, ends - ends[0] if ends[0] else ends
+
+
+def as_buffer(texts: pa.Array) -> pa.Buffer:
+    """Copy the texts' bytes into Arrow's own memory, which its threads free without the GIL."""
+    return pa.concat_arrays([texts]).buffers()[2]
+
+
+def holds_any(texts: pa.Array, characters: str) -> bool:
+    """Whether any text has one of these ASCII characters. It is far quicker than a pattern."""
+    data = bytes_of(texts)[0].tobytes()
+    return any(character in data for character in characters.encode())
+
+
+def matching(texts: pa.Array, pattern: str) -> Mask:
+    """Return the rows in which RE2 finds the pattern."""
+    return as_mask(pc.match_substring_regex(texts, pattern))
+
+
+def as_mask(flags: pa.Array) -> Mask:
+    mask: Mask = (flags.fill_null(False) if flags.null_count else flags).to_numpy(False, True)
+    return mask
+
+
+def distinct(column: pd.Series) -> tuple[Indexes, list[Any]]:
+    """Factorize a column: return each row's code, and the cells that the codes index."""
+    if (texts := texts_of(column)) is None:
+        return distinct_cells(column)
+    codes = texts.dictionary_encode(null_encoding="encode")
+    return codes.indices.to_numpy(), codes.dictionary.to_pylist()
 
 
 def holds_bytes(column: pd.Series) -> bool:
@@ -18,11 +89,10 @@ def needs_converting(column: pd.Series) -> bool:
 
 def python_cells(column: pd.Series) -> list[Any]:
     """The cells, with a 32-bit float as its shortest decimal, and bytes as their text in UTF-8."""
-    if not needs_converting(column):
+    if (cells := arrow_of(column)) is None:
         return column.tolist()
-    cells = column.array.__arrow_array__()
-    kind = cells.type
-    return [_converted(cell, kind) for cell in cells.to_pylist()]
+    values: list[Any] = cells.to_pylist()
+    return [_converted(v, cells.type) for v in values] if needs_converting(column) else values
 
 
 def _converted(cell: Any, kind: Any) -> Any:

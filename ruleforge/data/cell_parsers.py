@@ -19,6 +19,9 @@ from ruleforge.language.types import Type
 
 Readings: TypeAlias = tuple[Any, Any]
 
+# In a text column only the first three are missing: NA may be Namibia.
+MISSING_TEXT = ("", "?", "#N/A")
+MISSING = frozenset((*MISSING_TEXT, "na", "n/a", "nan", "null", "#n/a"))
 BOOLS = dict.fromkeys(("true", "t", "yes", "y", "1"), True)
 BOOLS |= dict.fromkeys(("false", "f", "no", "n", "0"), False)
 

@@ -5,18 +5,22 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from ruleforge.data.arrow_cells import distinct, texts_of
 from ruleforge.data.cell_parsers import (
     BOOLS,
+    MISSING,
+    MISSING_TEXT,
     Readings,
     cell_text,
     date_by_format,
     has_short_year,
-    plain_numbers,
 )
 from ruleforge.data.column_matching import bind
 from ruleforge.data.locale_inference import (
@@ -30,9 +34,10 @@ from ruleforge.data.locale_inference import (
     signs_of,
 )
 from ruleforge.data.tables import LONGEST_CELL, Batch, Field, Table, objects, too_long
+from ruleforge.data.units import PERCENT, without_unit
+from ruleforge.data.whole_columns import Numbers, cast_numbers, trimmed_texts
 from ruleforge.engine.fields import CONVERTERS, Unreadable, is_missing
 from ruleforge.engine.table.columns import (
-    distinct_cells,
     has_long_integers,
     narrow_floats,
     read_column,
@@ -40,14 +45,10 @@ from ruleforge.engine.table.columns import (
 from ruleforge.engine.table.encoding import Codebook
 from ruleforge.errors import AbsentColumnError, UsageError
 from ruleforge.language.missing_marks import marks_for
-from ruleforge.language.numbers import EXACT_INTEGERS
 from ruleforge.language.spelling import shorten, spell_bare, spell_name, spell_value
 from ruleforge.language.tree import Value
 from ruleforge.language.types import Type
 
-# In a text column only the first three are missing: NA may be Namibia.
-_MISSING_TEXT = ("", "?", "#N/A")
-_MISSING = frozenset((*_MISSING_TEXT, "na", "n/a", "nan", "null", "#n/a"))
 NO_READING = (None, None)
 
 
@@ -64,6 +65,7 @@ class Declared:
     fields: frozenset[tuple[Field, Type]] = frozenset()
     # A mark of no value, such as -99.9, shows nothing of how a file is written.
     mark_texts: frozenset[str] = frozenset()
+    units: frozenset[tuple[Field, str]] = frozenset()
 
 
 class GivenMarks(NamedTuple):
@@ -103,8 +105,11 @@ class Reader:
         self.table, self.options, self.declared = table, table.options, declared or Declared({})
         self.decimal = self.options.decimal or table.decimal
         self.marks = _given_marks(table)
+        self._respelled = [text for text in self.declared.texts if text != text.strip()]
         marks = self.declared.mark_texts.union(self.marks.everywhere, *self.marks.by_field.values())
-        self.conventions = Conventions(table, dict(self.declared.fields), marks)
+        # The unit or currency that a field's numbers may carry.
+        self.units = dict(self.declared.units)
+        self.conventions = Conventions(table, dict(self.declared.fields), marks, self.units)
 
     def read(
         self, batch: Batch, field: Field, kind: Type, marks: Iterable[Value] = ()
@@ -116,28 +121,82 @@ class Reader:
         """
         column, marks = batch.cells(field), {*marks, *self.marks_of(field, kind)}
         marks |= {*map(spell_bare, marks)}
-        if kind is Type.NUMBER and column.dtype.kind in "iuf" and not has_long_integers(column):
+        if kind is Type.TEXT:
+            return self._texts(batch, field, marks)
+        if kind is Type.NUMBER and field.percent and self.units.get(field) == PERCENT:
+            column = objects([*map(_as_percentage, column.tolist())], batch.index)
+        if (
+            kind is Type.NUMBER
+            and (numbers := self._numbers(batch, field, column, marks)) is not None
+        ):
+            return numbers
+        return self._cell_by_cell(batch, field, kind, column, marks)
+
+    def cast(self, field: Field, texts: pa.Array, marks: Collection[Value]) -> Numbers:
+        """Convert the cells that are plain numbers, under the decimal mark that is most likely."""
+        known = self.conventions.applied.get(field)
+        known = known if self.decimal is None else ".,".index(self.decimal)
+        sides = {sign.side for sign in self.conventions.signs[field]}
+        side = max(sides, default=int(self.table.commas_likely)) if known is None else known
+        words = [mark for mark in marks if isinstance(mark, str)]
+        return cast_numbers(
+            texts, side, known is not None, bool(sides), self.units.get(field), words
+        )
+
+    def _numbers(
+        self, batch: Batch, field: Field, column: pd.Series, marks: Collection[Value]
+    ) -> pd.Series | None:
+        """Convert a column whole, but for the cells that fail. None if it must go cell by cell."""
+        if column.dtype.kind in "iuf" and not has_long_integers(column):
             if not marks and (narrow := narrow_floats(column)) is not None:
                 return pd.Series(narrow, batch.index)
-            numbers = read_column(column, kind, Codebook())[0]
-            marked = np.isin(numbers, [mark for mark in marks if type(mark) is float])
-            return pd.Series(numbers, batch.index).mask(marked)
-        places, cells = distinct_cells(column)
-        if kind is Type.TEXT:
-            values: list[Any] = [self._text(cell, marks) for cell in cells]
-            if max((len(v) for v in values if type(v) is str), default=0) > LONGEST_CELL:
-                raise too_long(f"{batch.source}: {spell_name(field.name)}")
+            values, rest = read_column(column, Type.NUMBER, Codebook())[0], None
+        elif (texts := texts_of(column)) is not None:
+            values, rest, side, shows_side = self.cast(field, texts, marks)
+            if shows_side and not self.decimal:
+                self.conventions.observe(field, {Evidence(side)})
+            others = (
+                self._cell_by_cell(batch, field, Type.NUMBER, column[rest], marks)
+                if rest.any()
+                else None
+            )
+            if any(sign.side != side for sign in self.conventions.signs[field]):
+                return None
         else:
-            cells = ["" if _is_among(cell, marks) else cell for cell in cells] if marks else cells
-            plain = kind is Type.NUMBER and self._plain_numbers(field, cells)
-            values = plain or self._values(batch, field, kind, cells, marks)
-            if marks:
-                values = [None if _is_among(value, marks) else value for value in values]
+            return None
+        if floats := [mark for mark in marks if type(mark) is float]:
+            values = np.where(np.isin(values, floats), np.nan, values)
+        if rest is not None and others is not None:
+            values = values.astype(others.to_numpy().dtype)
+            values[rest] = others.to_numpy()
+        return pd.Series(values, batch.index, values.dtype, copy=False)
+
+    def _texts(self, batch: Batch, field: Field, marks: Collection[Value]) -> pd.Series:
+        if (texts := texts_of(column := batch.cells(field))) is None:
+            places, cells = distinct(column)
+            values = objects([self._text(cell, marks) for cell in cells]).to_numpy()
+            longest = max((len(value) for value in values if type(value) is str), default=0)
+        else:
+            special = [*MISSING_TEXT, *self._respelled, *(m for m in marks if isinstance(m, str))]
+            places, values, rest, longest = trimmed_texts(texts, special)
+            for place, cell in rest.items():
+                values[place] = self._text(cell, marks)
+        if longest > LONGEST_CELL:
+            raise too_long(f"{batch.source}: {spell_name(field.name)}")
+        return pd.Series(values.take(places), batch.index, object, copy=False)
+
+    def _cell_by_cell(
+        self, batch: Batch, field: Field, kind: Type, column: pd.Series, marks: Collection[Value]
+    ) -> pd.Series:
+        """Read each distinct cell of some rows."""
+        places, cells = distinct(column)
+        cells = ["" if _is_among(cell, marks) else cell for cell in cells] if marks else cells
+        values = self._values(batch, field, kind, cells, marks)
+        if marks:
+            values = [None if _is_among(value, marks) else value for value in values]
         if kind is Type.NUMBER and all(value is None or type(value) is float for value in values):
-            return pd.Series(np.array(values, float)[places], batch.index)
-        return pd.Series(
-            objects(values, pd.RangeIndex(len(values))).array.take(places), batch.index, object
-        )
+            return pd.Series(np.array(values, float)[places], column.index, copy=False)
+        return pd.Series(objects(values).to_numpy().take(places), column.index, object, copy=False)
 
     def marks_of(self, field: Field, kind: Type) -> tuple[Value, ...]:
         """Return a field's --missing marks, as texts and as the values that they spell."""
@@ -153,6 +212,8 @@ class Reader:
                 return self.readings(cell_text(cell), field, kind)
             return value, value
         text = cell.strip()
+        if kind is Type.NUMBER and field in self.units:
+            text = without_unit(text, self.units[field])
         if kind is Type.BOOL:
             return (value := BOOLS.get(text.lower())), value
         pattern = kind is Type.DATE and (self.options.date_format or field.date_format)
@@ -175,18 +236,6 @@ class Reader:
         first_code = re.search("%.", self.declared.date_format or "")
         return {"%d": DAY_FIRST, "%m": MONTH_FIRST}.get(first_code[0]) if first_code else None
 
-    def _plain_numbers(self, field: Field, cells: list[Any]) -> list[float] | None:
-        """The fast path of `_values`, or None if the column may have decimal commas."""
-        commas = self.decimal == "," or self.conventions.applied.get(field) == COMMA
-        if commas or not (plain := plain_numbers(cells)):
-            return None
-        signs = {Evidence(POINT)} if plain[1] and not self.decimal else set()
-        self.conventions.observe(field, signs)
-        are_short = not (np.abs(plain[0]) >= EXACT_INTEGERS).any()
-        return (
-            plain[0] if are_short and self.conventions.signs[field] <= {Evidence(POINT)} else None
-        )
-
     def _text(self, cell: Any, marks: Collection[Value]) -> Any:
         typed = cell_text(cell)
         text, written = typed.strip(), self.declared.texts
@@ -196,7 +245,7 @@ class Reader:
             return cell
         if text in written:
             return written.get(typed, written[text])
-        return None if text in _MISSING_TEXT else text
+        return None if text in MISSING_TEXT else text
 
     def _values(
         self, batch: Batch, field: Field, kind: Type, cells: list[Any], marks: Collection[Value]
@@ -234,7 +283,11 @@ def is_missing_cell(cell: Any, marks: Collection[Value]) -> bool:
     """Whether the cell is missing in a column of any type but text."""
     if not isinstance(cell, str):
         return is_missing(cell) or bool(marks and cell_text(cell) in marks)
-    return (text := cell.strip()).lower() in _MISSING or text in marks
+    return (text := cell.strip()).lower() in MISSING or text in marks
+
+
+def _as_percentage(cell: Any) -> Any:
+    return float(Decimal(repr(cell)).scaleb(2)) if type(cell) in (int, float) else cell
 
 
 def _is_among(value: Any, marks: Collection[Value]) -> bool:

@@ -6,13 +6,14 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from ruleforge.data.read_options import FLAGS, ReadOptions, parse_options
+from ruleforge.data.read_options import FLAGS, HEADER_FLAGS, ReadOptions, parse_options
 from ruleforge.errors import UsageError
 from ruleforge.language.spelling import suggest, visible
 
 _COMMENT = re.compile(r"#\s*data:(.*)")
 _FLAG_START = re.compile(r"(?:^|\s)--")
-_NAMES = {flag: name for name, (flag, _, _) in FLAGS.items()}
+_NAMES = {flag: name for name, (flag, _, _) in FLAGS.items() if name != "header"}
+_NAMES |= dict.fromkeys(HEADER_FLAGS, "header")
 
 
 class Scoring(NamedTuple):
@@ -59,6 +60,8 @@ def read_data_comment(comment: str) -> tuple[str, ReadOptions, Scoring]:
         flag, equals, attached = word.partition("=")
         if flag not in _NAMES:
             raise UsageError(f"No such option: {flag}; {suggest(flag, list(_NAMES))}")
+        if flag in HEADER_FLAGS:
+            equals, attached = "=", str(HEADER_FLAGS[flag])
         if (value := attached if equals else next(rest, None)) is None:
             raise UsageError(f"{flag} needs a value")
         given[_NAMES[flag]].append(value)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ruleforge.data.cell_parsers import cell_text
@@ -54,13 +55,15 @@ class Inputs:
 
     def read(self, batch: Batch) -> pd.DataFrame:
         columns = {name: self.column(batch, field, name) for name, field in self.fields.items()}
-        frame = pd.DataFrame(columns, index=batch.index)
+        frame = pd.DataFrame(columns, index=batch.index, copy=False)
         for name, field, other in self._case_twins:
             batch.refuse_other_case(name, batch.cells(field), other.name, batch.cells(other))
-        gaps = frame.isna()
+        incomplete = np.zeros(len(frame), bool)
+        for name, column in columns.items():
+            incomplete |= (gaps := pd.isna(column.array))
+            self.gaps[name] += int(np.count_nonzero(gaps))
         self.rows += len(frame)
-        self.incomplete += int(gaps.any(axis=1).sum())
-        self.gaps.update({name: int(gaps[name].sum()) for name in columns})
+        self.incomplete += int(np.count_nonzero(incomplete))
         return frame
 
     def column(self, batch: Batch, field: Field, name: str) -> pd.Series:

@@ -9,9 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ruleforge.data.arrow_cells import distinct
 from ruleforge.data.cell_parsers import Readings, date_readings, number_readings, plain_numbers
 from ruleforge.data.tables import Field, Table
-from ruleforge.engine.table.columns import distinct_cells
+from ruleforge.data.units import without_unit
 from ruleforge.language.types import Type
 
 READINGS: dict[Type, Callable[[str], Readings]] = {
@@ -23,6 +24,8 @@ POINT, COMMA = 0, 1
 DAY_FIRST, MONTH_FIRST = 0, 1
 # What stands between thousands, under each decimal mark.
 _GROUP_MARKS = ",."
+# If none of this many cells has a reading, the rest of their column is not looked at.
+_SAMPLE = 100
 
 
 class Evidence(NamedTuple):
@@ -34,9 +37,15 @@ class Evidence(NamedTuple):
 
 
 class Conventions:
-    def __init__(self, table: Table, types: Mapping[Field, Type], marks: Collection[str]) -> None:
+    def __init__(
+        self,
+        table: Table,
+        types: Mapping[Field, Type],
+        marks: Collection[str],
+        units: Mapping[Field, str],
+    ) -> None:
         """`types` are those of a ruleset's inputs. A missing mark is no evidence."""
-        self.table, self.types, self.marks = table, types, marks
+        self.table, self.types, self.marks, self.units = table, types, marks, units
         self.signs: defaultdict[Field, set[Evidence]] = defaultdict(set)
         self.applied: dict[Field, int] = {}
         self._in_file: dict[Type, dict[Field, set[Evidence]]] = {}
@@ -94,9 +103,11 @@ class Conventions:
             found: dict[Field, set[Evidence]] = defaultdict(set)
             for batch in self.table.batches():
                 for field in self.table.fields:
-                    cells = distinct_cells(batch.cells(field))[1]
+                    cells = [cell for cell in distinct(batch.cells(field))[1] if type(cell) is str]
                     if self.marks:
-                        cells = [c for c in cells if type(c) is str and c.strip() not in self.marks]
+                        cells = [c for c in cells if c.strip() not in self.marks]
+                    if unit := self.units.get(field):
+                        cells = [without_unit(cell.strip(), unit) for cell in cells]
                     found[field] |= _column_signs(cells, kind)
             self._in_file[kind] = found
         return self._in_file[kind]
@@ -114,6 +125,10 @@ def _column_signs(cells: list[Any], kind: Type) -> set[Evidence]:
     if plain := plain_numbers(cells):
         return {Evidence(POINT)} if plain[1] and kind is Type.NUMBER else set()
     texts = [cell.strip() for cell in cells if isinstance(cell, str) and re.search(r"\d", cell)]
+    if len(texts) > _SAMPLE and {*map(READINGS[kind], texts[:: len(texts) // _SAMPLE])} == {
+        (None, None)
+    }:
+        return set()
     pairs = [*map(READINGS[kind], texts)]
     # In a column of codes or addresses, a few may look like numbers by chance.
     return signs_of(texts, pairs) if pairs.count((None, None)) * 10 <= len(pairs) else set()

@@ -13,12 +13,22 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ruleforge.data import writers
-from ruleforge.data.formats import arff, c50, delimited, excel, json_records, parquet
+from ruleforge.data.formats import (
+    arff,
+    c50,
+    delimited,
+    excel,
+    json_records,
+    other_sheets,
+    parquet,
+    parquet_writer,
+)
 from ruleforge.data.formats.source import Source
+from ruleforge.data.guards import FormulaGuard, TerminalGuard
 from ruleforge.data.read_options import OUTPUT_FORMATS, SUFFIXES, ReadOptions
 from ruleforge.data.tables import Table, check_width
 from ruleforge.data.totals import without_totals
-from ruleforge.data.writers import Batches, Column, FormulaGuard, TerminalGuard
+from ruleforge.data.writers import Batches, Column
 from ruleforge.errors import DataError, UsageError
 from ruleforge.language.spelling import listing
 
@@ -29,10 +39,13 @@ _READERS: dict[str, Callable[[Source], Table]] = {
     "jsonl": partial(json_records.read, named_lines=True),
     "parquet": parquet.read,
     "xlsx": excel.read,
+    "xls": other_sheets.read,
+    "ods": other_sheets.read,
     "arff": arff.read,
     "c50": c50.read,
 }
-_UNREADABLE = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".rules")
+_SHEETS = ("xlsx", "xls", "ods")
+_UNREADABLE = (".numbers", ".zip", ".bz2", ".xz", ".zst", ".rules")
 
 
 def format_of(path: Path) -> str | None:
@@ -50,28 +63,31 @@ def open_table(
     wanted: Iterable[str] = (),
     say: Callable[[str], object] = lambda _: None,
 ) -> Iterator[Table]:
-    """Open a data file, or standard input for `-`. `wanted` columns help to find the header.
+    """Open a data file, a folder of Parquet files, or standard input for `-`.
 
-    `say` is told what had to be assumed, and at the end which rows were passed over.
+    `wanted` columns help to find the header. `say` is told what had to be assumed, and at the end
+    which rows were passed over.
     """
     path = Path(path)
     kind = options.format or format_of(path) or ("c50" if c50.has_names(path) else None)
     with ExitStack() as stack:
         name = "standard input" if str(path) == "-" else str(path)
-        if str(path) == "-" or not path.is_file():  # A pipe can be read only once.
+        if str(path) != "-" and path.is_dir():
+            kind = "parquet"
+        elif str(path) == "-" or not path.is_file():  # A pipe can be read only once.
             stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "data")
             with path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
         source = Source(name, path, options, tuple(wanted))
         kind = kind or ("json" if json_records.starts_as_json(source) else "csv")
-        if options.sheet is not None and kind != "xlsx":
+        if options.sheet is not None and kind not in _SHEETS:
             raise UsageError(f"--sheet is for Excel files, and {name} is read as {kind}")
         table = replace(_READERS[kind](source), options=options)
         check_width(name, len(table.fields))
         for note in table.notes:
             say(note)
-        yield without_totals(table) if kind in ("csv", "tsv", "xlsx") else table
+        yield without_totals(table) if kind in ("csv", "tsv", *_SHEETS) else table
         for note in table.passed_over.values():
             say(note)
 
@@ -96,14 +112,14 @@ def write_table(
 ) -> list[str]:
     """Write the rows to the file that is open for `path`. Returns notes on escaped cells."""
     formulas, terminal = FormulaGuard(for_excel), TerminalGuard(file)
-    guard = list if verbatim else formulas
+    guard = None if verbatim else formulas
     delimited = partial(writers.write_delimited, for_excel=for_excel, guard=guard)
     by_kind: dict[str, Callable[[Any, list[Column], Batches], None]] = {
         "csv": partial(delimited, separator=","),
         "tsv": partial(delimited, separator="\t"),
         "json": writers.write_json,
         "jsonl": writers.write_json_lines,
-        "parquet": parquet.write,
+        "parquet": parquet_writer.write,
         "xlsx": excel.write,
     }
     if path and path.suffix.lower() == ".gz":

@@ -9,24 +9,26 @@ from ruleforge.errors import UsageError
 from ruleforge.language.spelling import is_date_format, listing
 from ruleforge.language.types import Type
 
-FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "arff", "c50")
-OUTPUT_FORMATS = FORMATS[:-2]
+FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "xls", "ods", "arff", "c50")
+OUTPUT_FORMATS = FORMATS[:6]
 SUFFIXES = {".ndjson": "jsonl", ".pq": "parquet", ".xlsm": "xlsx", ".names": "c50", ".tab": "tsv"}
-SUFFIXES |= {f".{name}": name for name in FORMATS}
+SUFFIXES |= {".xlsb": "xls"} | {f".{name}": name for name in FORMATS}
 _QUOTES = ("double", "backslash", "none")
 # For each field of ReadOptions: its flag, and the placeholder and text that --help shows.
 FLAGS = {
     "format": ("--format", "NAME", f"{listing(FORMATS, 'or')}."),
-    "sep": ("--sep", "CHAR", "What separates cells, or `tab`."),
+    "sep": ("--sep", "CHAR", "What separates cells, or `tab`, or `space`."),
     "quotes": ("--quotes", "NAME", "How a quote in a cell is written: double, backslash or none."),
     "encoding": ("--encoding", "NAME", "Such as cp1251."),
     "sheet": ("--sheet", "NAME", "An Excel sheet, or its number."),
     "skip": ("--skip", "N", "Lines above the header."),
+    "header": ("--header/--no-header", "", "Whether one row names the columns, or none."),
     "decimal": ("--decimal", "CHAR", "A point or a comma."),
     "date_format": ("--date-format", "FORMAT", "Such as %d/%m/%Y."),
     "missing": ("--missing", "[COLUMN=]MARK", "One more mark of no value. Repeatable."),
     "types": ("--type", "COLUMN=TYPE", "number, text, bool or date. Repeatable."),
 }
+HEADER_FLAGS = {"--header": True, "--no-header": False}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class ReadOptions:
     sheet: str | None = None
     # The number of lines above the header.
     skip: int | None = None
+    header: bool | None = None
     decimal: str | None = None
     date_format: str | None = None
     # Marks of a missing value, besides the usual ones. Each is MARK or COLUMN=MARK.
@@ -64,7 +67,9 @@ class ReadOptions:
     def flags(self) -> Iterator[str]:
         """Yield the words that give these options again, but for the types, which rules declare."""
         for name, value in vars(self).items():
-            if value is not None and name != "types":
+            if name == "header":
+                yield from (flag for flag, means in HEADER_FLAGS.items() if means is value)
+            elif value is not None and name != "types":
                 for each in value if name == "missing" else [value]:
                     yield from (FLAGS[name][0], str(each))
 
@@ -72,12 +77,16 @@ class ReadOptions:
 def parse_options(given: Mapping[str, Sequence[str] | None]) -> ReadOptions:
     """Build options from the texts given for each field. If a field takes one, the last counts."""
     values: dict[str, Any] = {name: texts[-1] for name, texts in given.items() if texts}
-    if values.get("sep") in ("tab", "\\t"):
-        values["sep"] = "\t"
+    if sep := values.get("sep"):
+        values["sep"] = {"tab": "\t", "\\t": "\t", "space": " "}.get(sep, sep)
     if (skip := values.get("skip")) is not None:
         if not (skip.isdecimal() and len(skip) < 19):
             raise UsageError(f"--skip must be a whole number of 0 or more, not {skip}")
         values["skip"] = int(skip)
+    if (header := values.get("header")) is not None:
+        if header not in ("True", "False"):
+            raise UsageError(f"header must be True or False, not {header}")
+        values["header"] = header == "True"
     values["missing"] = tuple(given.get("missing") or ())
     values["types"] = dict(map(_typed_column, given.get("types") or ()))
     return ReadOptions(**values)

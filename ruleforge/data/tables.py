@@ -9,8 +9,11 @@ from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ruleforge.data.arrow_cells import holds_bytes, python_cells
+from ruleforge.data.arrow_cells import arrow_of, as_series, holds_bytes, needs_converting, python_cells
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.engine.fields import descend, wrong_case
 from ruleforge.errors import ConflictError, DataError, RecordError
@@ -21,7 +24,7 @@ MOST_COLUMNS = 20_000
 LONGEST_CELL = 1_000_000
 LONGEST_ROW = 10_000_000
 # Enough to make the work per batch negligible, and few enough to keep memory flat.
-_BATCH_CELLS, BATCH_BYTES = 400_000, 8_000_000
+_BATCH_CELLS, BATCH_BYTES = 800_000, 8_000_000
 # Stands for a key that a record lacks. It is missing, as null is, but is not written out again.
 ABSENT = float("nan")
 
@@ -51,6 +54,8 @@ class Field:
     quoted: bool = False
     # The file says not to learn from it.
     unused: bool = False
+    # A spreadsheet shows its numbers as percentages.
+    percent: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,20 +64,33 @@ class Batch:
     # Rows are numbered from 1 through the whole file.
     index: pd.RangeIndex
     columns: Sequence[pd.Series]
-    lines: Sequence[int] = ()
+    lines: Sequence[int] | NDArray[Any] = ()
     # What is wrong with each row that cannot be read.
     faults: dict[int, str] = field(default_factory=dict)
+    # The share of the file that has been read with it, or 0 if that is not known.
+    progress: float = 0.0
+    # Each row as the text of a JSON object, in a file of those.
+    records: pa.Array | None = None
 
     def cells(self, field: Field) -> pd.Series:
         column = self.columns[field.column]
-        if field.path:
+        if field.path and (structs := arrow_of(column)) is not None:
+            for key in field.path.split("."):
+                is_inner = (
+                    pa.types.is_struct(structs.type) and structs.type.get_field_index(key) >= 0
+                )
+                structs = pc.struct_field(structs, [key]) if is_inner else pa.nulls(len(structs))
+            column = as_series(structs, self.index)
+        elif field.path:
             parent = field.name.removesuffix(f".{field.path}")
-            cells = [descend(cell, field.path, parent=parent) for cell in python_cells(column)]
+            cells = [descend(cell, field.path, parent=parent) for cell in column.tolist()]
             return objects(cells, self.index)
-        return objects(python_cells(column), self.index) if holds_bytes(column) else column
+        if holds_bytes(column) or (field.path and needs_converting(column)):
+            return objects(python_cells(column), self.index)
+        return column
 
     def place(self, row: Any) -> str:
-        line = self.lines[row - self.index.start] if self.lines else 0
+        line = self.lines[row - self.index.start] if len(self.lines) else 0
         return f"{self.source}: row {row}" + (f" (line {line})" if line else "")
 
     def refuse_other_case(self, name: str, own: pd.Series, other: str, its: pd.Series) -> None:
@@ -120,6 +138,8 @@ class Table:
     # A note for each kind of row that was passed over. It is filled as the batches are read.
     passed_over: dict[str, str] = field(default_factory=dict)
     options: ReadOptions = field(default_factory=ReadOptions)
+    # In a format whose records may leave a key out: the dotted names of all keys, at any depth.
+    keys: Sequence[str] | None = None
 
     def whole(self, most_cells: int | None = None) -> Batch:
         batches = []
@@ -131,15 +151,15 @@ class Table:
         index = pd.RangeIndex(1, batches[-1].index.stop)
         parts = zip(*(batch.columns for batch in batches), strict=True)
         columns = [pd.concat(part).set_axis(index) if part[1:] else part[0] for part in parts]
-        return Batch(self.name, index, columns, [n for batch in batches for n in batch.lines])
+        return Batch(self.name, index, columns, np.concatenate([b.lines for b in batches]))
 
 
-def objects(cells: Sequence[Any], index: pd.Index) -> pd.Series:
+def objects(cells: Sequence[Any], index: pd.Index | None = None) -> pd.Series:
     return pd.Series(np.fromiter(cells, object, len(cells)), index, object, copy=False)
 
 
 def batch_rows(width: int) -> int:
-    return max(min(_BATCH_CELLS // max(width, 1), 50_000), 500)
+    return max(min(_BATCH_CELLS // max(width, 1), 65_536), 500)
 
 
 def take(items: Iterator[T], most: int, size: Callable[[T], int]) -> list[T]:
@@ -193,25 +213,17 @@ def declared_fields(declared: Sequence[Field]) -> list[Field]:
 
 
 def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
+    return cell is None or cell is pd.NA or (isinstance(cell, str) and not cell.strip())
 
 
 def in_batches(
     name: str, headers: Sequence[str], rows: Iterable[Row], advice: str = ""
 ) -> Iterator[Batch]:
+    """Gather rows of Python's values into batches."""
     rows, width, start = iter(rows), len(headers), 1
-    named = max((place for place, header in enumerate(headers, 1) if header.strip()), default=0)
     while (part := take(rows, batch_rows(width), itemgetter(2))) or start == 1:
-        faults = {}
-        for number, (_, row, _) in enumerate(part, start):
-            if len(row) == width:
-                continue
-            # A separator more or less at the end of a row moves no cell.
-            if isinstance(row, Broken):
-                faults[number] = row.fault
-            elif len(row) < named or not all(map(is_blank, row[width:])):
-                faults[number] = _width_fault(row, width) + advice
-            row[:] = [*row, *[None] * (width - len(row))][:width]
+        found = fit_rows([row for _, row, _ in part], headers, advice)
+        faults = {start + place: fault for place, fault in found.items()}
         index = pd.RangeIndex(start, start + len(part))
         cells = np.fromiter(chain.from_iterable(row[1] for row in part), object, len(part) * width)
         columns = [
@@ -219,6 +231,22 @@ def in_batches(
         ]
         yield Batch(name, index, columns, [row[0] for row in part], faults)
         start += len(part) or 1
+
+
+def fit_rows(rows: Iterable[list[Any]], headers: Sequence[str], advice: str) -> dict[int, str]:
+    """Pad or cut each row to the headers' width. Returns the rows' faults, by their place."""
+    width, faults = len(headers), {}
+    named = max((place for place, header in enumerate(headers, 1) if header.strip()), default=0)
+    for place, row in enumerate(rows):
+        if len(row) == width:
+            continue
+        # A separator more or less at the end of a row moves no cell.
+        if isinstance(row, Broken):
+            faults[place] = row.fault
+        elif len(row) < named or not all(map(is_blank, row[width:])):
+            faults[place] = _width_fault(row, width) + advice
+        row[:] = [*row, *[None] * (width - len(row))][:width]
+    return faults
 
 
 def _width_fault(row: list[Any], width: int) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ruleforge.data.arrow_cells import distinct
 from ruleforge.data.cell_parsers import cell_text, number_readings
 from ruleforge.data.tables import Batch, Table
 
@@ -44,7 +45,7 @@ def _without_last(batch: Batch) -> Batch:
     index = pd.RangeIndex(batch.index.start, batch.index.stop - 1)
     columns = [column.iloc[:-1] for column in batch.columns]
     faults = {row: fault for row, fault in batch.faults.items() if row in index}
-    return Batch(batch.source, index, columns, batch.lines[:-1], faults)
+    return replace(batch, index=index, columns=columns, lines=batch.lines[:-1], faults=faults)
 
 
 def _adds_up(table: Table, last: Batch) -> bool:
@@ -54,7 +55,8 @@ def _adds_up(table: Table, last: Batch) -> bool:
     for batch in table.batches():
         above = _without_last(batch) if batch.index.stop == last.index.stop else batch
         for place in np.flatnonzero(totals.any(axis=1)).tolist():
-            numbers = _numbers(above.columns[place])
+            codes, cells = distinct(above.columns[place])
+            numbers = _numbers(cells)[codes]
             sums[place] += numbers.sum(axis=0)
             terms[place] += np.count_nonzero(numbers, axis=0)
     # A sheet adds its cells before it rounds them for show.
@@ -63,6 +65,6 @@ def _adds_up(table: Table, last: Batch) -> bool:
 
 def _numbers(cells: Iterable[Any]) -> NDArray[np.float64]:
     """Each cell under a decimal point and under a decimal comma, with 0 for no number."""
-    pairs = [number_readings(cell_text(cell).strip(" $€£¥")) for cell in cells]
+    pairs = [number_readings(cell_text(cell).strip(" $€£¥%")) for cell in cells]
     numbers = np.array(pairs, np.float64).reshape(-1, 2)
     return np.where(np.isfinite(numbers), numbers, 0.0)

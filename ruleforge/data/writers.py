@@ -1,36 +1,45 @@
 """Writes a table's rows with their outcomes beside them, a batch at a time."""
 
-import csv
-import io
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Any, BinaryIO, TypeAlias
+from functools import partial
+from typing import BinaryIO, NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ruleforge.data.arrow_cells import needs_converting, python_cells
-from ruleforge.data.cell_parsers import cell_text, json_value
+from ruleforge.data.arrow_cells import bytes_of, holds_any
+from ruleforge.data.cell_texts import as_json, as_texts, joined
 from ruleforge.data.column_matching import fold
-from ruleforge.data.tables import ABSENT, Table, objects, unique_names
-from ruleforge.engine.table.columns import distinct_cells
+from ruleforge.data.pipeline import map_ahead
+from ruleforge.data.tables import Table, objects, unique_names
 from ruleforge.language.program import Program
-from ruleforge.language.spelling import counted
 
-Batches: TypeAlias = Iterable[Sequence[pd.Series]]
-_encode = json.JSONEncoder(ensure_ascii=False).encode
-_FORMULA = r"[\t\r\n]|\s*[=+\-@＝＋－＠]"
-_NUMBER = r"[+-][$€£¥]?(?:[.,]?\d[\d.,'’ \xa0\u2009\u202f]*+(?:e[+-]?\d+)?[%$€£¥]?|inf(?:inity)?)"
-_PHONE_OR_SIGNS = r"\+[\d ()./-]++|[+-]++"
-# In a column's cells with a NUL before each, which is far quicker to search than they are.
-_SUSPECT = re.compile(r"\0[\s=+\-@＝＋－＠]")
-# All control characters in UTF-8, but for the tab and the line feed.
-_CONTROL = re.compile(rb"[\x00-\x08\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
+
+class Decided(NamedTuple):
+    """A batch's columns, and then those of its outcomes."""
+
+    columns: Sequence[pd.Series]
+    # As in the batch.
+    records: pa.Array | None = None
+
+    def as_typed(self, columns: "list[Column]") -> Sequence[pd.Series]:
+        """Return the columns, with JSON's objects as they were: Arrow gives each one all keys."""
+        nested = [n for n, cells in enumerate(self.columns) if "struct<" in str(cells.dtype)]
+        nested = [place for place in nested if not columns[place].is_outcome]
+        if self.records is None or not nested:
+            return self.columns
+        records, typed = [*map(json.loads, self.records.to_pylist())], [*self.columns]
+        for place in nested:
+            cells = [record.get(columns[place].header) for record in records]
+            typed[place] = objects(cells, typed[place].index)
+        return typed
+
+
+Batches: TypeAlias = Iterable[Decided]
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,7 @@ class Column:
     # The classes of its cells, or of their items if the cells are lists.
     holds: frozenset[type]
     lists: bool = False
+    is_outcome: bool = False
 
 
 def output_columns(
@@ -74,19 +84,8 @@ def output_columns(
         while fold(own) in theirs or (own != name and own in ours):
             own = f"{first}_{(number := number + 1)}"
         ours[own] += 1
-        columns.append(Column(own, own, frozenset(classes), lists))
+        columns.append(Column(own, own, frozenset(classes), lists, is_outcome=True))
     return columns
-
-
-def converted(column: pd.Series, convert: Callable[[Any], Any]) -> list[Any]:
-    """Map `convert` over a column, calling it once for each distinct cell."""
-    places, cells = distinct_cells(column)
-    values: list[Any] = np.fromiter(map(convert, cells), object, len(cells))[places].tolist()
-    return values
-
-
-def written_text(cell: Any) -> str:
-    return _json(cell) if isinstance(cell, Decimal | list | dict) else cell_text(cell)
 
 
 def write_delimited(
@@ -95,103 +94,73 @@ def write_delimited(
     batches: Batches,
     separator: str,
     for_excel: bool,
-    guard: Callable[[list[str]], list[str]],
+    guard: Callable[[pa.Array], pa.Array] | None,
 ) -> None:
-    def texts(column: pd.Series) -> list[str]:
-        if needs_converting(column):
-            column = objects(python_cells(column), column.index)
-        as_typed = column.dtype == object and infer_dtype(column, skipna=False) == "string"
-        return guard(column.tolist() if as_typed else converted(column, written_text))
+    def written(column: pd.Series) -> pa.Array:
+        texts = guard(as_texts(column)) if guard else as_texts(column)
+        # Quotes keep a cell whole for a spreadsheet that splits at semicolons.
+        if not for_excel and not holds_any(texts, special := f'{separator}"\r\n'):
+            return texts
+        quoted = joined('"', pc.replace_substring(texts, '"', '""'), '"')
+        if for_excel:
+            return quoted
+        return pc.if_else(pc.match_substring_regex(texts, f"[{special}]"), quoted, texts)
 
-    def lines(rows: Iterable[Sequence[str]], quoting: Any) -> str:
-        text = io.StringIO()
-        csv.writer(text, delimiter=separator, lineterminator="\n", quoting=quoting).writerows(rows)
-        return text.getvalue()
+    def lines(cells: Sequence[pd.Series]) -> memoryview:
+        *others, last = map(written, cells)
+        return bytes_of(joined(*others, joined(last, "\n"), between=separator))[0].data
 
     # Without the mark, Excel reads the file in the system's old encoding.
-    mark, head = "\ufeff" * for_excel, [guard([column.header for column in columns])]
-    for batch in batches:
-        rows = [*head, *zip(*map(texts, batch), strict=True)]
-        # Quotes keep a cell whole for a spreadsheet that splits at semicolons. And before
-        # Python 3.13, a carriage return does not get them by itself.
-        if for_excel or "\r" in (text := lines(rows, csv.QUOTE_MINIMAL)):
-            text = lines(rows, csv.QUOTE_ALL)
-        file.write((mark + text).encode(errors="backslashreplace"))
-        mark, head = "", []
+    head = "\ufeff".encode() * for_excel + lines(
+        [pd.Series([c.header], dtype=object) for c in columns]
+    )
+    for data in map_ahead(lambda batch: lines(batch.as_typed(columns)), batches):
+        if head:  # Only now, so that an error in the first rows leaves nothing written.
+            file.write(head)
+        file.write(data)
+        head = b""
 
 
 def write_json_lines(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
-    for records in _records(columns, batches):
-        file.write("".join(f"{record}\n" for record in records).encode(errors="backslashreplace"))
+    for data in _records(columns, batches, "", "\n"):
+        file.write(data)
 
 
 def write_json(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
-    before = "[\n"
-    for records in filter(None, _records(columns, batches)):
-        file.write((before + ",\n".join(records)).encode(errors="backslashreplace"))
-        before = ",\n"
-    file.write(b"[]\n" if before == "[\n" else b"\n]\n")
+    is_empty = True
+    for data in filter(None, _records(columns, batches, ",\n", "")):
+        file.write(b"[" + data[1:] if is_empty else data)
+        is_empty = False
+    file.write(b"[]\n" if is_empty else b"\n]\n")
 
 
-def _records(columns: list[Column], batches: Batches) -> Iterator[list[str]]:
-    keys = [column.key for column in columns]
-    for batch in batches:
-        rows = zip(*map(python_cells, batch), strict=True)
-        records = (
-            {k: v for k, v in zip(keys, row, strict=True) if v is not ABSENT} for row in rows
-        )
-        if any("decimal" in str(column.dtype) for column in batch):
-            yield [*map(_json, records)]
-        else:
-            yield [_encode({k: json_value(v) for k, v in record.items()}) for record in records]
+def _records(
+    columns: list[Column], batches: Batches, before: str, after: str
+) -> Iterator[memoryview]:
+    """Yield each batch's rows as JSON objects. One that was read as such keeps its own text."""
+    spell = partial(json.dumps, ensure_ascii=False)
+    keys = [spell(column.key).encode(errors="backslashreplace").decode() for column in columns]
+
+    def text(batch: Decided) -> memoryview:
+        parts, comma = [before + "{"], ""
+        if batch.records is not None:
+            opened = pc.ascii_trim_whitespace(batch.records).view(pa.binary())
+            opened = pc.ascii_rtrim_whitespace(pc.binary_slice(opened, 0, -1).view(pa.string()))
+            parts = [before, _without_nan(opened), pc.if_else(pc.equal(opened, "{"), "", ", ")]
+        for column, key, cells in zip(columns, keys, batch.columns, strict=True):
+            if column.is_outcome or batch.records is None:
+                parts += [f"{comma}{key}: ", as_json(cells, column.is_outcome)]
+                comma = ", "
+        return bytes_of(joined(*parts, "}" + after))[0].data
+
+    return map_ahead(text, batches)
 
 
-def _json(value: Any) -> str:
-    """JSON in which a decimal is a number with all its digits, which `json` cannot write."""
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_encode(k)}: {_json(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_json, value)) + "]"
-    return _encode(json_value(value))
-
-
-class FormulaGuard:
-    """Puts an apostrophe before text that a spreadsheet would take for a formula."""
-
-    def __init__(self, for_excel: bool) -> None:
-        # A phone number calls nothing, but a spreadsheet would work out +1-555-0100.
-        harmless = _NUMBER if for_excel else f"{_NUMBER}|{_PHONE_OR_SIGNS}"
-        self.formula = re.compile(rf"(?! *+(?:{harmless}) *+\Z)(?:{_FORMULA})", re.I)
-        self.cells = 0
-
-    def __call__(self, texts: list[str]) -> list[str]:
-        if not _SUSPECT.search("\0" + "\0".join(texts)):
-            return texts
-        formulas = {*filter(self.formula.match, {*texts})}
-        self.cells += sum(map(formulas.__contains__, texts))
-        return [f"'{text}" if text in formulas else text for text in texts]
-
-    def notes(self) -> Iterator[str]:
-        if self.cells:
-            yield (
-                f"Put ' before {counted(self.cells, 'cell')} that a spreadsheet would run as a "
-                "formula. To write every cell as it is, give --verbatim."
-            )
-
-
-class TerminalGuard:
-    """Wraps a terminal's stream, and escapes control characters as JSON would."""
-
-    def __init__(self, terminal: BinaryIO) -> None:
-        self.terminal, self.characters = terminal, 0
-
-    def write(self, data: bytes) -> None:
-        data, count = _CONTROL.subn(lambda match: b"\\u%04x" % match[0][-1], data)
-        self.characters += count
-        self.terminal.write(data)
-
-    def notes(self) -> Iterator[str]:
-        if self.characters:
-            yield f"Escaped {counted(self.characters, 'control character')} for the terminal."
+def _without_nan(records: pa.Array) -> pa.Array:
+    """Rewrite the unclosed objects that hold NaN or Infinity, which JSON itself lacks."""
+    if not holds_any(records, "NI"):
+        return records
+    found = pc.match_substring_regex(records, r"[:,\[]\s*(?:NaN|-?Infinity)")
+    values = [json.loads(f"{text}}}") for text in records.filter(found).to_pylist()]
+    texts = as_json(objects(values, pd.RangeIndex(len(values))), False)
+    return pc.replace_with_mask(records, found, pc.utf8_slice_codeunits(texts, 0, -1))

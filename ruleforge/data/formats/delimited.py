@@ -1,128 +1,212 @@
-"""CSV and TSV."""
+"""CSV and its kin. Arrow parses a block's plain lines, and `Dialect.row` those that are left."""
 
-import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
-from ruleforge.data.column_matching import fold
-from ruleforge.data.formats.source import Source, find_header
-from ruleforge.data.tables import (
-    LONGEST_CELL,
-    LONGEST_ROW,
-    Batch,
-    Broken,
-    Row,
-    Table,
-    in_batches,
-    named_fields,
-    row_too_long,
-    take,
-    too_long,
-)
-from ruleforge.errors import DataError
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from ruleforge.data import tables
+from ruleforge.data.arrow_cells import as_buffer, as_series, bytes_of, holds_any, matching
+from ruleforge.data.formats.dialects import SPACE, Dialect, UnclosedQuote, find_separator
+from ruleforge.data.formats.headers import Header, find_header
+from ruleforge.data.formats.source import Block, Source
+from ruleforge.data.pipeline import map_ahead
+from ruleforge.data.tables import LONGEST_CELL, Batch, Broken, Row, Table, named_fields, take
+from ruleforge.engine.table.encoding import Indexes, Mask
 from ruleforge.language.spelling import counted, spell_value
 
-_SEPARATORS = (",", ";", "\t", "|")
 # Excel's way to name the separator in the file.
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
-_QUOTING: dict[str, dict[str, Any]] = {
-    "double": {},
-    "backslash": {"escapechar": "\\"},
-    "none": {"quoting": csv.QUOTE_NONE},
-}
-_SAMPLE_LINES, _SAMPLE_SIZE = 50, 20_000
+_SAMPLE_LINES = 50
+_ROW_NAMES = "rownames"
+
+
+class _Sorted(NamedTuple):
+    block: Block
+    # The lines that are left to Arrow, and the other rows by the place of their first line.
+    plain: Mask
+    rows: dict[int, list[Any]]
+
+
+class _Parsed(NamedTuple):
+    columns: list[pa.ChunkedArray]
+    lines: Any
+    # By the row's place in the block.
+    faults: dict[int, str]
+    progress: float
 
 
 def read(source: Source) -> Table:
     head = take(source.lines(), _SAMPLE_LINES, len)
     stated = _SEP_LINE.fullmatch(head[0]) if head else None
-    separator = source.options.sep or (stated[1] if stated else _separator(source, head))
-
-    rows = _rows(source, separator, source.options.skip or bool(stated), {})
-    line, headers, notes = find_header(source, rows)
-    passed_over: dict[str, str] = {}
-    advice = f"; a cell that holds {spell_value(separator)} needs double quotes, "
-    advice += "and --sep gives another separator"
+    separator = source.options.sep or (stated[1] if stated else find_separator(source, head))
+    dialect = Dialect(source.name, separator, source.options.quotes)
+    header = find_header(source, _first_rows(source, dialect, source.options.skip or bool(stated)))
+    headers, notes = header.names, [*source.notes, *header.notes]
+    fields, passed_over = named_fields(headers), dict[str, str]()
+    if _has_row_names(source, header, separator):
+        headers = [_ROW_NAMES, *headers]
+        fields = [replace(f, unused=f.column == 0) for f in named_fields(headers)]
+        notes.append(
+            f"The header of {source.name} is one cell short, as R writes it, so the first column "
+            f"is read as {_ROW_NAMES}."
+        )
 
     def batches() -> Iterator[Batch]:
-        rows = islice(_rows(source, separator, line - 1, passed_over), 1, None)
-        return in_batches(source.name, headers, rows, advice)
+        most, start = tables.batch_rows(len(headers)), 1
+        blocks = (part for block in source.blocks(header.body - 1) for part in block.split(most))
+        sorted_blocks = _sorted(dialect, blocks, passed_over)
+        for part in map_ahead(partial(_parse, dialect, headers), sorted_blocks):
+            if len(part.lines):
+                index = pd.RangeIndex(start, start := start + len(part.lines))
+                columns = [as_series(column, index) for column in part.columns]
+                faults = {index.start + place: fault for place, fault in part.faults.items()}
+                yield Batch(source.name, index, columns, part.lines, faults, part.progress)
+        if start == 1:
+            index = pd.RangeIndex(1, 1)
+            yield Batch(
+                source.name, index, [as_series(pa.array([], "string"), index)] * len(headers)
+            )
 
-    fields, notes = named_fields(headers), [*source.notes, *notes]
     commas = separator == ";"
     return Table(
         source.name, headers, fields, batches, notes, commas_likely=commas, passed_over=passed_over
     )
 
 
-def _separator(source: Source, head: list[str]) -> str:
-    """Detect the separator. Cells like a|b|c mislead a sniffer, so wanted names go first."""
-    lines, wanted = head[source.options.skip :], {*map(fold, source.wanted)}
-    sample = "".join(lines)[:_SAMPLE_SIZE].replace("\0", "")  # The sniffer refuses NUL.
-
-    def names(cells: list[str]) -> bool:
-        return any(fold(cell).strip('"') in wanted for cell in cells)
-
-    marks = [s for s in _SEPARATORS if any(s in line and names(line.split(s)) for line in lines)]
-    if not marks and names(lines[:1]):  # A table of one column.
-        return next((mark for mark in _SEPARATORS if mark not in sample), ",")
-    if len(marks) == 1:
-        return marks[0]
-    import clevercsv  # It takes long to import, and most files are plain enough without it.
-
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=marks or list(_SEPARATORS))
-    return str((dialect and dialect.delimiter) or (*marks, ",")[0])
-
-
-def _rows(source: Source, separator: str, after: int, passed_over: dict[str, str]) -> Iterator[Row]:
+def _first_rows(source: Source, dialect: Dialect, after: int) -> Iterator[Row]:
     """The rows that are not blank, from the line below `after`."""
-    csv.field_size_limit(LONGEST_CELL)
-    mark, quotes = re.escape(separator), source.options.quotes
-    # Spaces outside a quoted cell would make its quotes count as text. The second branch takes a
-    # cell that goes on in the next line, so that nothing inside it passes for such a cell.
-    opened = '"(?:[^"]|"")*+'
-    padded = re.compile(rf'(?:^|(?<={mark}))(?: *({opened}") *(?={mark}|[\r\n]*$)|({opened}))')
-    # The line on which the row starts, and the last one that was read.
-    line, number, text = after + 1, after, ""
-    size = empty = first_empty = 0
+    lines, line = islice(source.lines(), after, None), after + 1
+    for text in lines:
+        row, count = dialect.row(chain([text], lines), line)
+        if _is_row(row):
+            yield line, row, sum(map(len, row))
+        line += count
 
-    def lines() -> Iterator[str]:
-        nonlocal number, text, size
-        for text in islice(source.lines(), after, None):
-            number += 1
-            size = len(text) if number == line else size + len(text)
-            if size > LONGEST_ROW:
-                raise row_too_long(source.name, line)
-            loose = '"' in text and number == line and (' "' in text or '" ' in text)
-            yield padded.sub(r"\1\2", text) if loose and quotes in (None, "double") else text
 
-    reader = csv.reader(lines(), delimiter=separator, strict=True, **_QUOTING[quotes or "double"])
-    while True:
-        try:
-            for row in reader:
-                # Many tab-separated files use no quoting, and two stray quotes would join rows.
-                if number > line and separator == "\t" and not quotes and "\t" in "".join(row):
-                    raise csv.Error
-                # In a table of one column, a quoted empty cell is a row.
-                if any(map(str.strip, row)) or row == [""]:
-                    yield line, row, size
-                elif len(row) > 1:
-                    empty, first_empty = empty + 1, first_empty or line
-                line = number + 1
-            if empty:
-                passed_over["empty"] = (
-                    f"Passed over {counted(empty, 'row')} of only separators in {source.name}, "
-                    f"starting with line {first_empty}."
+def _is_row(cells: list[str]) -> bool:
+    # In a table of one column, a quoted empty cell is a row.
+    return any(map(str.strip, cells)) or cells == [""] or isinstance(cells, Broken)
+
+
+def _has_row_names(source: Source, header: Header, separator: str) -> bool:
+    """Whether each row starts with a name of its own, for which the header has no cell."""
+    rows, width = header.sample, len(header.names) + 1
+    if {*map(len, rows)} != {width} or not any(row[-1].strip() for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    # Elsewhere the cell too many may be half of a number, or of a text that lacks its quotes.
+    is_sure = separator == "\t" or next(islice(source.lines(), header.body - 1, None))[0] == '"'
+    is_sure |= len(names) > 2 and (
+        separator == SPACE or names == [str(n + 1) for n in range(len(names))]
+    )
+    return is_sure and len({*names}) == len(names)
+
+
+def _sorted(
+    dialect: Dialect, blocks: Iterator[Block], passed_over: dict[str, str]
+) -> Iterator[_Sorted]:
+    """Parse the rows that are not plain, in order, since one may run on into the next block."""
+    held: tuple[Block, UnclosedQuote] | None = None
+    empty = first_empty = 0
+    for block in blocks:
+        if held:
+            lines = pa.concat_arrays([held[0].lines, block.lines])
+            block, held = Block(held[0].first, lines, block.progress), None
+        plain, rows, end = _plain_lines(dialect, block.lines), {}, 0
+        for place in np.flatnonzero(~plain).tolist():
+            if place < end:
+                continue
+            texts = (block.lines[n].as_py().decode() for n in range(place, len(plain)))
+            try:
+                row, count = dialect.row(texts, block.first + place)
+            except UnclosedQuote as error:
+                held, plain[place:] = (
+                    (Block(block.first + place, block.lines[place:]), error),
+                    False,
                 )
-            return
-        except csv.Error as error:
-            place = f"{source.name}: line {line}"
-            if "field limit" in str(error):
-                raise too_long(f"{place} has an unclosed double quote, or") from None
-            fault = "has a misplaced double quote; see --quotes and --sep"
-            if number > line:  # There is no telling where the next row starts.
-                raise DataError(f"{place} {fault}") from None
-            yield line, Broken(f"it {fault}", text), 0
-            line += 1
+                break
+            plain[place : (end := place + count)] = False
+            if _is_row(row):
+                rows[place] = row
+            elif len(row) > 1:
+                empty, first_empty = empty + 1, first_empty or block.first + place
+        yield _Sorted(block, plain, rows)
+    if held:
+        raise held[1]
+    if empty:
+        passed_over["empty"] = (
+            f"Passed over {counted(empty, 'row')} of only separators in {dialect.name}, "
+            f"starting with line {first_empty}."
+        )
+
+
+def _plain_lines(dialect: Dialect, lines: pa.Array) -> Mask:
+    """Return the lines that are each one row, which Arrow reads as `Dialect.row` would."""
+    if not dialect.separator.isascii() or dialect.separator == "\0":
+        return np.zeros(len(lines), bool)
+    # Arrow would keep a blank row, and drop a byte order mark.
+    blank = rf'\A[\s\pZ\x0b\x1c-\x1f\x85"\x{ord(dialect.separator):02x}]*\z|\A\x{{feff}}'
+    plain = ~matching(lines.view(pa.string()), rf"\A(?:{blank})")
+    plain &= np.diff(bytes_of(lines)[1]) <= LONGEST_CELL
+    if dialect.quotes != "none" and holds_any(lines, '"\\' if dialect.quotes else '"'):
+        plain &= matching(lines, dialect.plain_line)
+    return plain
+
+
+def _parse(dialect: Dialect, headers: list[str], part: _Sorted) -> _Parsed:
+    """Parse the plain lines, and put the other rows in their places among them."""
+    block, rows, places = part.block, part.rows, np.flatnonzero(part.plain)
+    lines = block.lines if part.plain.all() else block.lines.take(places)
+    table, ragged = _parse_plain(dialect, len(headers), lines)
+    for place in places[ragged].tolist():
+        rows[place], _ = dialect.row(iter([block.lines[place].as_py().decode()]), 0)
+    places, faults = np.delete(places, ragged), {}
+    if rows:
+        advice = f"; a cell that holds {spell_value(dialect.separator)} needs double quotes, "
+        found = tables.fit_rows(
+            rows.values(), headers, f"{advice}and --sep gives another separator"
+        )
+        columns = [pa.array(cells, pa.string()) for cells in zip(*rows.values(), strict=True)]
+        order = np.argsort(places := np.concatenate([places, [*rows]]))
+        ranks = np.argsort(order)[len(table) :]
+        faults = {int(ranks[place]): fault for place, fault in found.items()}
+        table = pa.concat_tables([table, pa.table(columns, table.schema.names)]).take(order)
+        places = places[order]
+    return _Parsed(table.columns, places + block.first, faults, block.progress)
+
+
+def _parse_plain(dialect: Dialect, width: int, lines: pa.Array) -> tuple[pa.Table, Indexes]:
+    """Return the rows of this width as text, and the places of the other lines."""
+    schema = pa.schema((str(place), pa.string()) for place in range(width))
+    quote = '"' if dialect.quotes != "none" and holds_any(lines, '"') else ""
+    if dialect.separator == SPACE and not quote:
+        words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(lines.view(pa.string())))
+        lines = pc.binary_join_element_wise(pc.binary_join(words, SPACE), "", "\n")
+
+    def parsed(lines: pa.Array) -> pa.Table:
+        if not len(lines):
+            return schema.empty_table()
+        return pyarrow.csv.read_csv(
+            data := as_buffer(lines),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=schema.names
+            ),
+            pyarrow.csv.ParseOptions(delimiter=dialect.separator, quote_char=quote or False),
+            pyarrow.csv.ConvertOptions(column_types=schema, check_utf8=False),
+        )
+
+    try:
+        return parsed(lines), np.zeros(0, np.intp)
+    except pa.ArrowInvalid:
+        bare = pc.replace_substring_regex(lines, '"[^"]*"', "") if quote else lines
+        fit = pc.count_substring(bare, dialect.separator).to_numpy() == width - 1
+        return parsed(lines.filter(fit)), np.flatnonzero(~fit)

@@ -8,18 +8,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from decimal import Context, Decimal
 from math import isfinite
 from typing import Any, BinaryIO
 
 from ruleforge.data.arrow_cells import python_cells
-from ruleforge.data.formats.source import Source, find_header
+from ruleforge.data.cell_texts import written_text
+from ruleforge.data.formats.sheets import choose_sheet, fill_down, plain_cell, sheet_table
+from ruleforge.data.formats.source import Source
 from ruleforge.data.optional_imports import need
-from ruleforge.data.tables import Row, Table, in_batches, is_blank, named_fields
-from ruleforge.data.writers import Batches, Column, written_text
+from ruleforge.data.tables import Row, Table, is_blank
+from ruleforge.data.writers import Batches, Column
 from ruleforge.errors import DataError
-from ruleforge.language.spelling import counted, listing, spell_value, suggest
+from ruleforge.language.spelling import counted, spell_value
 
 _DAMAGED = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, SyntaxError, OSError)
 _MERGE = re.compile(rb"mergeCell ref=.([A-Z]+\d+:[A-Z]+\d+)")
@@ -27,6 +29,8 @@ _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _UNCALCULATED = re.compile(rb"fullCalcOnLoad=.(?:1|true)")
 # What 0 becomes under each kind of number format.
 _ZEROS = (0, time(), timedelta())
+# A percent sign that is quoted or escaped does not scale the number.
+_PERCENT = re.compile(r"[0#] ?%")
 _PADDED = re.compile(r"00+")
 # How the format spells a character that XML cannot hold.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|FFF[EF])_")
@@ -38,7 +42,7 @@ def read(source: Source) -> Table:
     with _workbook(source, data_only=True) as book:
         sheet, notes = _sheet(source, book)
         name = f"{source.name}, sheet {spell_value(sheet.title)}" if notes else source.name
-        rows, unfilled, zeros, errors = _rows(sheet)
+        rows, unfilled, zeros, errors, percents = _rows(sheet)
         # Reading row by row, openpyxl gives no merges. It also makes up a missing fullCalcOnLoad.
         with sheet._get_source() as file:
             markup = file.read()
@@ -50,19 +54,8 @@ def read(source: Source) -> Table:
     if errors:
         count = counted(len(errors), "cell")
         notes.append(f"Took {count} of {name} with an error as missing, such as {errors[0]}.")
-    line, headers, skipped = find_header(replace(source, name=name), rows)
-    body = [row for row in rows if row[0] > line]
-    width = max(len(row) for number, row, _ in rows if number >= line)
-    headers += [""] * (width - len(headers))
-    holds: list[set[type]] = [set() for _ in headers]
-    for _, row, _ in body:
-        row += [None] * (width - len(row))
-        for held, cell in zip(holds, row, strict=True):
-            held |= set() if cell is None else {type(cell)}
-    fields = named_fields(headers)
-    return Table(
-        name, headers, fields, lambda: in_batches(name, headers, body), notes + skipped, holds
-    )
+    table = sheet_table(replace(source, name=name), rows, notes)
+    return replace(table, fields=[replace(f, percent=f.column in percents) for f in table.fields])
 
 
 @contextmanager
@@ -79,27 +72,22 @@ def _workbook(source: Source, data_only: bool) -> Iterator[Any]:
 
 
 def _sheet(source: Source, book: Any) -> tuple[Any, list[str]]:
-    sheets, asked = {sheet.title: sheet for sheet in book.worksheets}, source.options.sheet
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
     for sheet in sheets.values():
         sheet.reset_dimensions()  # Some programs record too few rows.
-    if asked is not None:
-        numbered = {str(number): sheet for number, sheet in enumerate(sheets.values(), 1)}
-        if asked not in numbered | sheets:
-            hint = suggest(asked, list(sheets))
-            raise DataError(f"{source.name} has no sheet {spell_value(asked)}; {hint}")
-        return (numbered | sheets)[asked], []
-    shown = [sheet for sheet in sheets.values() if sheet.sheet_state == "visible"]
-    filled = [sheet for sheet in shown if any(any(row) for row in sheet.values)]
-    if not filled:
-        raise source.empty()
-    first, *others = (spell_value(sheet.title) for sheet in filled)
-    note = f"Read the sheet {first}. For {listing(others, 'or')}, give --sheet."
-    return filled[0], [note] if others else []
+
+    def has_data(title: str) -> bool:
+        return sheets[title].sheet_state == "visible" and any(map(any, sheets[title].values))
+
+    title, notes = choose_sheet(source, [*sheets], has_data)
+    return sheets[title], notes
 
 
-def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str]]:
-    """The rows that are not blank, and the stored cells with no value, with 0 and with an error."""
-    rows, unfilled, zeros, errors = [], set(), set(), []
+def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str], set[int]]:
+    """The rows that are not blank, the stored cells with no value, with 0 and with an error, and
+    the columns that are shown as percentages.
+    """
+    rows, unfilled, zeros, errors, percents = [], set(), set(), [], set()
     for number, cells in enumerate(sheet.iter_rows(), 1):
         row = [_value(cell) for cell in cells]
         empty = (cell for cell in cells if cell.value is None and cell.data_type == "n")
@@ -111,9 +99,11 @@ def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str]]:
             if cell.data_type == "e":
                 errors.append(f"{cell.value} in {cell.coordinate}")
                 row[place] = None
+            elif type(cell.value) in (int, float) and _PERCENT.search(cell.number_format):
+                percents.add(place)
         if row:
             rows.append((number, row, sum(len(cell) for cell in row if isinstance(cell, str))))
-    return rows, unfilled, zeros, errors
+    return rows, unfilled, zeros, errors, percents
 
 
 def _fill_merged(markup: bytes, rows: dict[int, list[Any]]) -> None:
@@ -122,10 +112,7 @@ def _fill_merged(markup: bytes, rows: dict[int, list[Any]]) -> None:
         column, top, _, bottom = need("openpyxl", "Excel files").utils.range_boundaries(
             cells.decode()
         )
-        for value in rows.get(top, [])[column - 1 : column]:
-            for row in filter(None, map(rows.get, range(top + 1, bottom + 1))):
-                row += [None] * (column - len(row))
-                row[column - 1] = value
+        fill_down(rows, column - 1, top, bottom)
 
 
 def _value(cell: Any) -> Any:
@@ -134,7 +121,7 @@ def _value(cell: Any) -> Any:
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
     if type(value) is int and value >= 0 and _PADDED.fullmatch(cell.number_format):
         return str(value).zfill(len(cell.number_format))  # A code, as the sheet shows it.
-    return value.date() if isinstance(value, datetime) and value.time() == time() else value
+    return plain_cell(value)
 
 
 def _check_formulas(source: Source, title: str, unfilled: set[str], zeros: set[str]) -> None:
@@ -177,9 +164,9 @@ def write(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
     with closing(sheet):
         sheet.append([cell(column.header) for column in columns])
         for batch in batches:
-            if (rows := rows + len(batch[0])) > _MOST_ROWS:
+            if (rows := rows + len(batch.columns[0])) > _MOST_ROWS:
                 raise _too_large(f"{_MOST_ROWS:,} rows")
-            for row in zip(*map(python_cells, batch), strict=True):
+            for row in zip(*map(python_cells, batch.as_typed(columns)), strict=True):
                 sheet.append([*map(cell, row)])
     book.save(file)
 

@@ -1,15 +1,30 @@
-"""JSON and JSON Lines. A field nested in an object is read by a dotted name."""
+"""JSON and JSON Lines. A field nested in an object is read by a dotted name.
+
+Any record may bring a new key, so a first pass finds the shape of them all. Arrow then parses the
+columns that have one type, and `json` the others and any block with a line that Arrow refuses.
+"""
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from ruleforge.data import tables
+from ruleforge.data.arrow_cells import as_buffer, as_series, matching
 from ruleforge.data.cell_parsers import nests_deeper
-from ruleforge.data.column_matching import fold
-from ruleforge.data.formats.source import Source
+from ruleforge.data.formats.json_documents import records_in
+from ruleforge.data.formats.json_shapes import Shape, is_utf8
+from ruleforge.data.formats.source import Block, Source
+from ruleforge.data.pipeline import map_ahead
 from ruleforge.data.tables import (
     ABSENT,
     LONGEST_ROW,
@@ -18,16 +33,15 @@ from ruleforge.data.tables import (
     Field,
     Table,
     check_width,
-    in_batches,
+    objects,
+    take,
     too_long,
 )
-from ruleforge.engine.fields import describe
 from ruleforge.errors import DataError
-from ruleforge.language.spelling import listing, shorten, spell_name
 
-# Each with its line and its length, or with zeros in a document.
-Records = Callable[[], Iterator[tuple[int, Any, int]]]
-_WRAPPERS = ("data", "records", "rows", "items", "results")
+Blocks = Callable[[], Iterator[Block]]
+# The lines that are parsed before the shape's pattern is tried on the rest of a block again.
+_FIRST_LINES = 64
 _DEEPEST = 100
 _TOO_DEEP = f"nests too deep; the limit is {_DEEPEST} levels"
 
@@ -42,32 +56,24 @@ def read(source: Source, named_lines: bool = False) -> Table:
 
     In a file that is named as JSON Lines, an object is always one record.
     """
-
-    def lines() -> Iterator[tuple[int, Any, int]]:
-        for number, line in enumerate(source.lines(), 1):
-            if line.strip():
-                yield number, _record(line), len(line)
-
     head = [line.lstrip() for line in islice(filter(str.strip, source.pieces()), 2)]
     if not head:
         raise source.empty()
     if head[0].startswith("{") and _is_lines(head, named_lines):
-        return _table(source, lines, [])
+        return _table(source, source.blocks, [], has_lines=True)
     try:
         document = _parse("".join(_document(source)))
     except ValueError as error:
         raise DataError(f"{source.name} is not JSON: {error}") from None
     except RecursionError:
         raise DataError(f"{source.name} {_TOO_DEEP}") from None
-    records, notes = document if isinstance(document, list) else [document], list[str]()
-    if isinstance(document, dict) and not named_lines:
-        records, notes = _unwrapped(source, document)
-    for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
-            raise DataError(
-                f"{source.name}: item {number} must be an object, but is {describe(record)}"
-            )
-    return _table(source, lambda: ((0, record, 0) for record in records), notes)
+    records, notes = records_in(source, document, named_lines)
+    encode, blocks, count = json.JSONEncoder(ensure_ascii=False).encode, [], 0
+    lines = (f"{encode(record)}\n".encode(errors="backslashreplace") for record in records)
+    while part := take(lines, len(records), len):
+        progress = (count := count + len(part)) / len(records)
+        blocks.append(Block(count - len(part) + 1, pa.array(part, pa.binary()), progress))
+    return _table(source, lambda: iter(blocks), notes, has_lines=False)
 
 
 def _is_lines(head: list[str], named_lines: bool) -> bool:
@@ -93,9 +99,9 @@ def _parse(text: str) -> Any:
     return value
 
 
-def _record(line: str) -> Any:
+def _record(data: bytes) -> Any:
     try:
-        record = _parse(line)
+        record = _parse(line := data.decode())
     except ValueError as error:
         return Broken(f"it is not JSON: {getattr(error, 'msg', error)}", line)
     except RecursionError:
@@ -103,83 +109,118 @@ def _record(line: str) -> Any:
     return record if isinstance(record, dict) else Broken("it is not an object", line)
 
 
-def _unwrapped(source: Source, document: dict[str, Any]) -> tuple[list[Any], list[str]]:
-    """The records of an object, and a note of what is passed over.
+def _scan(name: str, blocks: Blocks) -> tuple[Shape, set[int]]:
+    """Return the records' shape, and the first line of each block that has a broken one."""
+    shape, broken = Shape(), set()
 
-    An order with its items looks like a page of records with their count, so the rows are at
-    the level that has more of the wanted names.
-    """
+    def unknown(lines: pa.Array, pattern: str) -> pa.Array:
+        return lines.filter(~matching(lines, pattern))
 
-    def wanted(keys: Iterable[str]) -> int:
-        names = {fold(key) for key in keys}
-        return sum(not names.isdisjoint(map(fold, (n, n.split(".")[0]))) for n in source.wanted)
-
-    for key, value in document.items():
-        wraps = key in _WRAPPERS or len(document) == 1
-        if wraps and isinstance(value, list) and all(isinstance(item, dict) for item in value):
-            others, name = [other for other in document if other != key], shorten(spell_name(key))
-            outer, inner = wanted(others), wanted({inner for item in value for inner in item})
-            if outer > inner:
-                return [document], []
-            if outer == inner > 0:
-                raise DataError(
-                    f"{source.name} may be one record, or hold the records under {name}; "
-                    "for one record give --format jsonl, or else save that list alone"
-                )
-            beside = listing([shorten(spell_name(other)) for other in others], most=4)
-            note = f"Read the records under {name} in {source.name}, and passed over {beside}."
-            return value, [note] if others else []
-    return _from_columns(document), []
+    patterned = ((block, shape.pattern()) for block in blocks())
+    for first, lines in map_ahead(
+        lambda job: (job[0].first, unknown(job[0].lines, job[1])), patterned
+    ):
+        count = _FIRST_LINES
+        while len(lines):
+            for record in map(_record, lines[:count].to_pylist()):
+                if isinstance(record, Broken):
+                    broken.add(first)
+                else:
+                    shape.add(record)
+                check_width(name, len(shape.classes))
+            lines, count = unknown(lines[count:], shape.pattern()), count * 4
+    return shape, broken
 
 
-def _from_columns(document: dict[str, Any]) -> list[Any]:
-    """The records of an object of columns. Any other object is one record."""
-    columns = [dict(enumerate(v)) if isinstance(v, list) else v for v in document.values()]
-    rows = columns[0].keys() if columns and isinstance(columns[0], dict) else {}.keys()
-    alike = all(isinstance(column, dict) and column.keys() == rows for column in columns)
-    if rows and alike and all(str(row).isdigit() for row in rows):
-        return [dict(zip(document, (c[row] for c in columns), strict=True)) for row in rows]
-    return [document]
-
-
-def _table(source: Source, records: Records, notes: list[str]) -> Table:
-    # Any record may bring a new key, so the columns are known only after a pass over them all.
-    kinds: defaultdict[tuple[str, ...], set[type]] = defaultdict(set)
-    for _, record, _ in records():
-        _collect_types(record or {}, (), kinds)
-        check_width(source.name, len(kinds))
-    if not kinds:
-        next(in_batches(source.name, [""], (row for row in records() if row[1] != {}))).check()
-        raise source.empty()
-    places = {path[0]: None for path in kinds}
-    headers, columns = list(places), {key: place for place, key in enumerate(places)}
+def _fields(name: str, shape: Shape, headers: list[str]) -> list[Field]:
     fields: dict[str, Field] = {}
-    for (key, *path), held in kinds.items():
-        held.discard(type(None))
+    columns = {key: place for place, key in enumerate(headers)}
+    for keys, held in shape.classes.items():
+        key, *path = map(str, keys)
         # A dotted name cannot reach a nested key that has a dot, and would pass for missing.
-        if (dict not in held or len(held) > 1) and not any("." in inner for inner in path):
-            name = ".".join((key, *path)).strip()
-            if name in fields:
-                raise DataError(f"{source.name} spells the field {name} in two ways; use one")
-            fields[name] = Field(name, columns[key], ".".join(path), quoted=held == {str})
+        if held != {dict} and None not in keys and not any("." in inner for inner in path):
+            dotted = ".".join((key, *path)).strip()
+            if dotted in fields:
+                raise DataError(f"{name} spells the field {dotted} in two ways; use one")
+            fields[dotted] = Field(dotted, columns[key], ".".join(path), quoted=held == {str})
     fields.pop("", None)
-    twins = _case_twins(headers, source.wanted)
+    return [*fields.values()]
 
-    def cells(record: Any) -> list[Any]:
-        return (
-            record if isinstance(record, Broken) else [record.get(key, ABSENT) for key in headers]
-        )
+
+def _table(source: Source, blocks: Blocks, notes: list[str], has_lines: bool) -> Table:
+    shape, broken = _scan(source.name, blocks)
+    headers = [str(path[0]) for path in shape.children[()]]
+    twins = _case_twins(headers, source.wanted)
+    cases = Counter(map(str.casefold, headers))
+    # Only Python's values tell an absent key from null, which matters beside one in another case.
+    types = {
+        key: shape.arrow_type((key,)) if cases[key.casefold()] == 1 and is_utf8(key) else None
+        for key in headers
+    }
+
+    def parse(job: tuple[Block, bool]) -> Any:
+        block, is_sound = job
+        places = np.flatnonzero(matching(block.lines, r"\A\s*\S"))
+        lines = block.lines if len(places) == len(block.lines) else block.lines.take(places)
+        return *_columns(lines, types, is_sound), (places + block.first) * has_lines, block.progress
 
     def batches() -> Iterator[Batch]:
-        rows = ((line, cells(record), size) for line, record, size in records())
-        for batch in in_batches(source.name, headers, rows):
+        most, start = tables.batch_rows(len(headers)), 1
+        jobs = ((part, b.first not in broken) for b in blocks() for part in b.split(most))
+        for cells, found, records, lines, progress in map_ahead(parse, jobs):
+            index = pd.RangeIndex(start, start := start + len(lines))
+            columns = [(objects if type(c) is list else as_series)(c, index) for c in cells]
+            faults = {index.start + place: fault for place, fault in found.items()}
+            batch = Batch(source.name, index, columns, lines, faults, progress, records)
             for key, other in twins:
-                own, its = (batch.columns[columns[name]] for name in (key, other))
+                own, its = (columns[headers.index(name)] for name in (key, other))
                 batch.refuse_other_case(key, own, other, its)
-            yield batch
+            if len(index):
+                yield batch
 
-    holds = [kinds[key,] for key in headers]
-    return Table(source.name, headers, list(fields.values()), batches, source.notes + notes, holds)
+    if not headers:
+        for batch in batches():
+            batch.check()
+        raise source.empty()
+    return Table(
+        source.name,
+        headers,
+        _fields(source.name, shape, headers),
+        batches,
+        source.notes + notes,
+        [shape.python_classes((key,)) for key in headers],
+        keys=[".".join(key for key in path if key is not None) for path in shape.classes],
+    )
+
+
+def _columns(
+    lines: pa.Array, types: dict[str, Any], is_sound: bool
+) -> tuple[list[Any], dict[int, str], pa.Array]:
+    """Return the columns, each an array or a list, the lines' faults, and their objects as text."""
+    schema = pa.schema((key, kind) for key, kind in types.items() if kind is not None)
+    columns, faults = {}, {}
+    if is_sound and len(lines) and len(schema):
+        data = as_buffer(lines)
+        with suppress(pa.ArrowInvalid):
+            table = pyarrow.json.read_json(
+                data,
+                pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore"),
+            )
+            columns = dict(zip(schema.names, table.columns, strict=True))
+    if len(columns) < len(types) or not is_sound:
+        records = [*map(_record, lines.to_pylist())]
+        faults = {n: record.fault for n, record in enumerate(records) if type(record) is Broken}
+        records = [record or {} for record in records]
+        for key in types.keys() - columns.keys():
+            columns[key] = [record.get(key, ABSENT) for record in records]
+            if types[key] is not None:
+                with suppress(UnicodeError):
+                    columns[key] = pa.array([record.get(key) for record in records], types[key])
+    texts = lines.view(pa.string())
+    if faults:
+        texts = pc.if_else(np.isin(np.arange(len(lines)), [*faults]), "{}", texts)
+    return [columns[key] for key in types], faults, texts
 
 
 def _case_twins(keys: list[str], wanted: Iterable[str]) -> list[tuple[str, str]]:
@@ -188,12 +229,3 @@ def _case_twins(keys: list[str], wanted: Iterable[str]) -> list[tuple[str, str]]
     folded = {key.casefold(): key for key in keys if key in names}
     others = (key for key in keys if key not in names and key.casefold() in folded)
     return [(folded[other.casefold()], other) for other in others]
-
-
-def _collect_types(
-    record: dict[str, Any], above: tuple[str, ...], kinds: dict[Any, set[type]]
-) -> None:
-    for key, value in record.items():
-        kinds[(*above, key)].add(type(value))
-        if type(value) is dict:
-            _collect_types(value, (*above, key), kinds)

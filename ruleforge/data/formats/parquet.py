@@ -1,103 +1,200 @@
-"""Reads and writes Parquet. A field of a struct is read by a dotted name."""
+"""Reads a Parquet file, or a folder of them. A field of a struct is read by a dotted name."""
 
-import pickle
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from datetime import date, datetime
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import pairwise
 from math import ceil
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ruleforge.data.cell_parsers import cell_text
+from ruleforge.data import tables
+from ruleforge.data.arrow_cells import as_series, is_text
 from ruleforge.data.formats.source import Source
-from ruleforge.data.optional_imports import need
-from ruleforge.data.tables import BATCH_BYTES, Batch, Field, Table, batch_rows, take, unique_names
-from ruleforge.data.writers import Batches, Column
-from ruleforge.engine.fields import is_missing
+from ruleforge.data.tables import Batch, Field, Table, batch_rows, unique_names
 from ruleforge.errors import DataError
 from ruleforge.language.types import Type
 
-# The rows that are decoded at once. Only then is their size known, since a repeated text is
-# stored once.
-_STEP_ROWS = 1_000
+# A repeated text is stored once, so the size of rows that nest texts is known only once decoded.
+_NESTED_STEP_ROWS = 1_000
+# A column chunk no larger than this, and a few bytes a row, is a dictionary and its codes.
+_DICTIONARY_BYTES = 2_000_000
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read(source: Source) -> Table:
-    arrow, parquet = (need(name, "Parquet files") for name in ("pyarrow", "pyarrow.parquet"))
+    parts = _parts(source) if source.path.is_dir() else [source]
+    schemas, counts = [], []
+    for part in parts:
+        with _opened(part) as file:
+            schemas.append(file.schema_arrow)
+            counts.append(file.metadata.num_rows)
+    schema = _common_schema(source, schemas)
+    ranges = {} if parts[1:] else _range_index(schema, counts[0])
+    keys = _partition_keys([part.path.relative_to(source.path) for part in parts], schema.names)
+    headers = [*schema.names, *keys, *ranges]
+    types = [*schema.types, *(key.type for key in keys.values()), *[pa.int64()] * len(ranges)]
 
-    @contextmanager
-    def opened() -> Iterator[Any]:
-        try:
-            # Without a buffer, or reading ahead, memory would grow with the row groups.
-            # Nanoseconds, the default for Spark's INT96, wrap round after the year 2262.
-            with source.open() as file:
-                yield parquet.ParquetFile(
-                    file, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us"
-                )
-        except (arrow.ArrowException, OSError) as error:
-            raise DataError(f"{source.name} cannot be read as Parquet: {error}") from None
+    def steps(most: int) -> Iterator[list[pa.Array]]:
+        for place, part in enumerate(parts):
+            for step in _steps(part, most):
+                rows, columns = len(step), [*map(_decoded, step.columns)]
+                if parts[1:]:
+                    own = dict(zip(step.schema.names, columns, strict=True))
+                    columns = [own.get(f.name, pa.nulls(rows)).cast(f.type) for f in schema]
+                yield [*columns, *(pa.repeat(key[place], rows) for key in keys.values())]
 
-    def fields(name: str, column: int, path: tuple[str, ...], kind: Any) -> Iterator[Field]:
-        if arrow.types.is_struct(kind):
-            for inner in kind:
-                yield from fields(name, column, (*path, inner.name), inner.type)
-            return
-        number = arrow.types.is_integer(kind) or arrow.types.is_floating(kind)
-        yield Field(
-            ".".join((name, *path)),
-            column,
-            ".".join(path),
-            Type.NUMBER if number else None,
-            quoted="string" in str(kind) or "binary" in str(kind),
-            unused=name.startswith("__index_level_"),  # Where pandas keeps a frame's index.
-        )
-
-    def decoded(column: Any) -> Any:
-        return column.dictionary_decode() if arrow.types.is_dictionary(column.type) else column
-
-    def series(steps: tuple[Any, ...], index: pd.Index) -> pd.Series:
-        column = arrow.concat_arrays(steps)
-        if getattr(column.type, "extension_name", "").startswith("pandas."):  # Stored as codes.
-            column = arrow.array(
-                [None if pd.isna(v) else str(v) for v in column.to_pandas()], "string"
-            )
-        return pd.Series(pd.arrays.ArrowExtensionArray(column), index)
-
-    def size(step: list[Any]) -> int:
-        return sum(column.get_total_buffer_size() for column in step)
+    def gathered() -> Iterator[list[pa.Array]]:
+        most, rows, size, held = batch_rows(len(headers)), 0, 0, []
+        for step in filter(None, steps(most)):
+            held.append(step)
+            rows, size = rows + len(step[0]), size + sum(column.nbytes for column in step)
+            if 2 * rows > most or 2 * size > tables.BATCH_BYTES:
+                yield [*map(pa.concat_arrays, zip(*held, strict=True))] if held[1:] else step
+                rows, size, held = 0, 0, []
+        if held:
+            yield [*map(pa.concat_arrays, zip(*held, strict=True))]
+        elif not any(counts):
+            yield [_decoded(pa.nulls(0, kind)) for kind in types[: len(headers) - len(ranges)]]
 
     def batches() -> Iterator[Batch]:
-        start, most = 1, batch_rows(len(schema))
-        with opened() as file:
-            rows = min(most, _step_rows(file.metadata))
-            empty = [arrow.RecordBatch.from_pylist([], schema)]
-            parts = file.iter_batches(rows, use_threads=False) if file.metadata.num_rows else empty
-            steps = ([*map(decoded, part.columns)] for part in parts)
-            while taken := take(steps, most // rows, size):
-                count = sum(len(step[0]) for step in taken if step)
-                index = pd.RangeIndex(start, start := start + count)
-                columns = [series(column, index) for column in zip(*taken, strict=True)]
-                for labels in ranges.values():
-                    part = labels[index.start - 1 : index.stop - 1]
-                    columns.append(series((arrow.array(part, arrow.int64()),), index))
-                yield Batch(source.name, index, columns)
+        start = 1
+        for cells in gathered():
+            index = pd.RangeIndex(start, start := start + max(map(len, cells), default=0))
+            for labels in ranges.values():
+                own = labels[index.start - 1 : index.stop - 1]
+                cells.append(pa.array(np.arange(own.start, own.stop, own.step, np.int64)))
+            columns = [as_series(column, index) for column in cells]
+            yield Batch(source.name, index, columns, progress=(start - 1) / max(sum(counts), 1))
 
-    with opened() as file:
-        schema = file.schema_arrow
-        ranges = _range_index(schema, file.metadata.num_rows)
-    headers, types = [*schema.names, *ranges], [*schema.types, *[arrow.int64()] * len(ranges)]
     named = enumerate(zip(unique_names(headers), types, strict=True))
-    found = [f for place, (name, kind) in named if name for f in fields(name, place, (), kind)]
+    found = [f for place, (name, kind) in named if name for f in _fields(name, place, (), kind)]
+    # A folder's name is text, whatever it spells.
+    found = [replace(f, quoted=False) if f.name in keys else f for f in found]
     return Table(source.name, headers, found, batches)
 
 
-def _step_rows(metadata: Any) -> int:
-    """Return how many rows to decode at once: fewer if long rows would overfill a batch."""
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    longest = max((g.total_byte_size / g.num_rows for g in groups if g.num_rows), default=0)
-    return min(_STEP_ROWS, ceil(BATCH_BYTES / max(longest, 1)))
+@contextmanager
+def _opened(source: Source, dictionaries: list[str] | None = None) -> Iterator[Any]:
+    from pyarrow.parquet import ParquetFile  # It takes longer to import than a small CSV to read.
+
+    try:
+        # Without a buffer, or reading ahead, memory would grow with the row groups.
+        # Nanoseconds, the default for Spark's INT96, wrap round after the year 2262.
+        with source.open() as file:
+            yield ParquetFile(
+                file,
+                read_dictionary=dictionaries,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",
+            )
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"{source.name} cannot be read as Parquet: {error}") from None
+
+
+def _fields(name: str, column: int, path: tuple[str, ...], kind: Any) -> Iterator[Field]:
+    if pa.types.is_struct(kind):
+        for inner in kind:
+            if "." not in inner.name:  # A dotted name cannot reach it.
+                yield from _fields(name, column, (*path, inner.name), inner.type)
+        return
+    number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    yield Field(
+        ".".join((name, *path)),
+        column,
+        ".".join(path),
+        Type.NUMBER if number else None,
+        quoted=_has_texts(kind),
+        unused=name.startswith("__index_level_"),  # Where pandas keeps a frame's index.
+    )
+
+
+def _has_texts(kind: pa.DataType) -> bool:
+    return "string" in str(kind) or "binary" in str(kind)
+
+
+def _steps(source: Source, most: int) -> Iterator[pa.RecordBatch]:
+    """Yield a file's rows in steps that take about BATCH_BYTES at most, once they are decoded."""
+    with _opened(source) as file:
+        schema, metadata = file.schema_arrow, file.metadata
+    texts = {f.name for f in schema if is_text(f.type) or pa.types.is_binary(f.type)}
+    if any(field.type.num_fields and _has_texts(field.type) for field in schema):
+        most = min(most, _NESTED_STEP_ROWS)
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        most = min(
+            most, ceil(tables.BATCH_BYTES * (group.num_rows or most) / (group.total_byte_size or 1))
+        )
+        for chunk in map(group.column, range(group.num_columns)):
+            if chunk.total_uncompressed_size > _DICTIONARY_BYTES + 3 * group.num_rows:
+                texts.discard(chunk.path_in_schema)
+    with _opened(source, sorted(texts)) as file:
+        for step in file.iter_batches(most, use_threads=False):
+            coded = [
+                c for c in step.columns if pa.types.is_dictionary(c.type) and _has_texts(c.type)
+            ]
+            sizes = [pc.binary_length(column.dictionary) for column in coded]
+            longest = sum(pc.max(size).as_py() or 0 for size in sizes)
+            if longest * len(step) <= tables.BATCH_BYTES:
+                yield step
+                continue
+            each = (s.take(c.indices).fill_null(0) for s, c in zip(sizes, coded, strict=True))
+            marks = np.cumsum(sum(size.to_numpy() for size in each)) // tables.BATCH_BYTES
+            for start, stop in pairwise([0, *np.flatnonzero(np.diff(marks)) + 1, len(step)]):
+                yield step.slice(start, stop - start)
+
+
+def _decoded(column: pa.Array) -> pa.Array:
+    if getattr(column.type, "extension_name", "").startswith("pandas."):  # Stored as codes.
+        return pa.array([None if pd.isna(v) else str(v) for v in column.to_pandas()], "string")
+    if str(column.type) == "string_view":
+        return column.cast(pa.string())
+    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+
+def _parts(folder: Source) -> list[Source]:
+    """Return the files in a folder, apart from the marks and checksums that Spark leaves."""
+    if (folder.path / "_delta_log").is_dir():
+        raise DataError(
+            f"{folder.name} is a Delta table, whose files hold deleted rows too; "
+            "save it as plain Parquet"
+        )
+    paths = sorted(
+        path.relative_to(folder.path) for path in folder.path.rglob("*") if path.is_file()
+    )
+    paths = [p for p in paths if not any(n[0] in "._" and "=" not in n for n in p.parts)]
+    if not paths:
+        raise DataError(f"{folder.name} is a folder, and has no Parquet files")
+    return [replace(folder, name=str(folder.path / p), path=folder.path / p) for p in paths]
+
+
+def _common_schema(source: Source, schemas: list[pa.Schema]) -> pa.Schema:
+    """Return all columns of the parts, each with a type that holds it in every part."""
+    if not schemas[1:]:
+        return schemas[0]
+    decoded = [pa.schema((f.name, _decoded(pa.nulls(0, f.type)).type) for f in s) for s in schemas]
+    try:
+        return pa.unify_schemas(decoded, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise DataError(f"the files in {source.name} are not parts of one table: {error}") from None
+
+
+def _partition_keys(paths: list[Path], taken: list[str]) -> dict[str, pa.Array]:
+    """Return, for each key in folders named key=value, its value for each file."""
+    pairs = [dict(map(unquote, n.split("=", 1)) for n in p.parts[:-1] if "=" in n) for p in paths]
+    keys = {}
+    for key in dict.fromkeys(key for each in pairs for key in each if key not in taken):
+        texts = [None if each.get(key) == _NULL_FOLDER else each.get(key) for each in pairs]
+        are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", t) for t in texts if t is not None)
+        keys[key] = pa.array(texts, pa.string()).cast(pa.int64() if are_whole else pa.string())
+    return keys
 
 
 def _range_index(schema: Any, rows: int) -> dict[str, range]:
@@ -111,76 +208,3 @@ def _range_index(schema: Any, rows: int) -> dict[str, range]:
     if len(labels) != rows or name in schema.names or (name is None and labels == range(rows)):
         return {}
     return {"__index_level_0__" if name is None else str(name): labels}
-
-
-# By the classes of a column's cells, the types to try. The last resort is text.
-_TYPES: dict[frozenset[type], tuple[str, ...]] = {
-    frozenset({bool}): ("bool",),
-    frozenset({int}): ("int64", "uint64"),
-    frozenset({float}): ("float64",),
-    frozenset({int, float}): ("float64", "int64", "uint64"),
-    frozenset({date}): ("date32",),
-    frozenset({datetime}): ("timestamp[us]",),
-}
-# The whole numbers of which each type keeps every digit.
-_WHOLE = {
-    "float64": range(-(2**53), 2**53 + 1),
-    "int64": range(-(2**63), 2**63),
-    "uint64": range(2**64),
-}
-
-
-def write(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
-    arrow, parquet = (need(name, "Parquet files") for name in ("pyarrow", "pyarrow.parquet"))
-
-    def array(column: Column, cells: pd.Series, kinds: list[str]) -> Any:
-        if isinstance(cells.dtype, pd.ArrowDtype):
-            return arrow.array(cells)
-        kind, values = arrow.type_for_alias(kinds[0] if kinds else "string"), cells.tolist()
-        if not kinds and column.lists:
-            values = [None if is_missing(items) else [*map(_text, items)] for items in values]
-        elif not kinds:
-            values = [*map(_text, values)]
-        try:
-            return arrow.array(
-                values, arrow.list_(kind) if column.lists else kind, from_pandas=True
-            )
-        except (arrow.ArrowException, UnicodeError) as error:
-            raise DataError(f"Parquet cannot hold the column {column.key}: {error}") from None
-
-    types = [list(_TYPES.get(column.holds, ())) for column in columns]
-    with ExitStack() as stack:
-        if any(len(kinds) > 1 for kinds in types):
-            batches = _narrowing(stack.enter_context(tempfile.TemporaryFile()), batches, types)
-        writer = None
-        for batch in batches:
-            part = arrow.table([*map(array, columns, batch, types)], [c.key for c in columns])
-            writer = writer or stack.enter_context(parquet.ParquetWriter(file, part.schema))
-            writer.write_table(part)
-
-
-def _text(cell: Any) -> str | None:
-    return cell if type(cell) is str else None if is_missing(cell) else cell_text(cell)
-
-
-def _narrowing(
-    spool: BinaryIO, batches: Batches, types: list[list[str]]
-) -> Iterator[Sequence[pd.Series]]:
-    """Spool the batches, remove from `types` those that would round a number, and replay them."""
-    open_places, count = [place for place, kinds in enumerate(types) if len(kinds) > 1], 0
-    for batch in batches:
-        for place in open_places:
-            numbers = batch[place].explode().dropna().tolist()
-            whole = [number for number in numbers if type(number) is int]
-            types[place][:] = [
-                kind
-                for kind in types[place]
-                if (kind == "float64" or len(whole) == len(numbers))
-                and min(whole, default=0) in _WHOLE[kind]
-                and max(whole, default=0) in _WHOLE[kind]
-            ]
-        pickle.dump(batch, spool)
-        count += 1
-    spool.seek(0)
-    for _ in range(count):
-        yield pickle.load(spool)

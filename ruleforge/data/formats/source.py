@@ -1,38 +1,43 @@
-"""A file that can be read repeatedly, as bytes or lines, and the search for its header row."""
+"""A file that can be read repeatedly: as bytes, as lines, or as blocks of lines for Arrow."""
 
 import codecs
 import gzip
 import io
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import itemgetter
+from math import ceil
 from pathlib import Path
-from statistics import median_high
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
+import numpy as np
+import pyarrow as pa
 
-from ruleforge.data.cell_parsers import cell_text, number_readings
-from ruleforge.data.column_matching import fold
+from ruleforge.data import tables
 from ruleforge.data.read_options import ReadOptions
-from ruleforge.data.tables import (
-    LONGEST_ROW,
-    Broken,
-    Row,
-    check_width,
-    is_blank,
-    row_too_long,
-    take,
-)
+from ruleforge.data.tables import LONGEST_ROW, row_too_long
 from ruleforge.errors import DataError
-from ruleforge.language.spelling import counted, shorten, spell_value
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK = 1 << 16
-_SAMPLE_ROWS = 100
+
+
+class Block(NamedTuple):
+    """Consecutive lines, each in UTF-8 and with its line end."""
+
+    # The number of the first, from 1.
+    first: int
+    lines: pa.Array
+    progress: float = 0.0
+
+    def split(self, most: int) -> Iterator["Block"]:
+        """Yield parts of like size, with at most this many lines."""
+        size = ceil(len(self.lines) / ceil(len(self.lines) / most)) if len(self.lines) else 1
+        for start in range(0, len(self.lines), size):
+            yield Block(self.first + start, self.lines.slice(start, size), self.progress)
 
 
 @dataclass(frozen=True)
@@ -91,51 +96,53 @@ class Source:
                 for count, line in enumerate(iter(partial(text.readline, LONGEST_ROW + 2), ""), 1):
                     yield line.removeprefix("\ufeff") if count == 1 else line
             except UnicodeError as error:
-                before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-                number = count + before.count(b"\n") + 1
-                raise DataError(
-                    f"{self.name}: line {number} is not {self.encoding} text; "
-                    "give the file's encoding with --encoding"
-                ) from None
+                raise self._not_text(error, count) from None
+
+    def blocks(self, after: int = 0) -> Iterator[Block]:
+        """Yield the lines below line `after`, about BATCH_BYTES of them at a time."""
+        is_utf8 = codecs.lookup(self.encoding).name in ("ascii", "utf-8", "utf-8-sig")
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        count, rest, size, is_last = 0, b"", max(self.path.stat().st_size, 1), False
+        with self.open() as file:
+            while not is_last:
+                data = file.read(tables.BATCH_BYTES)
+                is_last = len(data) < tables.BATCH_BYTES
+                try:
+                    if not (is_utf8 and data.isascii() and not decoder.getstate()[0]):
+                        data = decoder.decode(data, is_last).encode()
+                except UnicodeError as error:
+                    raise self._not_text(error, count) from None
+                data = rest + data if count else (rest + data).removeprefix(codecs.BOM_UTF8)
+                ends = _line_ends(data, is_last)
+                for line in np.flatnonzero(np.diff(ends, append=len(data)) > LONGEST_ROW).tolist():
+                    if len(data[ends[line] : [*ends, None][line + 1]].decode()) > LONGEST_ROW:
+                        raise row_too_long(self.name, count + line + 1)
+                buffers = [None, pa.py_buffer(ends), pa.py_buffer(data)]
+                lines = pa.Array.from_buffers(pa.binary(), len(ends) - 1, buffers)
+                if len(lines) > (skipped := max(after - count, 0)):
+                    progress = getattr(file, "fileobj", file).tell() / size
+                    yield Block(count + skipped + 1, lines.slice(skipped), progress)
+                count, rest = count + len(lines), data[ends[-1] :]
 
     def empty(self) -> DataError:
         return DataError(f"{self.name} is empty; it needs named columns and rows of data")
 
-
-def find_header(source: Source, rows: Iterable[Row]) -> tuple[int, list[str], list[str]]:
-    """Return the header's line and cells, and a note on any title. No row may be blank."""
-    skip, sample = source.options.skip, []
-    for line, row, _ in take((r for r in rows if r[0] > (skip or 0)), _SAMPLE_ROWS, itemgetter(2)):
-        check_width(source.name, len(row))
-        sample.append((line, row if isinstance(row, Broken) else [*map(cell_text, row)]))
-    if not sample:
-        raise source.empty()
-    place = _header_index([row for _, row in sample], source.wanted) if skip is None else 0
-    line, header = sample[place]
-    # An unreadable line above the header is a title only if the header is known by its names.
-    for number, row in sample[: place + 1]:
-        if isinstance(row, Broken) and {*map(fold, source.wanted)}.isdisjoint(map(fold, header)):
-            raise DataError(f"{source.name}: line {number} may be the header, but {row.fault}")
-    if not place:
-        return line, header, []
-    title = shorten(spell_value(next((cell for cell in sample[0][1] if cell.strip()), "")), 40)
-    note = (
-        f"Took line {line} of {source.name} as the header, and passed over "
-        f"{counted(place, 'line')} from {title} on. For another, give --skip."
-    )
-    return line, header, [note]
+    def _not_text(self, error: UnicodeError, lines_above: int) -> DataError:
+        before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+        number = lines_above + before.count(b"\n") + 1
+        return DataError(
+            f"{self.name}: line {number} is not {self.encoding} text; "
+            "give the file's encoding with --encoding"
+        )
 
 
-def _header_index(rows: list[list[str]], wanted: Iterable[str]) -> int:
-    """Return the header's index. A title above it fills fewer cells, and has no wanted name."""
-    filled, names = [sum(not is_blank(cell) for cell in row) for row in rows], {*map(fold, wanted)}
-    usual = median_high(filled[len(filled) // 2 :])
-    named = [names.intersection(map(fold, row)) for row in rows]
-    for place, row in enumerate(rows):
-        if named[place] and filled[place] * 2 >= usual:
-            # A row of data may hold a wanted name too, but then others hold it, or it has numbers.
-            is_data = named.count(named[place]) > 1
-            is_data |= any(number_readings(cell.strip()) != (None, None) for cell in row)
-            if not (is_data and max(filled[:place], default=0) >= usual):
-                return place
-    return next((place for place, count in enumerate(filled) if count * 2 > usual), 0)
+def _line_ends(data: bytes, is_last: bool) -> Any:
+    """Return 0, and the offset after each whole line. A line ends with LF, CR LF or CR."""
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    if b"\r" in data:
+        returns = np.flatnonzero(codes[:-1] == ord("\r"))
+        if len(alone := returns[codes[returns + 1] != ord("\n")]):
+            ends = np.union1d(ends, alone)
+    unended = [len(data)] * (is_last and data[-1:] not in (b"", b"\n"))
+    return np.concatenate([[0], ends + 1, unended]).astype(np.int32)

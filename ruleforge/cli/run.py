@@ -64,7 +64,7 @@ def run(
     scored = [scored_by(program, targets).name] if reasons else []
 
     def decided(batch: Batch) -> Decided:
-        frame = inputs.read(batch)
+        frame = inputs.read(batch, coded=True)
         if not keep_going:
             batch.check()
         with batch.naming_rows(KEEP_GOING_ADVICE):

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import infer_dtype
 
 from ruleforge.data.arrow_cells import distinct, texts_of
 from ruleforge.data.cell_parsers import (
@@ -42,7 +43,7 @@ from ruleforge.engine.table.columns import (
     narrow_floats,
     read_column,
 )
-from ruleforge.engine.table.encoding import Codebook
+from ruleforge.engine.table.encoding import Codebook, Indexes, Objects
 from ruleforge.errors import AbsentColumnError, UsageError
 from ruleforge.language.missing_marks import marks_for
 from ruleforge.language.spelling import shorten, spell_bare, spell_name, spell_value
@@ -105,6 +106,7 @@ class Reader:
         self.table, self.options, self.declared = table, table.options, declared or Declared({})
         self.decimal = self.options.decimal or table.decimal
         self.marks = _given_marks(table)
+        self._last_cast: tuple[Any, ...] = (None,)
         self._respelled = [text for text in self.declared.texts if text != text.strip()]
         marks = self.declared.mark_texts.union(self.marks.everywhere, *self.marks.by_field.values())
         # The unit or currency that a field's numbers may carry.
@@ -119,10 +121,11 @@ class Reader:
         A cell of another type stays as it is, for the engine to refuse. An ambiguous one is added
         to the batch's faults.
         """
-        column, marks = batch.cells(field), {*marks, *self.marks_of(field, kind)}
-        marks |= {*map(spell_bare, marks)}
+        marks = self._all_marks(field, kind, marks)
         if kind is Type.TEXT:
-            return self._texts(batch, field, marks)
+            places, values = self._texts(batch, field, marks)
+            return objects_at(values, places, batch.index)
+        column = batch.cells(field)
         if kind is Type.NUMBER and field.percent and self.units.get(field) == PERCENT:
             column = objects([*map(_as_percentage, column.tolist())], batch.index)
         if (
@@ -132,16 +135,24 @@ class Reader:
             return numbers
         return self._cell_by_cell(batch, field, kind, column, marks)
 
+    def _all_marks(self, field: Field, kind: Type, declared: Iterable[Value]) -> set[Value]:
+        marks = {*declared, *self.marks_of(field, kind)}
+        return marks | {*map(spell_bare, marks)}
+
     def cast(self, field: Field, texts: pa.Array, marks: Collection[Value]) -> Numbers:
         """Convert the cells that are plain numbers, under the decimal mark that is most likely."""
         known = self.conventions.applied.get(field)
         known = known if self.decimal is None else ".,".index(self.decimal)
         sides = {sign.side for sign in self.conventions.signs[field]}
         side = max(sides, default=int(self.table.commas_likely)) if known is None else known
-        words = [mark for mark in marks if isinstance(mark, str)]
-        return cast_numbers(
-            texts, side, known is not None, bool(sides), self.units.get(field), words
-        )
+        words = sorted({mark for mark in marks if isinstance(mark, str)})
+        how = side, known is not None, bool(sides), self.units.get(field), words
+        # Type inference asks for the same cast just before `read` does.
+        key = field, how, [buffer and buffer.address for buffer in texts.buffers()], texts.offset
+        if self._last_cast[0] != (*key, len(texts)):
+            self._last_cast = (*key, len(texts)), texts, cast_numbers(texts, *how)
+        numbers: Numbers = self._last_cast[2]
+        return numbers
 
     def _numbers(
         self, batch: Batch, field: Field, column: pd.Series, marks: Collection[Value]
@@ -171,10 +182,25 @@ class Reader:
             values[rest] = others.to_numpy()
         return pd.Series(values, batch.index, values.dtype, copy=False)
 
-    def _texts(self, batch: Batch, field: Field, marks: Collection[Value]) -> pd.Series:
+    def categories(self, batch: Batch, field: Field, marks: Iterable[Value] = ()) -> pd.Series:
+        """As `read` for text, but as a categorical if all cells are text, which is far quicker."""
+        places, values = self._texts(batch, field, self._all_marks(field, Type.TEXT, marks))
+        if infer_dtype(values) not in ("string", "empty"):
+            return objects_at(values, places, batch.index)
+        texts = {text: None for text in values if text is not None}  # pandas stops at a NUL.
+        numbers = {text: code for code, text in enumerate(texts)}
+        codes = np.array([numbers.get(text, -1) for text in values], np.int32)
+        kind = pd.CategoricalDtype(pd.Index([*texts], object))
+        cells = pd.Categorical.from_codes(codes.take(places), dtype=kind, validate=False)
+        return pd.Series(cells, batch.index, copy=False)
+
+    def _texts(
+        self, batch: Batch, field: Field, marks: Collection[Value]
+    ) -> tuple[Indexes, Objects]:
+        """Return each row's code, and the values that the codes index."""
         if (texts := texts_of(column := batch.cells(field))) is None:
             places, cells = distinct(column)
-            values = objects([self._text(cell, marks) for cell in cells]).to_numpy()
+            values = np.fromiter((self._text(cell, marks) for cell in cells), object, len(cells))
             longest = max((len(value) for value in values if type(value) is str), default=0)
         else:
             special = [*MISSING_TEXT, *self._respelled, *(m for m in marks if isinstance(m, str))]
@@ -183,7 +209,7 @@ class Reader:
                 values[place] = self._text(cell, marks)
         if longest > LONGEST_CELL:
             raise too_long(f"{batch.source}: {spell_name(field.name)}")
-        return pd.Series(values.take(places), batch.index, object, copy=False)
+        return places, values
 
     def _cell_by_cell(
         self, batch: Batch, field: Field, kind: Type, column: pd.Series, marks: Collection[Value]
@@ -196,7 +222,7 @@ class Reader:
             values = [None if _is_among(value, marks) else value for value in values]
         if kind is Type.NUMBER and all(value is None or type(value) is float for value in values):
             return pd.Series(np.array(values, float)[places], column.index, copy=False)
-        return pd.Series(objects(values).to_numpy().take(places), column.index, object, copy=False)
+        return objects_at(objects(values).to_numpy(), places, column.index)
 
     def marks_of(self, field: Field, kind: Type) -> tuple[Value, ...]:
         """Return a field's --missing marks, as texts and as the values that they spell."""
@@ -286,6 +312,10 @@ def is_missing_cell(cell: Any, marks: Collection[Value]) -> bool:
     return (text := cell.strip()).lower() in MISSING or text in marks
 
 
+def objects_at(values: Objects, places: Indexes, index: pd.Index) -> pd.Series:
+    return pd.Series(values.take(places), index, object, copy=False)
+
+
 def _as_percentage(cell: Any) -> Any:
     return float(Decimal(repr(cell)).scaleb(2)) if type(cell) in (int, float) else cell
 
@@ -303,8 +333,11 @@ def read_alone(text: str, kind: Type) -> Any:
 
 def example(batch: Batch, field: Field, cell: Any) -> str:
     """Describe the first row that has this cell, for a message."""
-    cells = batch.cells(field).items()
-    row = next(row for row, typed in cells if typed is cell or cell_text(typed) == cell_text(cell))
+    places, cells = distinct(batch.cells(field))
+    alike = [
+        n for n, typed in enumerate(cells) if typed is cell or cell_text(typed) == cell_text(cell)
+    ]
+    row = batch.index[np.isin(places % len(cells), alike).argmax()]
     return f"{batch.place(row)}: {_describe_cell(field, cell)}"
 
 

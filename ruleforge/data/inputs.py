@@ -53,8 +53,9 @@ class Inputs:
         self.unseen: Counter[Field] = Counter()
         self.examples: defaultdict[Field, list[str]] = defaultdict(list)
 
-    def read(self, batch: Batch) -> pd.DataFrame:
-        columns = {name: self.column(batch, field, name) for name, field in self.fields.items()}
+    def read(self, batch: Batch, coded: bool = False) -> pd.DataFrame:
+        """Return the batch's inputs. If `coded`, text may be categorical."""
+        columns = {name: self.column(batch, f, name, coded) for name, f in self.fields.items()}
         frame = pd.DataFrame(columns, index=batch.index, copy=False)
         for name, field, other in self._case_twins:
             batch.refuse_other_case(name, batch.cells(field), other.name, batch.cells(other))
@@ -66,9 +67,13 @@ class Inputs:
         self.incomplete += int(np.count_nonzero(incomplete))
         return frame
 
-    def column(self, batch: Batch, field: Field, name: str) -> pd.Series:
+    def column(self, batch: Batch, field: Field, name: str, coded: bool = False) -> pd.Series:
         """A field, read as the input or the decision of that name."""
-        column = self.reader.read(batch, field, self.program.scalar_types[name], self._marks(name))
+        kind, marks = self.program.scalar_types[name], self._marks(name)
+        if coded and kind is Type.TEXT:
+            column = self.reader.categories(batch, field, marks)
+        else:
+            column = self.reader.read(batch, field, kind, marks)
         if listed := getattr(self.program.definitions[name], "values", ()):
             narrow = narrow_floats(column)
             cells = column if narrow is None else pd.Series(widen(narrow), column.index)

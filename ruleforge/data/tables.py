@@ -13,7 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ruleforge.data.arrow_cells import arrow_of, as_series, holds_bytes, needs_converting, python_cells
+from ruleforge.data.arrow_cells import (
+    arrow_of,
+    as_series,
+    holds_bytes,
+    needs_converting,
+    python_cells,
+)
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.engine.fields import descend, wrong_case
 from ruleforge.errors import ConflictError, DataError, RecordError

@@ -1,6 +1,8 @@
 """Percent signs, currencies and units that stand beside a number."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 PERCENT = "%"
 _SYMBOL = r"(?:[A-Z]{1,3}\$|[$€£¥￥₹₩₽₺₪₫฿₱₦₴¢])"
@@ -56,6 +58,16 @@ def same_unit(one: str, other: str) -> bool:
     return short == long or (
         long == f"{short}s" and (len(short) > 2 or short in ("lb", "yr", "hr"))
     )
+
+
+def common_unit(cells: Sequence[str]) -> str | None:
+    """Return the unit that more than half of the cells have, and at least three of them."""
+    found = Counter(filter(None, (split_unit(cell)[1] for cell in cells)))
+    for unit, _ in found.most_common(1):
+        count = sum(rows for other, rows in found.items() if same_unit(unit, other))
+        if count > max(2, len(cells) / 2):
+            return unit
+    return None
 
 
 def without_unit(cell: str, unit: str) -> str:

@@ -23,6 +23,8 @@ from ruleforge.errors import DataError
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK = 1 << 16
+# Enough to tell ASCII from UTF-16 and from what is not text.
+_ASCII_SAMPLE = 2048
 
 
 class Block(NamedTuple):
@@ -69,7 +71,7 @@ class Source:
                 if unbroken > LONGEST_ROW:  # JSON, or a file that is about to be refused.
                     return "utf-8"
                 block = file.read(_BLOCK)
-            sample = block + file.read(4) if block else sample
+            sample = block + file.read(4) if block else sample[:_ASCII_SAMPLE]
         found = chardet.detect(sample, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
         if found["encoding"] is None:
             raise DataError(f"{self.name} is not text; give its --format or its --encoding")

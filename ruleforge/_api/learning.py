@@ -33,11 +33,14 @@ def learn(
     holdout: float | None = None,
     group: Hashable = None,
     time: Hashable = None,
+    sample: int | None = None,
     **options: Any,
 ) -> Ruleset:
     """Learn rules that predict the column `target` from the others.
 
-    `frame` is a pandas or polars frame, or a list of records.
+    `frame` is a pandas, polars, Dask or Spark frame, or a list of records. If a lazy one has more
+    than `sample` rows, by default a million, the rules are learned from a sample that has enough of
+    each class, and their counts and confidences are then measured on all rows.
 
     `method` is "forge" (the default), "scorecard", "ripper", "c50", "tree" or "oner". `options`
     are its own. A scorecard adds up points, and ranks the rows of two classes by a probability.
@@ -58,6 +61,7 @@ def learn(
     names it.
     """
     from ruleforge.data.declarations import from_argument
+    from ruleforge.evaluation.frame_samples import to_sample, training_sample
     from ruleforge.evaluation.holdout import Trial
     from ruleforge.evaluation.splits import Splitter
     from ruleforge.frames.dispatch import to_pandas
@@ -68,12 +72,18 @@ def learn(
     splits = group is not None or time is not None
     trial = Trial(method, options, as_costs(costs) or (), holdout, splits)
     marks = None if missing is None else from_argument(missing)
-    table = marks.masked(to_pandas(frame)) if marks else to_pandas(frame)
-    if trial.holdout is None:
+    if large := to_sample(frame, sample, (), weights):
+        needed = [target, weights, group, time, *trial.plan.use]
+        table, ignore, whole = training_sample(
+            large, str(target), weights, ignore, needed, marks, sample, trial.plan.options.seed
+        )
+    else:
+        table, whole = marks.masked(to_pandas(frame)) if marks else to_pandas(frame), None
+    if trial.holdout is None and whole is None:
         rules = registry.learn(trial.plan, table, target, weights, ignore).rules
     else:
         splitter = Splitter.of_frame(table, group, time)
-        result = trial.run(table, str(target), weights, splitter, ignore)
+        result = trial.run(table, str(target), weights, splitter, ignore, whole=whole)
         rules = result.annotated(result.learned.rules)
     return loads(marks.written_into(rules._program), max_bytes=None) if marks else rules
 

@@ -21,8 +21,9 @@ def drift(
 ) -> Drift:
     """Return the population stability index of each input and outcome, and each rule's shares.
 
-    `old` and `new` are tables, which need no labels. The result is `drifted` if an index is past
-    `limit`, and past what sampling alone would give.
+    `old` and `new` are tables, which need no labels. A Spark, Dask or lazy polars frame is read in
+    its own engine. The result is `drifted` if an index is past `limit`, and past what sampling
+    alone would give.
     """
     from ruleforge.evaluation.drift import Monitor
 

@@ -34,15 +34,13 @@ def score(
 
     `positive` is by default the rarer of two classes. `weights` is a column's name or a number for
     each row, and `by` a column to split the score by. `rule` and `wrong` ask for a list of rows.
+    A Spark, Dask or lazy polars frame is scored in its own engine.
     """
-    from ruleforge.evaluation.labelled import labelled
-    from ruleforge.evaluation.labels import beside
-    from ruleforge.evaluation.score_report import Scorer
+    from ruleforge.evaluation.data_diff import Asked
+    from ruleforge.evaluation.score_frames import score_frame
 
-    name, rows, labels = labelled(as_ruleset(rules), frame, target, decision)
-    scorer = Scorer(rules, name, as_costs(costs), rule=rule, wrong=wrong, positive=positive)
-    scorer.accumulator.add(rows, labels, (), *beside(rules._program, rows, weights, by))
-    return scorer.report(str(labels.name))
+    asked = Asked(target, as_costs(costs), positive, weights, by)
+    return score_frame(as_ruleset(rules), frame, decision, asked, rule, wrong)
 
 
 @needs_dependencies("report")
@@ -83,7 +81,8 @@ def diff(
 ) -> Difference:
     """Return the edits, an example of each kind of change, and the rows of a table that flip.
 
-    A column with a decision's name holds its labels, unless `target` names another.
+    A column with a decision's name holds its labels, unless `target` names another. A Spark, Dask
+    or lazy polars frame is read in its own engine.
     """
     from ruleforge.analysis.diff_report import difference, shared_decisions
 

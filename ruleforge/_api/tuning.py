@@ -34,6 +34,7 @@ def tune(
     group: Hashable = None,
     time: Hashable = None,
     seed: int = Options.seed,
+    sample: int | None = None,
 ) -> Tuned:
     """Refresh `covers`, `errors` and `confidence`, after the edits that are asked for.
 
@@ -42,8 +43,9 @@ def tune(
     accuracy. `points` refits a scorecard's points, and `alert_rate` is the share of rows to flag
     as `positive`. A policy, whose values are not the labels, needs `costs` or `alert_rate`.
     `group` and `time` name the columns to hold rows out by. The result's `rules` is the edited
-    ruleset.
+    ruleset. A lazy frame with more than `sample` rows is sampled as `learn` does it.
     """
+    from ruleforge.evaluation.frame_samples import to_sample, tuning_sample
     from ruleforge.evaluation.labelled import labelled
     from ruleforge.evaluation.splits import Splitter
     from ruleforge.learners.encoding import column_names
@@ -63,6 +65,10 @@ def tune(
         positive=positive,
         monotone=monotone,
     )
-    name, table, labels = labelled(as_ruleset(rules), frame, target, decision)
+    whole = None
+    if large := to_sample(frame, sample, [as_ruleset(rules)._program], None):
+        others = None if extend else [group, time]
+        frame, whole = tuning_sample(large, rules, target, decision, others, sample, plan.seed)
+    name, table, labels = labelled(rules, frame, target, decision)
     splitter = Splitter.of_frame(table, group, time, rules._program.spellings.get("date_format"))
-    return tuner.tune(rules, name, table, labels, plan, splitter)
+    return tuner.tune(rules, name, table, labels, plan, splitter, whole)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,11 +18,14 @@ from ruleforge.language.spelling import counted, listing, shorten, spell_name
 from ruleforge.ruleset import Ruleset
 
 if TYPE_CHECKING:
+    from ruleforge.data.tables import Table
     from ruleforge.data.training import TrainingData
     from ruleforge.evaluation.labelled import LabelledFile
     from ruleforge.evaluation.splits import Splitter
 
 Command = Callable[..., None]
+# Given a table, its target and what closes it, returns the table to read in its place.
+Opened = Callable[["Table", str, ExitStack], "Table"]
 Target = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="The column to predict. ARFF and C5.0 files imply one."),
@@ -38,6 +41,10 @@ Use = Annotated[
 ]
 Weights = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column of row weights.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="Seeds every random choice.")]
+SampleSize = Annotated[
+    int | None,
+    typer.Option(metavar="ROWS", help="Fit to a sample if the file has more: 1000000."),
+]
 Labels = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="The column of labels, if not the decision's name."),
@@ -123,17 +130,20 @@ def read_training(
     ignore: list[str] | None,
     weights: str | None,
     unread: Iterable[str] = (),
+    opened: Opened | None = None,
 ) -> TrainingData:
     """Read a file to learn from. `unread` columns are left out, unless they label or weigh rows."""
     from ruleforge.data import training
     from ruleforge.data.column_matching import fold
     from ruleforge.data.open_table import open_table
 
-    with working("Reading"), open_table(data, options, [target] if target else [], say) as table:
+    with working("Reading"), ExitStack() as stack:
+        table = stack.enter_context(open_table(data, options, [target] if target else [], say))
         target = table.target if target is None else target
         if target is None:
             names = listing([shorten(spell_name(field.name)) for field in table.fields], "or")
             raise UsageError(f"name the column to predict with --target: {names}")
+        table = opened(table, target, stack) if opened else table
         needed = {fold(target), fold(weights or "")}
         left_out = [name for name in unread if fold(name) not in needed]
         read = training.read_training(table, target, [*(ignore or ()), *left_out], weights)
@@ -152,6 +162,7 @@ def read_to_split(
     use: list[str] | None,
     group: str | None,
     time: str | None,
+    opened: Opened | None = None,
 ) -> tuple[TrainingData, Splitter]:
     """Read a file to learn from, and its group and time, which are inputs only if `use` says so."""
     from ruleforge.data.column_matching import fold
@@ -159,7 +170,7 @@ def read_to_split(
 
     used = {*map(fold, use or ())}
     unread = [name for name in (group, time) if name is not None and fold(name) not in used]
-    read = read_training(data, options, target, ignore, weights, unread)
+    read = read_training(data, options, target, ignore, weights, unread, opened)
     return read, Splitter.of_file(read.reader, read.rows, group, time)
 
 

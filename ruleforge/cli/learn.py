@@ -1,6 +1,7 @@
 """The command that learns."""
 
 from collections import Counter
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ from ruleforge.cli.data_options import (
     Ignore,
     Monotone,
     Positive,
+    SampleSize,
     Target,
     Time,
     Use,
@@ -22,7 +24,7 @@ from ruleforge.cli.data_options import (
 )
 from ruleforge.cli.files import CostsFile, DataFile, Force, Output
 from ruleforge.cli.overwriting import Kind, check_output
-from ruleforge.cli.terminal import say, show, working
+from ruleforge.cli.terminal import say, show, warn, working
 from ruleforge.data.data_comment import data_comment
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import UsageError
@@ -32,6 +34,7 @@ from ruleforge.learners.options import KNOWN, Options
 from ruleforge.ruleset import from_printed
 
 if TYPE_CHECKING:
+    from ruleforge.data.tables import Table
     from ruleforge.data.training import TrainingData
 
 _TREES, _GOALS = "tree and c50", "forge and scorecard"
@@ -91,6 +94,7 @@ def learn(
     costs: CostsFile = None,
     positive: Positive = None,
     monotone: Monotone = None,
+    sample: SampleSize = None,
     show_tree: Annotated[
         bool,
         typer.Option("--show-tree", help="Draw the tree. Not c50.", rich_help_panel=_TREES),
@@ -105,17 +109,33 @@ def learn(
 
     from ruleforge.data.declarations import from_flags
     from ruleforge.evaluation.cross_validation import learned_size
+    from ruleforge.evaluation.file_samples import SampledTable, sampled
     from ruleforge.evaluation.holdout import Trial
+    from ruleforge.frames.sampling import check_size
     from ruleforge.learners.tree.drawing import draw
 
     given |= {"use": use, "positive": positive, "monotone": directions(monotone)}
     splits = group is not None or time is not None
     trial = Trial(method, given, files.read_costs(costs) or (), holdout, splits)
-    read, splitter = read_to_split(data, options, target, ignore, weights, use, group, time)
-    _say_columns(read)
-    with working("Learning") as progress, read.rows.naming_rows():
-        table = read.frame, read.target, read.weights
-        result = trial.run(*table, splitter, (), read.types, progress, read.rows.source)
+    check_size(sample)
+
+    def opened(table: "Table", target: str, closing: ExitStack) -> "Table":
+        table = sampled(table, target, sample, trial.plan.options.seed)
+        if isinstance(table, SampledTable):  # It is read again, to measure the rules.
+            stack.enter_context(closing.pop_all())
+        return table
+
+    with ExitStack() as stack:
+        chosen = target, ignore, weights, use, group, time
+        read, splitter = read_to_split(data, options, *chosen, opened)
+        file, whole = read.reader.table, None
+        if isinstance(file, SampledTable):
+            whole = file.population(read.target, read.frame[read.target], weights=read.weights)
+        _say_columns(read, "a sample of " if whole else "")
+        with working("Learning") as progress, read.rows.naming_rows():
+            table = read.frame, read.target, read.weights
+            result = trial.run(*table, splitter, (), read.types, progress, read.rows.source, whole)
+        warn(file.strays.values() if isinstance(file, SampledTable) else ())
     learned = result.learned
     rules = result.annotated(learned.rules) if splits else learned.rules
     if options.missing or options.decimal or options.date_format:
@@ -132,6 +152,7 @@ def learn(
         say(note)
     kept = {"target": target, "ignore": ignore, "use": use, "weights": weights}
     more = {"monotone": monotone, "holdout": holdout, "group": group, "time": time}
+    more["sample"] = sample
     say_remedies(learned.advice.remedies, data, options, kept | more)
     written = "" if files.is_standard(output) else f", and wrote them to {output}"
     say(f"Learned {counted(count, 'rule')} with {counted(tests, 'test')}{written}.")
@@ -141,8 +162,8 @@ def learn(
         say("That flatters the rules. To score them on rows they have not seen, add --holdout 0.2.")
 
 
-def _say_columns(read: "TrainingData") -> None:
-    say(f"Read {counted(len(read.frame), 'row')} from {read.rows.source}:")
+def _say_columns(read: "TrainingData", part: str) -> None:
+    say(f"Read {part}{counted(len(read.frame), 'row')} from {read.rows.source}:")
     shares, names = read.frame.isna().mean(), list(read.types)
     listed, rest = names[:_MOST_LISTED], names[_MOST_LISTED:]
     rows = [[shorten(spell_name(n), 40), read.types[n], percent(shares[n])] for n in listed]

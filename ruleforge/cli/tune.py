@@ -1,5 +1,6 @@
 """The command that fits edited rules to data."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from ruleforge.cli.data_options import (
     Labels,
     Monotone,
     Positive,
+    SampleSize,
     Seed,
     Time,
     directions,
@@ -30,7 +32,7 @@ from ruleforge.cli.files import (
     RulesFile,
 )
 from ruleforge.cli.overwriting import Kind, check_output
-from ruleforge.cli.terminal import print_json, say, show, working
+from ruleforge.cli.terminal import print_json, say, show, warn, working
 from ruleforge.data.files import encode_like
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import DataError, UsageError
@@ -73,6 +75,7 @@ def tune(
     group: Group = None,
     time: Time = None,
     seed: Seed = Options.seed,
+    sample: SampleSize = None,
     as_json: Json = False,
     include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
@@ -90,6 +93,7 @@ def tune(
     check_output(output, [data, costs], Kind.RULES, force, rules)
 
     from ruleforge.evaluation.splits import Splitter
+    from ruleforge.frames.sampling import check_size
     from ruleforge.serialization.load import Printed, rewriting
     from ruleforge.tuning import tuner
     from ruleforge.tuning.plan import Plan
@@ -108,18 +112,26 @@ def tune(
         positive=positive,
         monotone=directions(monotone),
     )
-    with working("Reading"), reading_labelled(data, options, rules, target, decision) as source:
-        splitter = Splitter()
-        if group is not None or time is not None:
-            splitter = Splitter.of_file(source.inputs.reader, source.table.whole(), group, time)
-        barred = [*plan.ignore, *splitter.columns]
-        frame, labels, ignored = (
-            source.with_other_columns(barred) if extend else (*source.whole(), [])
-        )
-    with working("Tuning"):
-        tuned = tuner.tune(
-            rules, source.name, frame, labels, replace(plan, ignore=(*ignored,)), splitter
-        )
+    check_size(sample)
+    with ExitStack() as stack:
+        with working("Reading"):
+            source = stack.enter_context(reading_labelled(data, options, rules, target, decision))
+            large, splitter, whole = source.sample(sample, plan.seed), Splitter(), None
+            if group is not None or time is not None:
+                splitter = Splitter.of_file(source.inputs.reader, source.table.whole(), group, time)
+            barred = [*plan.ignore, *splitter.columns]
+            frame, labels, ignored = (
+                source.with_other_columns(barred) if extend else (*source.whole(), [])
+            )
+        if large:  # It stays open, to measure the rules on.
+            strict = rules._program.field_names
+            whole = large.population(source.name, labels, plan.positive, strict=strict)
+        else:
+            stack.close()
+        with working("Tuning"):
+            plan = replace(plan, ignore=(*ignored,))
+            tuned = tuner.tune(rules, source.name, frame, labels, plan, splitter, whole)
+        warn(large.strays.values() if large else ())
     changed, destination = tuned.rules != rules, path if write else output
     if write and path.read_bytes() != saved:
         raise DataError(f"{path} was saved again during the tuning, so it was not overwritten")

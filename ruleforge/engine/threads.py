@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from ruleforge.errors import UsageError
@@ -28,6 +29,16 @@ def count() -> int:
     if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) >= 1):
         raise UsageError(f"RULEFORGE_THREADS must be a whole number of 1 or more, not {text!r}")
     return int(text)
+
+
+@contextmanager
+def alone(wanted: bool = True) -> Iterator[None]:
+    """Start no thread from this one, as on a cluster's worker, whose cores have other tasks."""
+    before, _state.sharing = _state.sharing, wanted or _state.sharing
+    try:
+        yield
+    finally:
+        _state.sharing = before
 
 
 def spread(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

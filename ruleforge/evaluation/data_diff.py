@@ -1,7 +1,7 @@
 """Counts the rows of a table that two versions of a decision decide differently."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,12 +12,18 @@ from ruleforge.data.costs import Costs
 from ruleforge.data.inputs import MISSING_ADVICE, Inputs
 from ruleforge.data.tables import Table
 from ruleforge.engine.outcome import jsonable, plain
-from ruleforge.engine.table.columns import find_columns
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.confusion import ratio
 from ruleforge.evaluation.groups import MOST_GROUP_SCORES, check_count, in_order, split
-from ruleforge.evaluation.labelled import labels_wanted, without_marks
-from ruleforge.evaluation.labels import Beside, BesideReader, LabelReader, beside
+from ruleforge.evaluation.labelled import label_type_in, labels_wanted, without_marks
+from ruleforge.evaluation.labels import (
+    Beside,
+    BesideReader,
+    LabelReader,
+    beside,
+    column_of,
+    columns_beside,
+)
 from ruleforge.evaluation.outcomes import (
     REFUSED,
     Coded,
@@ -33,6 +39,8 @@ from ruleforge.evaluation.rule_stats import Accumulator
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.tally import MOST_SCORES
 from ruleforge.frames.dispatch import to_pandas
+from ruleforge.frames.partitioned import partitioned
+from ruleforge.language.types import Type
 from ruleforge.ruleset import Ruleset
 
 
@@ -217,21 +225,50 @@ class Flips(Accumulator[Compared]):
         return flips
 
 
+class _Each(list[Flips]):
+    """The flips of several decisions."""
+
+    def merge(self, other: Self) -> None:
+        for own, others in zip(self, other, strict=True):
+            own.merge(others)
+
+
 def flips_in(
-    old: Ruleset, new: Ruleset, names: Sequence[str], table: Any, asked: Asked
+    old: Ruleset, new: Ruleset, names: Sequence[str], frame: Any, asked: Asked
 ) -> dict[str, dict[str, Any]]:
-    """Return the flips of each named decision on a table in memory."""
-    frame = to_pandas(table, inputs=old._program.field_names | new._program.field_names)
-    each = [Flips(old, new, name, asked.positive) for name in names]
-    others = beside(new._program, frame, asked.weights, asked.by)
+    """Return the flips of each named decision. A lazy frame is read in its own engine."""
+    table = partitioned(frame, [old._program, new._program], asked.weights)
+    known = old._program.field_names | new._program.field_names
+    rows = table.header if table else to_pandas(frame, inputs=known)
     wanted = labels_wanted(new, names, None if asked.target is None else str(asked.target))
-    for flips in each:
-        column, labels = wanted.get(flips.name), None
-        present = asked.target is not None or column in [*map(str, frame.columns)]
-        if column is not None and present and flips.takes_labels:
-            labels = find_columns(frame, [column])[column].set_axis(frame.index).rename(column)
-            labels = without_marks(new._program, flips.name, labels)
-        flips.add(frame, frame, labels, *others)
+    wanted = {
+        name: column
+        for name, column in wanted.items()
+        if asked.target is not None or column in [*map(str, rows.columns)]
+        if Flips(old, new, name).takes_labels
+    }
+
+    def compared(rows: pd.DataFrame, kinds: Mapping[str, Type]) -> _Each:
+        each = _Each(Flips(old, new, name, asked.positive) for name in names)
+        others = beside(new._program, rows, asked.weights, asked.by)
+        for flips in each:
+            labels, flips.paired.known_type = None, kinds.get(flips.name)
+            if column := wanted.get(flips.name):
+                labels = without_marks(new._program, flips.name, column_of(rows, column))
+            flips.add(rows, rows, labels, *others)
+        return each
+
+    # On a header, this refuses what is wrong with the request before any job runs.
+    each = compared(rows, {})
+    if table:
+        kinds = {
+            n: label_type_in(table, new._program, n, c, asked.positive) for n, c in wanted.items()
+        }
+        read = [name for rules in (old, new) for name in rules._program.input_names(names)]
+        read += [*wanted.values(), *columns_beside(asked.weights, asked.by)]
+        each = table.fold(read, lambda rows: compared(rows, kinds))
+        for flips in each:
+            flips.first_rows = {kind: table.row(row) for kind, row in flips.first_rows.items()}
     return _summaries(each, asked)
 
 

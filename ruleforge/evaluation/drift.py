@@ -4,8 +4,9 @@ The old table is read twice, to choose bins from a sample and to count, so memor
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -23,27 +24,32 @@ from ruleforge.engine.table.expressions import Chunk
 from ruleforge.engine.table.float32 import widen
 from ruleforge.engine.table.frames import Decisions, Run
 from ruleforge.errors import AbsentColumnError, DataError, UsageError
+from ruleforge.evaluation.drift_counts import Counts, UniformSample, sample_size
 from ruleforge.evaluation.drift_report import Counted, Drift, report
 from ruleforge.evaluation.stability import Bins, Categories, Cut, Ranges
 from ruleforge.frames.dispatch import to_pandas
+from ruleforge.frames.partitioned import InMemory, partitioned
+from ruleforge.frames.sampling import random_keys
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, shorten
 from ruleforge.language.types import Type, type_of
 from ruleforge.ruleset import Ruleset
 
-_SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 100_000, 2_000_000, 2000
-_BATCH_ROWS = 100_000
 # The cuts that a test makes, by its operator. Any other is a test of equality.
 _CUTS = {">": (">",), "<=": (">",), ">=": (">=",), "<": (">=",)}
+
+
+# Counts a batch, given the position of its first row in the table.
+Summarise = Callable[[pd.DataFrame, int], Counts]
 
 
 class Source(NamedTuple):
     name: str
     # The declared inputs that it has, though no rule reads them.
     spare: list[str]
-    # Yields its rows from the start, with these spare inputs, and a function that names a row.
-    batches: Callable[[Sequence[str]], Iterator[tuple[pd.DataFrame, Callable[[Any], str]]]]
+    # Reads its rows from the start, with these spare inputs, and merges the batches' counts.
+    fold: Callable[[Sequence[str], Summarise], Counts]
     # Filled as it is read.
     warnings: list[str]
 
@@ -60,24 +66,32 @@ class Monitor:
     def __init__(self, rules: Ruleset, decision: str | None, limit: float) -> None:
         if isinstance(limit, bool) or not isinstance(limit, int | float) or not 0 <= limit < inf:
             raise UsageError(f"limit must be a PSI of 0 or more, not {shorten(repr(limit))}")
-        self.program, self.limit = rules._program, float(limit)
+        self.rules, self.limit = rules, float(limit)
         self.targets = rules._targets(decision)
         self.used = self.program.input_names(self.targets)
         declared = (d.name for d in self.program.definitions.values() if isinstance(d, tree.Input))
         self.spare = [name for name in declared if name not in self.used and decision is None]
 
-    def of_frame(self, table: Any, name: str) -> Source:
-        frame = to_pandas(table, inputs=self.program.field_names)
+    @property
+    def program(self) -> Program:
+        return self.rules._program  # The ruleset travels to workers, as its text.
+
+    def of_frame(self, frame: Any, name: str) -> Source:
+        program = self.program
+        table = partitioned(frame, [program]) or InMemory(
+            to_pandas(frame, inputs=program.field_names)
+        )
         try:
-            find_columns(frame, self.used, self.program.field_names)
+            find_columns(table.header, self.used, program.field_names)
         except AbsentColumnError as error:
             raise AbsentColumnError(str(error).replace("the table", name, 1)) from None
 
-        def batches(_: Sequence[str]) -> Iterator[tuple[pd.DataFrame, Callable[[Any], str]]]:
-            for start in range(0, len(frame), _BATCH_ROWS):
-                yield frame.iloc[start : start + _BATCH_ROWS], "row {}".format
+        def fold(spare: Sequence[str], summarise: Summarise) -> Counts:
+            counts = table.fold_numbered([*self.used, *spare], summarise)
+            counts.name_refusal(lambda row: f"row {table.row(row)}")
+            return counts
 
-        return Source(name, [n for n in self.spare if n in map(str, frame.columns)], batches, [])
+        return Source(name, [n for n in self.spare if n in table.columns], fold, [])
 
     def of_file(self, table: Table) -> Source:
         program, warnings = self.program, list[str]()
@@ -85,8 +99,8 @@ class Monitor:
         found = {name: optional_field(table, name, program.field_names) for name in self.spare}
         fields = {name: field for name, field in found.items() if field}
 
-        def batches(spare: Sequence[str]) -> Iterator[tuple[pd.DataFrame, Callable[[Any], str]]]:
-            inputs, others = Inputs(table, program, self.targets), {}
+        def fold(spare: Sequence[str], summarise: Summarise) -> Counts:
+            inputs, others, whole = Inputs(table, program, self.targets), {}, None
             for batch in table.batches():
                 frame = inputs.read(batch)
                 batch.check()
@@ -98,12 +112,20 @@ class Monitor:
                         cells.astype(object).mask(doubtful, "?") if apart.faults else cells
                     )
                 own = {name: frame[name] for name in inputs.fields}
-                yield pd.DataFrame(own | others, frame.index), batch.place
+                counts = summarise(
+                    pd.DataFrame(own | others, frame.index), inputs.rows - len(frame)
+                )
+                counts.name_refusal(batch.place)
+                if whole:
+                    whole.merge(counts)
+                whole = whole or counts
             for name in spare:  # The table shows their new values, and no rule meets them.
                 del inputs.unseen[fields[name]]
             warnings[:] = [f"{table.name}: {warning}" for warning in inputs.warnings()]
+            assert whole
+            return whole
 
-        return Source(table.name, [*fields], batches, warnings)
+        return Source(table.name, [*fields], fold, warnings)
 
     def compare(self, old: Source, new: Source) -> Drift:
         """Return the drift from the old table to the new."""
@@ -135,31 +157,42 @@ class Monitor:
 
     def _count(self, source: Source, spare: Sequence[str], bins: Mapping[str, Bins]) -> Counted:
         """Read a table once: count its rows by bin and by rule, and keep a sample of them."""
-        sample, rows, refused, first = _Sample(len(self.used) + len(spare) + 1), 0, 0, ""
-        counts = {name: np.zeros(len(each.labels) + 2) for name, each in bins.items()}
-        applied: Counter[tuple[str, str]] = Counter()
-        for frame, place in source.batches(spare):
-            run = Run(self.program, frame, self.targets)
-            columns = self._outcomes(run, applied)
-            cells = run.cells | find_columns(frame, spare)
-            columns |= {name: self._input(name, each, run.codebook) for name, each in cells.items()}
-            sample.add({name: column.values for name, column in columns.items()}, len(frame))
-            for name, each in bins.items():
-                values, unusable = columns[name]
-                known, lost = values[pd.notna(values)], unusable.sum()
-                counts[name][:-2] += np.bincount(each.places(known), minlength=len(each.labels))
-                counts[name][-2:] += len(values) - len(known) - lost, lost
-            if run.bad.any() and not first:
-                error = run.error(int(run.bad.argmax()))
-                first = f"{place(error.row)}: {error.message}"
-            rows, refused = rows + len(frame), refused + int(run.bad.sum())
-        if not rows:
+        size = sample_size(len(self.used) + len(spare) + 1)
+        found = source.fold(spare, partial(self._summarise, spare, bins, size))
+        if not found.rows:
             raise DataError(f"{source.name} has no rows")
         warnings = list(source.warnings)
-        if refused:
-            count = f"{counted(refused, 'row')} of {source.name}"
-            warnings.append(f"{count} could not be decided. The first is {first}")
-        return Counted(source.name, rows, refused, counts, applied, sample.known(), warnings)
+        if found.refused:
+            count = f"{counted(found.refused, 'row')} of {source.name}"
+            warnings.append(f"{count} could not be decided. The first is {found.refusal}")
+        counts = found.rows, found.refused, found.bins, found.applied
+        return Counted(source.name, *counts, found.sample.known(), warnings)
+
+    def _summarise(
+        self,
+        spare: Sequence[str],
+        bins: Mapping[str, Bins],
+        size: int,
+        frame: pd.DataFrame,
+        first: int,
+    ) -> Counts:
+        run, applied, counts = (
+            Run(self.program, frame, self.targets),
+            Counter[tuple[str, str]](),
+            {},
+        )
+        columns = self._outcomes(run, applied)
+        cells = run.cells | find_columns(frame, spare)
+        columns |= {name: self._input(name, each, run.codebook) for name, each in cells.items()}
+        for name, each in bins.items():
+            values, unusable = columns[name]
+            known, lost = values[pd.notna(values)], unusable.sum()
+            binned = np.bincount(each.places(known), minlength=len(each.labels))
+            counts[name] = np.r_[binned, len(values) - len(known) - lost, lost].astype(float)
+        kept = {name: column.values for name, column in columns.items()}
+        sample = UniformSample(kept, random_keys(0, first, len(frame)), size)
+        error = run.error(int(run.bad.argmax())) if run.bad.any() else None
+        return Counts(len(frame), int(run.bad.sum()), counts, applied, sample, error)
 
     def _outcomes(self, run: Run, applied: Counter[tuple[str, str]]) -> dict[str, _Column]:
         """Return each decision's values, and count in the rows that its rules apply to."""
@@ -204,28 +237,6 @@ class Monitor:
         if self._is_ordered(name):
             return _Column(values.real, unusable)
         return _Column(codebook.decode(values, self.program.scalar_types[name]), unusable)
-
-
-class _Sample:
-    """A uniform sample of the rows. It is the same however they are batched."""
-
-    def __init__(self, width: int) -> None:
-        self.size = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, _LEAST_SAMPLE))
-        self.random, self.keys = np.random.RandomState(0), np.zeros(0)
-        self.columns: dict[str, NDArray[Any]] = {}
-
-    def add(self, columns: Mapping[str, NDArray[Any]], rows: int) -> None:
-        keys = np.concatenate([self.keys, self.random.random_sample(rows)])
-        full = len(keys) > self.size
-        kept = keys < (np.partition(keys, self.size)[self.size] if full else 1)
-        own, added = kept[: len(self.keys)], kept[len(self.keys) :]
-        for name, values in columns.items():
-            before = self.columns.get(name, values[:0])
-            self.columns[name] = np.concatenate([before[own], values[added]])
-        self.keys = keys[kept]
-
-    def known(self) -> dict[str, NDArray[Any]]:
-        return {name: values[pd.notna(values)] for name, values in self.columns.items()}
 
 
 def _tested(program: Program, targets: Iterable[str]) -> defaultdict[str, list[tuple[str, Any]]]:

@@ -6,23 +6,24 @@ from typing import Any
 
 import pandas as pd
 
-from ruleforge.data.checksum import with_checksum
 from ruleforge.data.costs import Costs, among, by_classes
 from ruleforge.engine.table.columns import find_columns
 from ruleforge.errors import DataError, UsageError
 from ruleforge.evaluation.cross_validation import Focus, learn_from_part, without_goals
 from ruleforge.evaluation.labels import weights_of
 from ruleforge.evaluation.metrics import Score
+from ruleforge.evaluation.outcomes import read_weights
+from ruleforge.evaluation.population import Population
+from ruleforge.evaluation.recount import recount, with_comments
 from ruleforge.evaluation.splits import Splitter
-from ruleforge.language.spelling import visible
 from ruleforge.language.types import Type
 from ruleforge.learners import registry
 from ruleforge.learners.encoding import column_names
 from ruleforge.learners.options import HOLDOUT, Progress
 from ruleforge.learners.registry import Learned, Plan
-from ruleforge.ruleset import Ruleset, from_printed
+from ruleforge.ruleset import Ruleset
 
-TRAINING, HELD_OUT = "the training data", "held-out rows"
+TRAINING, HELD_OUT, WHOLE = "the training data", "held-out rows", "the whole table"
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,9 @@ class Validated:
 
     def annotated(self, rules: Ruleset) -> Ruleset:
         """Return learned rules whose opening comments say what was held out, and its figures."""
-        lines = str(rules).split("\n")
-        end = next(place for place, line in enumerate(lines) if not line.startswith("#"))
-        lines[end:end] = (f"# {visible(line)}" for line in (*self.notes, *self.figures(HELD_OUT)))
-        return from_printed(with_checksum("\n".join(lines)))
+        if HELD_OUT not in self.scores:
+            return rules
+        return with_comments(rules, (*self.notes, *self.figures(HELD_OUT)))
 
 
 class Trial:
@@ -77,7 +77,9 @@ class Trial:
         types: Mapping[str, Type] | None = None,
         progress: Progress = lambda _: None,
         source: str = "the table",
+        whole: Population | None = None,
     ) -> Validated:
+        """`whole` is the table that the rows are a sample of, if they are one."""
         plan, frame = replace(self.plan, types=types), frame.rename(columns=str)
         labels, amounts = find_columns(frame, [target])[target], weights_of(frame, weights)
         if classes := labels.dropna().drop_duplicates().tolist():
@@ -98,11 +100,20 @@ class Trial:
 
         unused = [*column_names(ignore), *untested(splitter, plan, frame, weights)]
         rows = parts[TRAINING]
+        expansion = whole.expansion if whole else None
+        plan = replace(plan, expansion=None if expansion is None else expansion[rows])
         learned = learn_from_part(plan, frame[rows], target, weights_in(rows), progress, unused)
-        scores = {
-            name: focus.score(learned.rules, frame[rows], target, weights_in(rows))
-            for name, rows in parts.items()
-        }
+        scores = {}
+        if whole:
+            learned, score = recount(learned, plan, target, whole, focus.positive)
+            scores[WHOLE] = replace(score, asked=focus.leads)
+            del parts[TRAINING]
+        if expansion is not None:
+            known = 1 if amounts is None else read_weights(amounts)[0]
+            amounts = pd.Series(expansion * known, frame.index)
+        for name, rows in parts.items():
+            own = None if amounts is None else amounts[rows]
+            scores[name] = focus.score(learned.rules, frame[rows], target, own)
         return Validated(learned, notes, scores, plan.costs)
 
 

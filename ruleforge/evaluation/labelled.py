@@ -12,12 +12,17 @@ from ruleforge.data.training import read_training
 from ruleforge.engine.table.columns import find_columns
 from ruleforge.engine.table.encoding import Codebook
 from ruleforge.errors import AbsentColumnError, DataError, UsageError
-from ruleforge.evaluation.labels import Beside, BesideReader, LabelReader, read_strictly
+from ruleforge.evaluation.file_samples import SampledTable, sampled
+from ruleforge.evaluation.labels import Beside, BesideReader, LabelReader, column_of, read_strictly
 from ruleforge.evaluation.metrics import ScoreAccumulator
+from ruleforge.evaluation.outcomes import Shape, label_type
 from ruleforge.frames.dispatch import to_pandas
+from ruleforge.frames.partitioned import Partitioned
+from ruleforge.frames.sampling import Strata
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_name
+from ruleforge.language.types import Type
 from ruleforge.ruleset import Ruleset
 
 
@@ -77,10 +82,17 @@ class LabelledFile:
         self, accumulator: ScoreAccumulator, weights: str | None = None, by: str | None = None
     ) -> None:
         """Score the rows, a batch at a time. `weights` and `by` name columns."""
-        for batch, frame, labels, others in self._batches(accumulator, weights, by):
+        for batch, frame, labels, others in self._batches(
+            self.table.batches(), accumulator, weights, by
+        ):
             with batch.naming_rows(KEEP_GOING_ADVICE):
                 errors = accumulator.add(frame, labels, list(batch.faults), *others)
             self.inputs.count_refused(batch, errors | batch.faults)
+
+    def sample(self, size: int | None, seed: int) -> SampledTable | None:
+        """If the file is too large, make `whole` and its kin give a sample, and return that."""
+        self.table = sampled(self.table, self.label.name, size, seed)
+        return self.table if isinstance(self.table, SampledTable) else None
 
     def whole(self) -> tuple[pd.DataFrame, pd.Series]:
         """Return all inputs and labels. Rows are checked here, where errors can name a line."""
@@ -91,7 +103,10 @@ class LabelledFile:
     ) -> tuple[pd.DataFrame, pd.Series, Beside]:
         """As `whole`, plus the columns of weights and groups."""
         accumulator, parts = ScoreAccumulator(self.rules, self.name, positive=positive), []
-        for batch, frame, labels, others in self._batches(accumulator, weights, by):
+        batches = (
+            [self.table.rows] if isinstance(self.table, SampledTable) else self.table.batches()
+        )
+        for batch, frame, labels, others in self._batches(batches, accumulator, weights, by):
             with batch.naming_rows(MISSING_ADVICE, "; `check` finds such clashes"):
                 accumulator.add(frame, labels, weights=others.weights)
                 check_types(self.rules._program, frame[labels.notna()], [*frame.columns])
@@ -126,11 +141,15 @@ class LabelledFile:
         return frame, labels, [name for name, field in fields.items() if field in ignored]
 
     def _batches(
-        self, accumulator: ScoreAccumulator, weights: str | None, by: str | None
+        self,
+        batches: Iterable[Batch],
+        accumulator: ScoreAccumulator,
+        weights: str | None,
+        by: str | None,
     ) -> Iterator[tuple[Batch, pd.DataFrame, pd.Series, Beside]]:
         labels = LabelReader(self.inputs, self.label, self.name, accumulator.totals.positive)
         others = BesideReader(self.inputs, weights, by)
-        for batch in self.table.batches():
+        for batch in batches:
             frame = self.inputs.read(batch)
             read = labels.read(batch), others.read(batch, frame)
             if not accumulator.keep_going:
@@ -179,6 +198,18 @@ def without_marks(program: Program, decision: str, labels: pd.Series) -> pd.Seri
         return labels
     cells = labels.astype(object)
     return cells.mask(cells.isin(marks), None)
+
+
+def label_type_in(
+    table: Partitioned, program: Program, decision: str, column: str, positive: Any
+) -> Type:
+    """Read the column of labels for its type, which a partition that lacks a class cannot tell."""
+
+    def distinct(rows: pd.DataFrame) -> Strata:
+        return Strata(without_marks(program, decision, column_of(rows, column)))
+
+    examples = table.fold([column], distinct).examples(column)
+    return label_type(Shape.of(program, decision), examples, positive)
 
 
 def check_types(program: Program, frame: pd.DataFrame, names: Sequence[str]) -> None:

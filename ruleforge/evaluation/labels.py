@@ -29,10 +29,14 @@ class Beside(NamedTuple):
 
 def beside(program: Program, frame: pd.DataFrame, weights: Any, by: Hashable) -> Beside:
     """Find them in a frame. A mark that makes an input missing makes its group missing too."""
-    groups = None if by is None else _column(frame, by)
+    groups = None if by is None else column_of(frame, by)
     if groups is not None and (marks := program.missing_marks.get(str(by))):
         groups = groups.astype(object).mask(groups.astype(object).isin(marks), None)
     return Beside(weights_of(frame, weights), groups)
+
+
+def columns_beside(weights: Hashable, by: Hashable) -> list[str]:
+    return [str(name) for name in (weights, by) if name is not None]
 
 
 def weights_of(frame: pd.DataFrame, weights: Any) -> pd.Series | None:
@@ -40,7 +44,7 @@ def weights_of(frame: pd.DataFrame, weights: Any) -> pd.Series | None:
     if weights is None:
         return None
     if np.ndim(weights) == 0:
-        return _column(frame, weights)
+        return column_of(frame, weights)
     if np.ndim(weights) != 1 or len(weights) != len(frame):
         raise UsageError("weights must be a column's name, or a number for each row")
     if isinstance(weights, pd.Series) and not weights.index.equals(frame.index):
@@ -52,7 +56,7 @@ def weights_of(frame: pd.DataFrame, weights: Any) -> pd.Series | None:
     return pd.Series(weights).set_axis(frame.index)
 
 
-def _column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
+def column_of(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     return find_columns(frame, [str(name)])[str(name)].set_axis(frame.index).rename(str(name))
 
 

@@ -101,6 +101,7 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
         extra: Sequence[Accumulator[ScoredBatch]] = (),
         observers: Sequence[Callable[[ScoredBatch], None]] = (),
         positive: Any = None,
+        label_type: Type | None = None,
     ) -> None:
         self.rules, self.decision, self.keep_going = rules, decision, keep_going
         self.node, self.observers = rules._program.decisions[decision], observers
@@ -111,8 +112,8 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
         self.names = [tree.full_name(*pair) for pair in self.node.branches()]
         self.shape, self.parts = Shape.of(rules._program, decision), [*extra]
         self.totals = Totals(positive, self.shape.type is Type.NUMBER)
-        # Settled by the first rows that have labels.
-        self.label_type: Type | None = None
+        # Unless it is given, the first rows that have labels settle it.
+        self.label_type = label_type
         # By branch: the rows that it covers, their weight, and that of its errors.
         self.counts: Floats = np.zeros((3, len(self.names)))
         # By label, the weight of it that each branch covers.

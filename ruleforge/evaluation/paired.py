@@ -57,6 +57,8 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
         self.shapes, self.most = (old, new), most
         self.sides = [Totals(positive, shape.type is Type.NUMBER, most) for shape in self.shapes]
         self.label, self.label_type = new.name, new.type
+        # The labels' type, where the whole table has settled it.
+        self.known_type: Type | None = None
         # By label, old value and new value: the rows' weight, and its squares.
         self.weights, self.squares = Counter[tuple[Any, ...]](), Counter[tuple[Any, ...]]()
         self.tallies: dict[Source, Tally] = {}
@@ -64,7 +66,8 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
     def read_labels(self, labels: pd.Series) -> Coded:
         if not self.sides[1].rows:
             self.label = self.label if labels.name is None else str(labels.name)
-            self.label_type = label_type(self.shapes[1], labels, self.sides[1].positive)
+            positive = self.sides[1].positive
+            self.label_type = self.known_type or label_type(self.shapes[1], labels, positive)
         known = read_strictly(labels, self.label_type, codebook := Codebook(), "the label")
         return Coded.of(known, self.label_type, codebook)
 

@@ -156,6 +156,8 @@ class RowListing(Accumulator[ScoredBatch]):
         self.rule, self.wrong = rule, wrong
         self.branch = None if rule is None else names.index(rule)
         self.rows: list[dict[str, Any]] = []
+        # A limit, where the rows would have to be sent from a cluster.
+        self.most: int | None = None
 
     def update(self, batch: ScoredBatch) -> None:
         run, applied, values = batch.run, batch.applied, batch.values
@@ -174,6 +176,15 @@ class RowListing(Accumulator[ScoredBatch]):
         }
         lines = zip(*columns.values(), strict=True)
         self.rows += (dict(zip(columns, line, strict=True)) for line in lines)
+        self._check_size()
 
     def merge(self, other: Self) -> None:
         self.rows += other.rows
+        self._check_size()
+
+    def _check_size(self) -> None:
+        if self.most is not None and len(self.rows) > self.most:
+            raise UsageError(
+                f"{'wrong' if self.wrong else 'rule'} would bring more than {self.most:,} rows "
+                "back from the cluster; score fewer rows, or filter the result of `apply` there"
+            )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from ruleforge.data.costs import Costs
 from ruleforge.engine.outcome import jsonable
@@ -43,6 +43,9 @@ class Scorer:
         self.groups = Groups(positive, rules._program.scalar_types[decision] is Type.NUMBER)
         parts = [self.stats, self.groups, *filter(None, [self.listing]), *extra]
         self.accumulator = ScoreAccumulator(rules, decision, keep_going, parts, positive=positive)
+
+    def merge(self, other: Self) -> None:
+        self.accumulator.merge(other.accumulator)
 
     def report(self, label: str) -> "ScoreReport":
         score = self.accumulator.score(label)

@@ -56,8 +56,8 @@ def to_pandas(
         return polars_backend.to_pandas(table)
     if engine:
         raise DataError(
-            f"only apply and probabilities take a {engine.title()} frame, as this needs its rows "
-            f"in memory; pass a sample, such as {_SAMPLING[engine]}"
+            f"this takes no {engine.title()} frame, as it needs its rows in memory; "
+            f"pass a sample, such as {_SAMPLING[engine]}"
         )
     # Many libraries call theirs DataFrame, so the class's own name may tell nothing.
     kind = f"{type(table).__module__}.{type(table).__name__}".removeprefix("builtins.")

@@ -19,22 +19,22 @@ _DTYPES |= {Decimal: pl.Decimal(38, 0)}
 
 
 def to_pandas(frame: pl.DataFrame | pl.LazyFrame) -> pd.DataFrame:
-    whole, fields = frame.lazy().collect(), _fields(frame)
+    whole, fields = frame.lazy().collect(), fields_of(frame)
     flat = whole.select(expr.alias(str(place)) for place, (expr, _) in enumerate(fields.values()))
     return pd.DataFrame(
-        dict(zip(fields, map(_cells, flat), strict=True)), pd.RangeIndex(len(whole))
+        dict(zip(fields, map(to_cells, flat), strict=True)), pd.RangeIndex(len(whole))
     )
 
 
 def decide(job: Job, frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
     schema = {cell_text(output.label): _dtype(output) for output in job.outputs}
-    fields = _fields(frame, job.program.untyped)
+    fields = fields_of(frame, job.program.untyped)
     opaque = [name for name, (_, dtype) in fields.items() if dtype in (pl.Object, pl.Null)]
     every = [*fields]
     names = [every[place] for place in job.columns_read(every, opaque)]
     # The rows' numbers go into messages, and keep the height where no input is read.
     row = "row" + "_" * max(map(len, frame.collect_schema()), default=0)
-    numbered = _fields(frame := frame.with_row_index(row), job.program.untyped)
+    numbered = fields_of(frame := frame.with_row_index(row), job.program.untyped)
     inputs = (_narrowed(*numbered[name], job.program.scalar_types.get(name)) for name in names)
     read = frame.select(row, *(expr.alias(str(place)) for place, expr in enumerate(inputs)))
 
@@ -59,7 +59,7 @@ def decide(job: Job, frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame | pl.La
     )
 
 
-def _fields(
+def fields_of(
     frame: pl.DataFrame | pl.LazyFrame, untyped: Collection[str] = ()
 ) -> dict[str, tuple[pl.Expr, Any]]:
     """How to select each column and field of a struct, and its type, by its dotted name.
@@ -94,10 +94,10 @@ def _quick_cells(column: pl.Series) -> pd.Series:
     if _is_whole(column) and column.has_nulls():
         filled, gaps = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
         return pd.Series(pd.arrays.IntegerArray(filled, gaps))
-    return pd.Series(column.to_numpy()) if column.dtype == pl.Date else _cells(column)
+    return pd.Series(column.to_numpy()) if column.dtype == pl.Date else to_cells(column)
 
 
-def _cells(column: pl.Series) -> pd.Series:
+def to_cells(column: pl.Series) -> pd.Series:
     if column.dtype.is_float() or (_is_whole(column) and not column.has_nulls()):
         return pd.Series(column.to_numpy())
     return objects(column.to_list(), pd.RangeIndex(len(column)))

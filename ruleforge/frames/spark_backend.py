@@ -46,16 +46,10 @@ class _Leaf:
 
 
 def decide(job: Job, frame: DataFrame) -> DataFrame:
-    if not hasattr(functions, "arrow_udf"):
-        raise DataError("Spark frames need pyspark 4.1 or later; for an older one, export to SQL")
     headers = frame.columns
-    # As in a record, a name that is spelled with its dots goes before a nested one.
-    leaves = [*_leaves(frame.schema, job.program.untyped)]
-    leaves = [leaf for leaf in leaves if not (leaf.path[1:] and leaf.name in headers)]
+    frame, leaves = flattened(frame, job.program.untyped)
     opaque = [leaf.name for leaf in leaves if isinstance(leaf.type, types.MapType | types.NullType)]
     read = [leaves[place] for place in job.columns_read([leaf.name for leaf in leaves], opaque)]
-    if _clash(headers):
-        frame = frame.toDF(*map(str, range(len(headers))))
     arguments = [_argument(frame, leaf, job.program) for leaf in read]
     added = _new_names(job, headers)
     whole = "answers" + "_" * max(map(len, [*headers, *added]))
@@ -71,13 +65,24 @@ def decide(job: Job, frame: DataFrame) -> DataFrame:
     return decided.toDF(*headers, *added) if _clash(headers) else decided
 
 
+def flattened(frame: DataFrame, untyped: Collection[str]) -> tuple[DataFrame, list[_Leaf]]:
+    """Return the frame, with names by which Spark can tell its columns apart, and its leaves."""
+    if not hasattr(functions, "arrow_udf"):
+        raise DataError("Spark frames need pyspark 4.1 or later; for an older one, export to SQL")
+    headers = frame.columns
+    # As in a record, a name that is spelled with its dots goes before a nested one.
+    leaves = [*_leaves(frame.schema, untyped)]
+    leaves = [leaf for leaf in leaves if not (leaf.path[1:] and leaf.name in headers)]
+    return frame.toDF(*map(str, range(len(headers)))) if _clash(headers) else frame, leaves
+
+
 def _function(job: Job, names: list[str]) -> Any:
     """Return an Arrow UDF from the named columns to a struct with a field for each output."""
     fields = {f"c{place}": _types(output) for place, output in enumerate(job.outputs)}
     schema = pa.schema((key, arrow) for key, (_, arrow) in fields.items())
 
     def answer(*arrays: Any) -> Any:
-        cells = map(_cells, arrays)
+        cells = map(to_cells, arrays)
         table = pd.DataFrame(dict(zip(names, cells, strict=False)), range(len(arrays[0])))
         try:
             answers = job(table).set_axis(schema.names, axis=1)
@@ -92,7 +97,7 @@ def _function(job: Job, names: list[str]) -> Any:
     return function if job.record_errors else function.asNondeterministic()
 
 
-def _cells(array: Any) -> Any:
+def to_cells(array: Any) -> Any:
     if array.type in (pa.string(), pa.large_string()):
         try:
             array.validate(full=True)
@@ -159,8 +164,7 @@ def _leaves(
             yield from _leaves(kind, untyped, f"{name}.", (*path, place))
 
 
-def _argument(frame: DataFrame, leaf: _Leaf, program: Program) -> Column:
-    """Select a leaf, with the engine's conversions done in Spark, which is faster."""
+def select(frame: DataFrame, leaf: _Leaf) -> Column:
     field: Any = frame.schema[leaf.path[0]]
     column = functions.col("`" + field.name.replace("`", "``") + "`")
     for place in leaf.path[1:]:
@@ -170,17 +174,23 @@ def _argument(frame: DataFrame, leaf: _Leaf, program: Program) -> Column:
             column = column.cast(struct := types.StructType(numbered))
         field = struct[place]
         column = column[field.name]
+    return column
+
+
+def _argument(frame: DataFrame, leaf: _Leaf, program: Program) -> Column:
+    """Select a leaf, with the engine's conversions done in Spark, which is faster."""
+    column = select(frame, leaf)
     if leaf.name in program.untyped and not isinstance(leaf.type, types.FractionalType):
         return functions.when(column.isNotNull(), True)
-    if _is_padded(frame.schema, leaf):
-        return _unpadded(column.cast("string"), compared_texts(program)[leaf.name])
+    if is_padded(frame.schema, leaf):
+        return unpadded(column.cast("string"), compared_texts(program)[leaf.name])
     if program.scalar_types.get(leaf.name) is Type.DATE and isinstance(leaf.type, _MOMENTS):
         # The day is that of the session's time zone. As text, one beyond 9999 is just a bad row.
         return column.cast("date").cast("string")
     return column
 
 
-def _is_padded(schema: types.StructType, leaf: _Leaf) -> bool:
+def is_padded(schema: types.StructType, leaf: _Leaf) -> bool:
     """Whether it is a CHAR(n). As a rule its type says STRING, and the true one is in a note."""
     declared = schema[leaf.path[0]].metadata.get("__CHAR_VARCHAR_TYPE_STRING")
     if declared is None:
@@ -191,7 +201,7 @@ def _is_padded(schema: types.StructType, leaf: _Leaf) -> bool:
     return isinstance(kind, types.CharType)
 
 
-def _unpadded(column: Column, words: Collection[str]) -> Column:
+def unpadded(column: Column, words: Collection[str]) -> Column:
     """Trim CHAR(n) padding, except from texts that the rules spell with their padding."""
     trimmed = functions.rtrim(column)
     padded = {word.rstrip(" "): word for word in sorted(words) if word.rstrip(" ") not in words}

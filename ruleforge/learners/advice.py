@@ -44,7 +44,7 @@ def advise(
     notes = _goal_notes(options, data, models[0])
     if not unruled:
         return Advice(notes)
-    rows = np.bincount(data.target.labels, minlength=len(data.classes)).astype(float)
+    rows = np.bincount(data.target.labels, data.target.expansion, len(data.classes)).astype(float)
     full = sum(len(model.rules) for model in models) == options.max_rules
     names = listing([shorten(spell_value(data.classes[label])) for label in unruled], "or")
     they, them = ("it is", "it") if len(unruled) == 1 else ("together they are", "one of them")
@@ -90,7 +90,7 @@ def advise_on_cut_off(recall: float, options: Options, data: Dataset) -> Advice:
 
 def _fitting_rate(options: Options, data: Dataset) -> float:
     """Return the positive class's share of the rows, to one digit."""
-    share = np.mean(data.target.labels == positive_label(data, options))
+    share = data.target.share(data.target.labels == positive_label(data, options))
     return min(max(float(f"{share:.1g}"), 0.001), 0.5)
 
 
@@ -144,9 +144,9 @@ def _goal_notes(options: Options, data: Dataset, model: Model) -> tuple[str, ...
             f"With only {positives} positive rows, these rules may fit chance. Check them on "
             "held-out rows, and try the scorecard method."
         )
-    flagged = int((predict(data, model, 0) != model.default.label).sum())
-    if flagged and abs(flagged - rate * len(data)) > max(_NEAR * rate * len(data), 1):
-        share, wanted = _percent(flagged / len(data)), _percent(rate)
+    flagged = data.target.share(predict(data, model, 0) != model.default.label)
+    if flagged and abs(flagged - rate) > max(_NEAR * rate, 1 / len(data)) + 1e-12:
+        share, wanted = _percent(flagged), _percent(rate)
         notes.append(f"The rules flag {share} of these rows: none were found nearer to {wanted}.")
     return tuple(notes)
 

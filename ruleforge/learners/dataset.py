@@ -148,13 +148,23 @@ class Target:
     # By class, the weight that counts as one row of evidence: a costly row is no surer than a
     # cheap one. It defaults to the mean weight, and stays as rows are sampled, merged or boosted.
     units: Floats = field(default_factory=lambda: np.empty(0))
+    # In a stratified sample, the table's rows that each row stands for, scaled to a mean of 1.
+    # It is a factor of `weights` too.
+    expansion: Floats | None = None
 
     def __post_init__(self) -> None:
         if not len(self.units):
             object.__setattr__(self, "units", self.mean_weights())
 
     def take(self, rows: Indexes) -> Self:
-        return replace(self, labels=self.labels[rows], weights=self.weights[rows])
+        expansion = None if self.expansion is None else self.expansion[rows]
+        return replace(
+            self, labels=self.labels[rows], weights=self.weights[rows], expansion=expansion
+        )
+
+    def share(self, rows: Mask) -> float:
+        """Return the share of the table's rows that these stand for."""
+        return float(np.average(rows, weights=self.expansion))
 
     def with_costs(self, matrix: Floats) -> Self:
         """Fold a cost matrix, by true and predicted class and not all 0, into the weights."""

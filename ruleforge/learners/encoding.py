@@ -52,10 +52,12 @@ def encode(
     ignore: Any,
     types: Mapping[str, Type] | None = None,
     use: Collection[str] = (),
+    expansion: Floats | None = None,
 ) -> Training:
     """Check the arguments, drop unlabelled rows, and encode the features and the target.
 
     Rules may test a column in `use` even if it looks like an identifier, or gives the weights.
+    If the rows are a sample, `expansion` has the number of rows that each stands for.
     """
     types = types or {}
     check_width("the table", frame.shape[1])
@@ -86,6 +88,9 @@ def encode(
         )
     frame = frame.drop(columns=unused)
     frame, row_weights = (frame if kept.all() else frame[kept]), row_weights[kept]
+    if expansion is not None:
+        expansion = expansion[kept] / expansion[kept].mean()
+        row_weights = row_weights / row_weights.max() * expansion
     # So that neither can the sum overflow, nor a weight vanish.
     row_weights = np.maximum(row_weights / row_weights.max(), 1e-100)
 
@@ -119,7 +124,8 @@ def encode(
         elif column.min() < column.max():
             codes[len(usable)] = column  # In place, since a copy would double the memory.
             usable.append(feature)
-    labelling = Target(tuple(classes.tolist()), label_codes, row_weights / row_weights.mean())
+    row_weights /= row_weights.mean()
+    labelling = Target(tuple(classes.tolist()), label_codes, row_weights, expansion=expansion)
     data = Dataset(Features(tuple(usable), codes[: len(usable)]), labelling)
     weighted = weights is not None
     return Training(data, name, frame, inputs.columns, identifiers, weighted, tuple(notes), kept)

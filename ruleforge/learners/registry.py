@@ -9,6 +9,7 @@ import pandas as pd
 
 from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.costs import Costs, by_classes
+from ruleforge.engine.table.encoding import Floats
 from ruleforge.errors import CostError, UsageError
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value, suggest
 from ruleforge.language.types import Type
@@ -67,6 +68,8 @@ class Plan:
     types: Mapping[str, Type] | None = None
     # Columns that rules may test even if they look like identifiers.
     use: tuple[str, ...] = ()
+    # If the rows are a stratified sample, the number of rows that each stands for.
+    expansion: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,8 @@ def learn(
     ignore: Any = (),
     progress: Progress = lambda _: None,
 ) -> Learned:
-    training, options = encode(frame, target, weights, ignore, plan.types, plan.use), plan.options
+    training = encode(frame, target, weights, ignore, plan.types, plan.use, plan.expansion)
+    options = plan.options
     check_monotone(training.inputs, options)
     costs = by_classes(plan.costs, training.data.classes)
     data, notes = _with_costs(training.data, costs), list(training.notes)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,19 @@ class Budget:
     rate: float
     flags: tuple[Value, ...]
     positive: Mask
+    # What each row counts for.
+    weights: Floats
 
     @property
     def rows(self) -> float:
-        return self.rate * len(self.positive)
+        return self.rate * self.total
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    def count(self, rows: Mask) -> float:
+        return float(self.weights[rows].sum())
 
     def flagged(self, evaluator: EditEvaluator, values: Floats | None = None) -> Mask:
         codes = evaluator.codebook.encode_all(self.flags)
@@ -55,7 +65,7 @@ class Budget:
         return np.where(
             flagged > 0,
             np.maximum(-over, 1.5 * over) + too_far,
-            self.rows + 0.75 * len(self.positive),
+            self.rows + 0.75 * self.total,
         )
 
     def is_met(self, flagged: Any) -> Any:
@@ -83,7 +93,7 @@ def _tallies(evaluator: EditEvaluator, budget: Budget, attempt: CandidateEdit) -
     rows, objective = attempt.rows, evaluator.objective
     lines = np.zeros((4, len(evaluator.rows)))
     before, after = (budget.flagged(evaluator, v) for v in (evaluator.values[rows], attempt.values))
-    lines[0, rows] = after * 1.0 - before
+    lines[0, rows] = (after * 1.0 - before) * budget.weights[rows]
     lines[1] = lines[0] * objective.fitting
     lines[2] = lines[1] * budget.positive
     lines[3, rows] = objective.pinned[rows] & (attempt.values != evaluator.values[rows])
@@ -149,7 +159,7 @@ def threshold_moves(
 
 
 def best_step(
-    budget: Budget, moves: Moves, flagged: int, base_rate: float
+    budget: Budget, moves: Moves, flagged: float, base_rate: float
 ) -> tuple[tuple[int, float], int]:
     """Return the best move, after its merit, whose first part is 0 if no move helps."""
     gap, distance = budget.rows - flagged, budget.distance(flagged + moves.flagged)

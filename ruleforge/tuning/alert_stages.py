@@ -55,7 +55,7 @@ class AlertStages(Stages):
         """With a `card`, and unless the plan has thresholds, only the cut-offs on it move."""
         super().__init__(rules, objective, plan, monotone)
         self.budget, self.card = budget, card
-        self.base_rate = float(budget.positive[objective.fitting].mean())
+        self.base_rate = objective.share(budget.positive, objective.fitting)
         self.objective = self._priced(self.base_rate)
         # By the key of some moves, the places that the guard turned down, and the last reason.
         self.refused: dict[object, list[float]] = defaultdict(list)
@@ -64,7 +64,7 @@ class AlertStages(Stages):
     def fit(self) -> None:
         self._make_room()
         self._reach(self.budget)
-        if self.card and not self.budget.is_met(self._flagged(self.rules).sum()):
+        if self.card and not self.budget.is_met(self._count(self.rules)):
             self._unshare_cut_offs(self.card)
         if self.plan.extend:
             self._extend()
@@ -79,7 +79,10 @@ class AlertStages(Stages):
     def _flagged(self, rules: Ruleset) -> Mask:
         return self.budget.flagged(self._evaluator(rules))
 
-    def _moves(self, budget: Budget) -> tuple[list[Moves], int]:
+    def _count(self, rules: Ruleset) -> float:
+        return self.budget.count(self._flagged(rules))
+
+    def _moves(self, budget: Budget) -> tuple[list[Moves], float]:
         """Return the edits that are allowed, and the number of rows flagged now."""
         evaluator = self._evaluator(self.rules)
         cuts = movable(evaluator)
@@ -88,15 +91,16 @@ class AlertStages(Stages):
         found = [*filter(None, (threshold_moves(evaluator, budget, c, self.refused) for c in cuts))]
         drops = drop_moves(evaluator, budget) if self.plan.prune else ()
         found += (moves for moves in drops if moves.key not in self.refused)
-        return found, int(budget.flagged(evaluator).sum())
+        return found, budget.count(budget.flagged(evaluator))
 
     def _make_room(self) -> None:
         """Narrow a policy's severest outcomes in proportion, where they alone fill the budget."""
-        evaluator, flags = self._evaluator(self.rules), self.budget.flags
-        total = self.budget.flagged(evaluator).sum()
+        total, flags = self._count(self.rules), self.budget.flags
         for count in range(1, len(flags)):
             inner = replace(self.budget, flags=flags[:count])
-            if (rows := inner.flagged(self._evaluator(self.rules)).sum()) >= self.budget.rows:
+            if (
+                rows := inner.count(inner.flagged(self._evaluator(self.rules)))
+            ) >= self.budget.rows:
                 self._reach(replace(inner, rate=inner.rate * min(rows / total, count / len(flags))))
 
     def _reach(self, budget: Budget) -> None:
@@ -182,20 +186,19 @@ class AlertStages(Stages):
     def _gains(self, start: Ruleset) -> Floats:
         """Return each row's gain since `start`. A flag costs what those given up were worth."""
         change = self._flagged(self.rules) * 1.0 - self._flagged(start)
-        given_up = self.budget.positive[(change < 0) & self.objective.fitting]
-        price = max(float(given_up.mean()) if len(given_up) else 0.0, self.base_rate)
-        gains: Floats = change * (self.budget.positive - price)
+        given_up = (change < 0) & self.objective.fitting
+        price = max(self.objective.share(self.budget.positive, given_up), self.base_rate)
+        gains: Floats = change * (self.budget.positive - price) * self.budget.weights
         return gains
 
     def _improves(self, start: Ruleset, errors: float) -> bool:
         """Whether the rate holds as well as at `start`, with more positives by so many errors."""
         old, new = self._flagged(start), self._flagged(self.rules)
         budget, fitting = self.budget, self.objective.fitting
-        if not (
-            budget.is_met(new.sum()) or budget.distance(new.sum()) <= budget.distance(old.sum())
-        ):
+        before, after = budget.count(old), budget.count(new)
+        if not (budget.is_met(after) or budget.distance(after) <= budget.distance(before)):
             return False
-        caught = ((new * 1.0 - old) * budget.positive)[fitting]
+        caught = ((new * 1.0 - old) * budget.positive * budget.weights)[fitting]
         return bool(caught.sum() > 0 and z_score(self.objective.pooled(caught, fitting)) >= errors)
 
     def _fault(self, start: Ruleset, title: str) -> str:
@@ -208,9 +211,10 @@ class AlertStages(Stages):
         """Whether the rate is met without something, and at most a positive or so is lost."""
         budget, rows = self.budget, attempt.rows
         change = budget.flagged(evaluator, attempt.values) * 1.0 - budget.flagged(evaluator)[rows]
+        change *= budget.weights[rows]
         caught = change * budget.positive[rows] * self.objective.fitting[rows]
         return bool(
-            budget.is_met(budget.flagged(evaluator).sum() + change.sum())
+            budget.is_met(budget.count(budget.flagged(evaluator)) + change.sum())
             and z_score(caught) >= -1
             and not budget.regrades(evaluator, attempt)
             and not (self.objective.pinned[rows] & (attempt.values != evaluator.values[rows])).any()
@@ -228,7 +232,7 @@ class AlertStages(Stages):
         base = self.original
         for _ in range(_MOST_STEPS):
             start = self.rules
-            base = base if self._flagged(base).sum() <= self.budget.rows else start
+            base = base if self._count(base) <= self.budget.rows else start
             name = add_rules.free_name(self._evaluator(base), self.new_names)
             for added in self._with_new_rule(base, name):
                 self._reach(self.budget)
@@ -242,8 +246,8 @@ class AlertStages(Stages):
 
     def _with_new_rule(self, base: Ruleset, name: str) -> Iterator[Ruleset]:
         """Add to `base` one rule after another, learned at several prices of a flag."""
-        caught = self.budget.positive[self._flagged(self.rules) & self.objective.fitting]
-        precision = (caught.sum() + 1) / (len(caught) + 2)
+        budget, flagged = self.budget, self._flagged(self.rules) & self.objective.fitting
+        precision = (budget.count(flagged & budget.positive) + 1) / (budget.count(flagged) + 2)
         middle = (precision + self.base_rate) / 2
         for price in (middle, precision, (1 + precision) / 2, self.base_rate):
             self.objective = self._priced(price)
@@ -255,7 +259,7 @@ class AlertStages(Stages):
                         yield self.rules
 
     def _is_better(self, start: Ruleset) -> bool:
-        old, new = (int(self._flagged(rules).sum()) for rules in (start, self.rules))
+        old, new = self._count(start), self._count(self.rules)
         nearer = not self.budget.is_met(old) and self.budget.distance(new) < self.budget.distance(
             old
         )
@@ -278,13 +282,13 @@ class AlertStages(Stages):
 
     def _on_rate(self) -> Iterator[str]:
         """Say how near the rate came and why, if it was not reached."""
-        budget, rows = self.budget, len(self.budget.positive)
+        budget, rows = self.budget, self.budget.total
         found, flagged = self._moves(budget)
         if budget.is_met(flagged):
             return
         gap = budget.rows - flagged
         past = [abs(n) for moves in found for n in moves.flagged[moves.flagged / gap > 1].tolist()]
-        locked = (self._flagged(self.rules) & self.objective.pinned).sum()
+        locked = budget.count(self._flagged(self.rules) & self.objective.pinned)
         evaluator = self._evaluator(self.rules)
         if locked > budget.rows:
             cause = f"locked rules alone flag {percent(locked / rows)}"

@@ -13,6 +13,7 @@ from ruleforge.engine.table.encoding import Floats, Mask
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.text_tables import percent
 from ruleforge.language.spelling import spell_name, spell_value
+from ruleforge.learners.scorecard.sampling import as_evidence, misses
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning import add_rules, points, pruning
 from ruleforge.tuning.edit_evaluator import CandidateEdit, EditEvaluator, Objective, z_score
@@ -63,7 +64,10 @@ class CardStages(Stages):
         self.positive, self.positive_class = positive, positive_class
         name = objective.name
         kept = frozenset(base_rules(rules._program.decisions[name]))
-        objective = replace(objective, banded=True, kept=kept)
+        weights = objective.weights
+        if np.ptp(weights) and np.ptp(positive * 1):  # Log losses are held against fixed prices.
+            weights = as_evidence(positive, weights, misses(positive, weights)).weights
+        objective = replace(objective, banded=True, kept=kept, weights=weights)
         evaluator, self.probe = EditEvaluator(rules, objective), Probe(rules._program, name)
         direction = self.probe.direction(positive_class, classes)
         direction = direction or points.direction_in(evaluator, positive)
@@ -153,9 +157,8 @@ class CardStages(Stages):
                 values, rows = evaluator.values.copy(), self.objective.fitting
                 values[attempt.rows] = attempt.values
                 old, new = (loss.scale.log_odds(v[rows]) for v in (evaluator.values, values))
-                gain += recentring_gain(new, self.positive[rows]) - recentring_gain(
-                    old, self.positive[rows]
-                )
+                labels = self.positive[rows], self.objective.weights[rows]
+                gain += recentring_gain(new, *labels) - recentring_gain(old, *labels)
             return bool(gain >= -_SPARE * errors)
 
         return criterion
@@ -234,7 +237,13 @@ class CardStages(Stages):
         )
         none = np.zeros(len(frame), bool)
         objective = Objective(
-            self.objective.name, frame, pd.Series(0.0, frame.index), none, none, none
+            self.objective.name,
+            frame,
+            pd.Series(0.0, frame.index),
+            none,
+            none,
+            none,
+            np.ones(len(frame)),
         )
         return counted_where(EditEvaluator(self.rules, objective)).astype(float)
 
@@ -243,7 +252,8 @@ class CardStages(Stages):
         return points.implied_scale(self._evaluator(self.original), self.positive, self.direction)
 
     def _best_scale(self, values: Floats) -> Scale:
-        return platt_scale(values[self.objective.fitting], self.positive[self.objective.fitting])
+        rows = self.objective.fitting
+        return platt_scale(values[rows], self.positive[rows], self.objective.weights[rows])
 
     def _rescale(self) -> Scale:
         scale = self._best_scale(self._evaluator(self.rules).values)
@@ -254,7 +264,7 @@ class CardStages(Stages):
         """Return each row's log loss on a scale or, without one, on the best for these points."""
         values = self._evaluator(rules).values
         log_odds = (scale or self._best_scale(values)).log_odds(values)
-        return log_losses(np.nan_to_num(log_odds), self.positive)
+        return log_losses(np.nan_to_num(log_odds), self.positive) * self.objective.weights
 
     def notes(self, tuned: Collection[str] = ()) -> list[str]:
         self._rescale()
@@ -284,9 +294,11 @@ class CardStages(Stages):
             )
         evaluator, fitting = self._evaluator(self.rules), self.objective.fitting
         if self.stated and not self._has_base:
-            mean = float(np.nanmean(probabilities(self.stated.log_odds(evaluator.values[fitting]))))
-            rate = float(self.positive[fitting].mean())
-            if abs(mean - rate) > 2 * np.sqrt(rate * (1 - rate) / fitting.sum()):
+            chances = probabilities(self.stated.log_odds(evaluator.values[fitting]))
+            weights = self.objective.weights[fitting]
+            mean = float(np.nansum(chances * weights) / weights[~np.isnan(chances)].sum())
+            rate = self.objective.share(self.positive, fitting)
+            if abs(mean - rate) > 2 * np.sqrt(rate * (1 - rate) / weights.sum()):
                 yield (
                     f"The probabilities average {percent(mean)} where the rate is {percent(rate)}. "
                     f"To calibrate them, {name} needs an unlocked base rule, `if true`."
@@ -305,7 +317,8 @@ class CardStages(Stages):
         starts = [self.rules, self.original][: 1 + (self.rules is not self.original)]
         new = min((self._losses(trial._refitted(s), self.stated)[rows] for s in starts), key=np.sum)
         if new.sum() < (1 - _MUCH) * old.sum() and z_score(objective.pooled(old - new, rows)) > 2:
+            size = objective.weights[rows].sum()
             yield (
                 "Refitting the points, with --points, would lower the log loss from "
-                f"{old.mean():.3f} to {new.mean():.3f}."
+                f"{old.sum() / size:.3f} to {new.sum() / size:.3f}."
             )

@@ -40,6 +40,8 @@ class Objective:
     # The rows that edits may learn from, and those that check them. A row may be in neither.
     fitting: Mask
     held_out: Mask
+    # What each row counts for. In a sample of a larger table, it stands for several.
+    weights: Floats
     prices: Prices = field(default_factory=dict)
     seed: int = Options.seed
     # None where costs were given, since they say what recall is worth.
@@ -55,6 +57,10 @@ class Objective:
     # The folds that confirm a threshold, if they are not random, and each row's group.
     folds: Sequence[Split] = ()
     groups: Indexes | None = None
+
+    def share(self, marked: Mask, among: Mask) -> float:
+        """Return the share of some rows that are marked, by weight, or 0 if there are none."""
+        return float(self.weights[marked & among].sum() / (self.weights[among].sum() or 1))
 
     def pooled(self, gains: Floats, rows: Indexes | Mask) -> Floats:
         """Return the rows' gains summed by group, since a group's rows are not independent."""
@@ -125,6 +131,7 @@ class EditEvaluator:
             for (label, value), price in self.objective.prices.items():
                 given = np.isnan(values) if value is None else values == encode(value)
                 losses[given & (truth == encode(label))] = price
+        losses *= self.objective.weights[rows]
         return np.where(self.objective.pinned[rows], (values != truth) * _OVERRULING, losses)
 
     def gains(self, values: Floats | float, rows: Indexes, rate: Rate | None = None) -> Floats:

@@ -52,7 +52,9 @@ class Figures:
         return {part: self._part(sides, rows, part == "held_out") for part, rows in parts.items()}
 
     def flagged(self, rules: Ruleset) -> float:
-        return float(self._flagged(self._decide(rules).values).mean())
+        return float(
+            np.average(self._flagged(self._decide(rules).values), weights=self.sample.weights)
+        )
 
     def _part(self, sides: tuple[_Decided, _Decided], rows: Mask, held_out: bool) -> dict[str, Any]:
         task, sample = self.task, self.sample
@@ -78,7 +80,7 @@ class Figures:
             if (own := sample.having(label)[rows]).any():
                 values = (side.values[rows] for side in sides)
                 right = (v == label if task.gives_labels else self._flagged(v) for v in values)
-                figures = change(*(_mean(each, own) for each in right))
+                figures = change(*(_mean(each, own * sample.weights[rows]) for each in right))
                 recalls.append({"value": jsonable(label), "rows": int(own.sum()), **figures})
         if task.gives_labels or task.flags:
             found["recall"] = recalls
@@ -89,26 +91,27 @@ class Figures:
     def _estimates(self, side: _Decided, rows: Mask) -> Iterator[tuple[str, _Estimate]]:
         task, values, ranks = self.task, side.values[rows], side.ranks[rows]
         labels = np.array(self.sample.classes, object)[self.sample.codes[rows]]
-        positive, every = labels == task.positive, np.ones(len(values), bool)
+        positive, weights = labels == task.positive, self.sample.weights[rows]
         if task.gives_labels:
-            yield "accuracy", _mean(values == labels, every)
+            yield "accuracy", _mean(values == labels, weights)
         if task.flags:
-            yield "flagged", _mean(flagged := self._flagged(values), every)
-            yield "precision", _mean(positive, flagged)
+            yield "flagged", _mean(flagged := self._flagged(values), weights)
+            yield "precision", _mean(positive, flagged * weights)
         if task.card or (task.gives_labels and task.flags):
-            yield "auc", _auc(positive, ranks * self.direction)
+            yield "auc", _auc(positive, ranks * self.direction, weights)
         if self.scale:
             losses = log_losses(np.nan_to_num(self.scale.log_odds(ranks)), positive)
-            yield "log_loss", _mean(losses, np.isfinite(ranks))
+            yield "log_loss", _mean(losses, np.isfinite(ranks) * weights)
         if (prices := self.prices) is not None:
             pairs = zip(labels.tolist(), values.tolist(), strict=True)
-            yield "cost", _mean(np.array([prices.get((a, b), a != b) for a, b in pairs]), every)
+            yield "cost", _mean(np.array([prices.get((a, b), a != b) for a, b in pairs]), weights)
 
     def _outcomes(self, sides: tuple[_Decided, _Decided], rows: Mask) -> dict[str, Any]:
-        positive = self.sample.having(self.task.positive)[rows]
+        positive, weights = self.sample.having(self.task.positive)[rows], self.sample.weights[rows]
 
         def counts(given: Mask) -> dict[str, Any]:
-            return {"rows": int(given.sum()), "positive_rate": _mean(positive, given).value}
+            count = round(weights[given].sum() / weights.mean())
+            return {"rows": count, "positive_rate": _mean(positive, given * weights).value}
 
         return {
             class_name(value): {
@@ -144,19 +147,19 @@ class Figures:
         return _Decided(run.codebook.decode(values, shape.type), ranks)
 
 
-def _mean(amounts: Floats | Mask, among: Mask) -> _Estimate:
-    if not among.any():
+def _mean(amounts: Floats | Mask, weights: Floats) -> _Estimate:
+    if not (among := weights > 0).any():
         return _Estimate(None, np.zeros(len(among)))
-    mean = float(amounts[among].mean())
-    return _Estimate(mean, np.where(among, amounts - mean, 0) / among.sum())
+    mean = float(np.average(amounts[among], weights=weights[among]))
+    return _Estimate(mean, np.where(among, amounts - mean, 0) * weights / weights.sum())
 
 
-def _auc(positive: Mask, ranks: Floats) -> _Estimate:
+def _auc(positive: Mask, ranks: Floats, weights: Floats) -> _Estimate:
     """Return the AUC, with DeLong's placements as the rows' influence."""
-    ranking, known = Ranking.of(positive, ranks), np.isfinite(ranks)
+    ranking, known = Ranking.of(positive, ranks, weights), np.isfinite(ranks)
     if ranking.auc is None:
         return _Estimate(None, np.zeros(len(ranks)))
     places = np.searchsorted(ranking.scores, np.where(known, ranks, ranking.scores[0]))
     sides = zip(ranking.placements, (positive & known, ~positive & known), strict=True)
-    hits, misses = (_mean(placed[places], among).influence for placed, among in sides)
+    hits, misses = (_mean(placed[places], among * weights).influence for placed, among in sides)
     return _Estimate(ranking.auc, hits + misses)

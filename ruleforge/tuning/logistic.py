@@ -60,12 +60,17 @@ class Regression:
     constraints: Constraints
 
     @classmethod
-    def of(cls, fires: Mask, offset: Floats, positive: Mask, unit: float) -> Self:
-        """Return the problem, with flat priors, in which a weight adds `unit` where it fires."""
+    def of(cls, fires: Mask, offset: Floats, positive: Mask, counts: Floats, unit: float) -> Self:
+        """Return the problem, with flat priors, in which a weight adds `unit` where it fires.
+
+        Each row counts as `counts` rows.
+        """
         keys = np.hstack([np.packbits(fires, axis=1), offset[:, None].copy().view(np.uint8)])
         whole = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
         _, first, where = np.unique(whole, return_index=True, return_inverse=True)
-        rows, positives = (np.bincount(where, by).astype(float) for by in (None, positive))
+        rows, positives = (
+            np.bincount(where, by).astype(float) for by in (counts, counts * positive)
+        )
         zeros = np.zeros(fires.shape[1])
         free = Constraints(np.zeros((0, len(zeros))), np.zeros(0))
         flat = zeros + FLAT * unit**2
@@ -145,13 +150,15 @@ def _projected(inverse: Floats, step: Floats, start: Floats, constraints: Constr
     return step
 
 
-def platt_scale(points: Floats, positive: Mask) -> Scale:
+def platt_scale(points: Floats, positive: Mask, counts: Floats) -> Scale:
     """Return the line that best turns the points into log odds (Platt scaling)."""
     known = np.isfinite(points)
     values, where = np.unique(points[known].real, return_inverse=True)
     if not len(values):
         return Scale(0.0, 0.0)
-    rows, positives = (np.bincount(where, by).astype(float) for by in (None, positive[known]))
+    rows, positives = (
+        np.bincount(where, by[known]).astype(float) for by in (counts, counts * positive)
+    )
     mean, spread = float(points[known].real.mean()), float(points[known].real.std()) or 1.0
     design = np.column_stack([np.ones(len(values)), (values - mean) / spread])
     # The slope's weak prior keeps it finite where the points separate the classes.
@@ -161,8 +168,9 @@ def platt_scale(points: Floats, positive: Mask) -> Scale:
     return Scale(level - slope * mean / spread, slope / spread)
 
 
-def recentring_gain(log_odds: Floats, positive: Mask) -> float:
+def recentring_gain(log_odds: Floats, positive: Mask, counts: Floats) -> float:
     """Return the log loss that is saved by adding the best constant to the log odds."""
     known = np.isfinite(log_odds)
-    problem = Regression.of(np.ones((known.sum(), 1), bool), log_odds[known], positive[known], 1.0)
+    always = np.ones((known.sum(), 1), bool)
+    problem = Regression.of(always, log_odds[known], positive[known], counts[known], 1.0)
     return problem.loss(problem.centre) - problem.loss(problem.fit(problem.centre))

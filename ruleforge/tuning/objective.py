@@ -28,7 +28,7 @@ def for_labels(rules: Ruleset, name: str, sample: Sample, prices: Prices | None)
     evaluator = EditEvaluator(rules, objective)
     classes = pd.factorize(evaluator.truth, use_na_sentinel=False)[0]
     right = evaluator.values == evaluator.truth
-    guard = RecallGuard(classes, np.bincount(classes).astype(float), right)
+    guard = RecallGuard(classes, np.bincount(classes, sample.weights).astype(float), right)
     return replace(_pinned(evaluator), prices=prices or {}, guard=guard if prices is None else None)
 
 

@@ -56,11 +56,12 @@ def implied_scale(evaluator: EditEvaluator, positive: Mask, direction: int) -> S
     rows = evaluator.objective.fitting & np.isfinite(evaluator.values)
     points, counts = evaluator.values[rows].real, counted_where(evaluator)[rows]
     fires = np.column_stack([np.ones(len(counts), bool), counts])
-    problem = Regression.of(fires, np.zeros(len(fires)), positive[rows], 1.0)
+    weights = evaluator.objective.weights[rows]
+    problem = Regression.of(fires, np.zeros(len(fires)), positive[rows], weights, 1.0)
     problem.precision[1:] = 1.0
     spread = float((fires @ problem.fit(problem.centre)).std())
     slope = spread / points.std() if spread > 1e-6 and points.std() > 1e-9 else _USUAL_SLOPE
-    level = Regression.of(fires[:, :1], direction * slope * points, positive[rows], 1.0)
+    level = Regression.of(fires[:, :1], direction * slope * points, positive[rows], weights, 1.0)
     start = -direction * slope * points.mean(keepdims=True)
     return Scale(float(replace(level, centre=start).fit(start)[0]), float(direction * slope))
 
@@ -68,7 +69,8 @@ def implied_scale(evaluator: EditEvaluator, positive: Mask, direction: int) -> S
 def direction_in(evaluator: EditEvaluator, positive: Mask) -> int:
     """Return 1 if the positive rows have more points, -1 if fewer, and 0 if all have the same."""
     rows = evaluator.objective.fitting
-    return int(np.sign(round(platt_scale(evaluator.values[rows], positive[rows]).slope, 12)))
+    scale = platt_scale(evaluator.values[rows], positive[rows], evaluator.objective.weights[rows])
+    return int(np.sign(round(scale.slope, 12)))
 
 
 def refit(
@@ -108,7 +110,7 @@ def refit(
             np.pad(matrix, [(0, 0), (0, 1)]),
         )
         start, centre = np.append(start, 0.0), np.append(centre, 0.0)
-    problem = Regression.of(fires, offset, positive[rows], unit)
+    problem = Regression.of(fires, offset, positive[rows], evaluator.objective.weights[rows], unit)
     problem = replace(problem, centre=centre, constraints=Constraints(matrix, least))
     weights, evidence = centre, np.minimum(fires.sum(axis=0) / _ENOUGH_ROWS, 1) ** 2
     for _ in range(3):

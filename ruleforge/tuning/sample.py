@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ruleforge.engine.table.columns import read_column
-from ruleforge.engine.table.encoding import Codebook, Indexes, Mask
+from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask
 from ruleforge.errors import DataError
 from ruleforge.evaluation.outcomes import Coded
 from ruleforge.evaluation.splits import Split, Splitter
@@ -31,10 +31,18 @@ class Sample:
     groups: Indexes | None
     seed: int
     notes: Sequence[str]
+    # The rows of the whole table that each stands for, as a multiple of the fewest.
+    weights: Floats
 
     @classmethod
     def of(
-        cls, frame: pd.DataFrame, labels: pd.Series, kind: Type, plan: Plan, splitter: Splitter
+        cls,
+        frame: pd.DataFrame,
+        labels: pd.Series,
+        kind: Type,
+        plan: Plan,
+        splitter: Splitter,
+        expansion: Floats | None,
     ) -> Self:
         """Take the rows that have a label, which is read as `kind`."""
         values = read_column(labels, kind, codebook := Codebook())[0]
@@ -54,7 +62,9 @@ class Sample:
         if groups is not None:
             groups = np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups)
         classes = coded.values.tolist()
-        return cls(rows, labels, classes, coded.codes, split, folds, groups, plan.seed, notes)
+        weights = np.ones(len(rows)) if expansion is None else expansion[known]
+        found = rows, labels, classes, coded.codes, split, folds, groups
+        return cls(*found, plan.seed, notes, weights / weights.min())
 
     def having(self, label: Any) -> Mask:
         return np.array([value == label for value in self.classes])[self.codes]
@@ -70,6 +80,7 @@ class Sample:
             labels,
             none,
             *sides,
+            self.weights,
             seed=self.seed,
             folds=self.folds,
             groups=self.groups,

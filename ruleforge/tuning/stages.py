@@ -5,11 +5,9 @@ from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
-from ruleforge.engine.table.coverage import measure
 from ruleforge.engine.table.encoding import Floats
-from ruleforge.evaluation.metrics import score
+from ruleforge.evaluation.population import Population
 from ruleforge.language.spelling import counted, spell_name
 from ruleforge.learners.dataset import Features
 from ruleforge.ruleset import Ruleset
@@ -145,22 +143,21 @@ class Stages:
         self._prune(pruning.loses_at_most(1.5), names)
         self._repeat(partial(move_thresholds, new=names))
 
-    def refresh(self, frame: pd.DataFrame, labels: pd.Series) -> None:
+    def refresh(self, rows: Population) -> None:
         """Refresh the counts and confidences of a decision that gives the labels."""
 
         def write(propose: Callable[..., Iterable[Proposal]]) -> None:
-            counts = score(self.rules, frame, self.objective.name, labels).rules
+            counts = rows.coverage(self.rules, self.objective.name)
             self._apply(propose(self.rules._program, self.objective.name, counts))
 
         self._try_stage("new confidences", partial(write, refresh_counts.weighed_confidences))
         write(refresh_counts.measurements)
 
-    def refresh_covers(self, add: bool) -> None:
+    def refresh_covers(self, rows: Population, add: bool) -> None:
         """Refresh the `covers` of a decision that has no right answer to count errors by."""
-        program, frame, name = self.rules._program, self.objective.frame, self.objective.name
-        counts = measure(program, frame, name, pd.Series(None, frame.index, dtype=object))
-        rows = {rule: coverage.covers for rule, coverage in counts.items()}
-        self._apply(refresh_counts.covers(program, name, rows, add))
+        program, name = self.rules._program, self.objective.name
+        counts = {rule: each.covers for rule, each in rows.coverage(self.rules, name).items()}
+        self._apply(refresh_counts.covers(program, name, counts, add))
 
     def notes(self, tuned: Collection[str] = ()) -> list[str]:
         """`tuned` names the lets and decisions behind this one that were tuned on their own."""

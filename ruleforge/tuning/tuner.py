@@ -8,8 +8,9 @@ import pandas as pd
 
 from ruleforge.analysis.structural_diff import edits
 from ruleforge.errors import UsageError
-from ruleforge.evaluation.metrics import Score, score
+from ruleforge.evaluation.metrics import Score
 from ruleforge.evaluation.outcomes import Shape, label_type
+from ruleforge.evaluation.population import Population
 from ruleforge.evaluation.splits import Splitter
 from ruleforge.evaluation.text_tables import percent, quoted
 from ruleforge.language import tree
@@ -40,28 +41,30 @@ def tune(
     labels: pd.Series,
     plan: Plan,
     splitter: Splitter,
+    whole: Population | None = None,
 ) -> Tuned:
-    program = rules._program
-    before = score(rules, frame, name, labels, positive=plan.positive)  # It also refuses bad rows.
+    """`whole` is the table that the rows are a sample of, if they are one."""
+    program, whole = rules._program, whole or Population.of_frame(frame, labels)
+    before = whole.score(rules, name, plan.positive)  # It also refuses bad rows.
     task = Task.of(program, before, plan)
     prices = None if plan.costs is None else before.prices(plan.costs)
     kind = label_type(Shape.of(program, name), labels, plan.positive)
-    sample = Sample.of(frame, labels, kind, plan, splitter)
+    sample = Sample.of(frame, labels, kind, plan, splitter, whole.expansion)
     columns = read_columns(program, sample.frame, plan.monotone)
     plan = replace(plan, ignore=(*plan.ignore, *(c for c in splitter.columns if c in sample.frame)))
     with np.errstate(all="ignore"):
         card = _card_stages(rules, task, sample, plan, columns)
         if card:
             card.fit()
-            card.refresh_covers(add=task.card == name)
+            card.refresh_covers(whole, add=task.card == name)
         tuned, notes = (card.rules, card.notes()) if card else (rules, [])
         if task.card != name:
             stages = _decision_stages(tuned, task, before, sample, plan, columns)
             stages.fit()
             if task.gives_labels:
-                stages.refresh(frame, labels)
+                stages.refresh(whole)
             else:
-                stages.refresh_covers(add=True)
+                stages.refresh_covers(whole, add=True)
             behind = program.steps(
                 [task.card] if task.card and (task.gives_labels or plan.points) else []
             )
@@ -81,6 +84,9 @@ def tune(
         if task.card
         else "accuracy"
     )
+    if whole.sampling:
+        measured = "The counts and confidences are the whole table's, and the scores the sample's."
+        notes.insert(0, f"Tuned on {whole.sampling}. {measured}")
     notes = [*dict.fromkeys([*notes, *sample.notes])]
     return Tuned(
         tuned, edits(program, tuned._program), scores, notes, leads, goal if plan.fits else None
@@ -132,7 +138,7 @@ def _decision_stages(
             raise UsageError(f"{fault}, and tune cannot make a list of rules monotone")
     if not plan.alert_rate:
         return Stages(rules, objective, plan, monotone)
-    budget = Budget(plan.alert_rate, task.flags, sample.having(task.positive))
+    budget = Budget(plan.alert_rate, task.flags, sample.having(task.positive), sample.weights)
     return AlertStages(rules, objective, plan, monotone, budget, task.card)
 
 

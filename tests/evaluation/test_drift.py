@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import ruleforge
-from ruleforge.evaluation import drift
+from ruleforge.evaluation import drift_counts
+from ruleforge.frames import partitioned
 
 TEXT = """
 inputs { id: number  debt (missing -1): number  fee: number  shop: text  applied: date  k: number
@@ -139,9 +140,9 @@ def test_lists_presence_and_rules_of_one_name():
 
 
 def test_a_sample_of_a_long_table_gives_the_same_in_any_batches(monkeypatch):
-    monkeypatch.setattr(drift, "_SAMPLE_ROWS", 500)
+    monkeypatch.setattr(drift_counts, "_SAMPLE_ROWS", 500)
     whole = ruleforge.drift(RULES, OLD, NEW)
-    monkeypatch.setattr(drift, "_BATCH_ROWS", 300)
+    monkeypatch.setattr(partitioned, "_MOST_ROWS", 300)
     assert ruleforge.drift(RULES, OLD, NEW).to_dict() == whole.to_dict()
     assert not whole.drifted
 

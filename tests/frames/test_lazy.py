@@ -15,7 +15,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from distributed import Client, LocalCluster
 
 import ruleforge
 from ruleforge.engine.fields import CONVERTERS
@@ -33,13 +32,6 @@ SIZE = ruleforge.loads("""decide size: "big" | "small" by first {
   rule big (confidence 0.75): if x > 5 then "big" with half = x / 2
   otherwise: "small"
 }""")
-
-
-@pytest.fixture(scope="module")
-def client():
-    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with LocalCluster(**settings, dashboard_address=None) as cluster, Client(cluster) as client:
-        yield client
 
 
 @pytest.fixture(scope="module")
@@ -429,8 +421,8 @@ def test_mistakes_on_dask(client):
     with pytest.raises(ruleforge.UsageError, match="has no probabilities"):
         ruleforge.loads("decide d by sum { otherwise: x }").probabilities(table)
     for call in (
-        ruleforge.learn,
-        lambda rows: ruleforge.score(SIZE, rows),
+        ruleforge.compare,
+        lambda rows: ruleforge.report(SIZE, rows),
         lambda rows: RipperClassifier().fit(rows, rows["x"]),
         lambda rows: RulesetClassifier(SIZE).fit(rows, rows["x"]),
         RulesetClassifier(SIZE).predict,
@@ -495,7 +487,7 @@ def test_mistakes_on_spark(spark):
     with pytest.raises(ruleforge.DataError, match="2 columns named x"):
         SIZE.apply(frame.select("x", "x"))
     with pytest.raises(ruleforge.DataError, match=r"Spark frame.*pass a sample"):
-        ruleforge.learn(frame)
+        ruleforge.rank(frame)
     with pytest.raises(ruleforge.DataError, match=r"Spark frame.*pass a sample"):
         RipperClassifier().fit(frame, frame["x"])
 

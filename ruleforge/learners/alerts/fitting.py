@@ -43,13 +43,14 @@ def fit(
     positives = target.labels == positive
     if not data.features:
         return Model((), laplace_rule(target, (), 1 - positive, target.totals))
-    binned = bin_features(data.features, min(rate, 1 - rate, float(positives.mean())))
+    binned = bin_features(data.features, min(rate, 1 - rate, target.share(positives)))
     # Within a fixed budget, the same rows are best to flag whatever an error costs.
     weights = target.weights / target.costs.scale[target.labels] if target.costs else target.weights
     worth = _worth(weights, positives)
     soft = _chances(data.features, worth, random)
     soft += _LABEL_SHARE * (worth - soft)
-    whole = Sample(binned.features, np.c_[soft, np.ones(len(data))], monotone.signs)
+    sizes = np.ones(len(data)) if target.expansion is None else target.expansion
+    whole = Sample(binned.features, np.c_[soft, sizes], monotone.signs)
     found = _search(whole, _goal(whole, rate, options), random, progress)
     conditions = [readable(data.features, tuple(map(binned.unbinned, tests))) for tests in found]
     expected = soft * weights[positives].sum() / worth.sum()
@@ -96,14 +97,20 @@ def _precision(
 
 
 def _goal(whole: Sample, rate: float, options: Options) -> Goal:
-    values = whole.amounts[:, 0]
-    budget = max(rate * len(values), 1.0)
-    best = np.partition(values, -round(budget))[-round(budget) :]
-    catch = float(best.sum())
+    budget = max(rate * len(whole.amounts), 1.0)
+    values, sizes = whole.amounts[_best_within(whole, budget)].T
+    # Rows of a stratified sample differ in size, so that of the last few is averaged.
+    catch, margin = float(values.sum()), float(values[-1] / sizes[-len(sizes) // 10 :].mean())
     price = options.penalty * (_LEAST_PRICE + _PRICE * catch)
     tests = ceil(_MOST_TESTS / min(options.penalty, 1))
     limits = options.max_rules or tests, tests, options.max_conditions or tests
-    return Goal(budget, catch, float(best.min()), price, *limits)
+    return Goal(budget, catch, margin, price, *limits)
+
+
+def _best_within(whole: Sample, budget: float) -> Indexes:
+    """Return the rows most worth flagging, the best first, as far as they fill the budget."""
+    order = np.argsort(-whole.amounts[:, 0], kind="stable")
+    return order[: np.searchsorted(whole.amounts[order, 1].cumsum(), round(budget)) + 1]
 
 
 def _search(
@@ -129,7 +136,9 @@ def _contenders(whole: Sample, budget: float, random: np.random.RandomState) -> 
     if size <= _SAMPLE:
         return whole
     order = np.argsort(-whole.amounts[:, 0], kind="stable")
-    shares: Floats = 1 / np.maximum(np.arange(size), 3 * budget)
+    shares: Floats = 1 / np.maximum(
+        np.arange(size), 3 * budget / whole.amounts[_best_within(whole, budget), 1].mean()
+    )
     values = whole.amounts[order, 0]
     shares = np.maximum(shares / shares.sum(), 0.3 * values / values.sum())
     shares = np.clip(shares * _SAMPLE, 0.3 * _SAMPLE / size, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from ruleforge.engine.table.encoding import Floats
 from ruleforge.errors import UsageError
 from ruleforge.language.spelling import listing, shorten, spell_value
-from ruleforge.learners.dataset import ClassCosts, Dataset, Feature, Tests
+from ruleforge.learners.dataset import ClassCosts, Dataset, Feature, Target, Tests
 from ruleforge.learners.goals import positive_label
 from ruleforge.learners.options import Options, Progress
 from ruleforge.learners.scorecard.bitsets import scores
@@ -60,13 +60,13 @@ def fit(data: Dataset, costs: ClassCosts | None, options: Options, progress: Pro
         totals = scores(
             trainer.table.covered(points), np.array([*points.values()], float), len(data)
         )
-        cut_off = cut_off if rate is None else cut_off_for_rate(totals, rate)
-        flagged = float(np.mean(totals >= cut_off))
+        cut_off = cut_off if rate is None else cut_off_for_rate(totals, rate, data.target.expansion)
+        flagged = data.target.share(totals >= cut_off)
         tried.append((flagged, points, cut_off, totals))
         if rate is None or flagged >= _NEAR * rate:
             break
     (_, points, cut_off, totals), table = max(tried, key=itemgetter(0)), trainer.table
-    notes = list(_notes(totals, cut_off, rate))
+    notes = list(_notes(data.target, totals, cut_off, rate))
     recall = float(np.mean(totals[data.target.labels == label] >= cut_off))
     if costs and rate is not None:
         notes.append("The alert rate sets the cut-off, so the costs change nothing.")
@@ -76,11 +76,11 @@ def fit(data: Dataset, costs: ClassCosts | None, options: Options, progress: Pro
     return Scorecard(features, formulas, earned, label, cut_off, recall, tuple(notes))
 
 
-def _notes(totals: Floats, cut_off: int, rate: float | None) -> Iterator[str]:
+def _notes(target: Target, totals: Floats, cut_off: int, rate: float | None) -> Iterator[str]:
     """Yield what to do about a scorecard that ranks nothing, or flags too little or everything."""
     if totals.min() == totals.max():
         yield "No test was worth its price, so all rows score alike. A lower --penalty admits more."
-    flagged = np.mean(totals >= cut_off)
+    flagged = target.share(totals >= cut_off)
     said = f"The cut-off of {cut_off} points flags " + (
         f"only {100 * flagged:.2g}% of the training rows" if flagged else "no training row"
     )
@@ -88,7 +88,7 @@ def _notes(totals: Floats, cut_off: int, rate: float | None) -> Iterator[str]:
         yield f"The cut-off of {cut_off} points flags every training row. Try --alert-rate."
     elif rate is not None and flagged < _NEAR * rate:
         below = totals[totals < cut_off].max()
-        more = np.mean(totals >= below)
+        more = target.share(totals >= below)
         yield (
             f"{said}, since many share a score: {below:.0f} would flag {100 * more:.3g}%. Lower "
             "--penalty for finer scores, raise --alert-rate, or give --costs in its place."

@@ -44,10 +44,10 @@ def cut_off_for_costs(miss: float, false_alarm: float) -> int:
     return math.ceil(EVEN + DOUBLING * math.log2(false_alarm / miss) - 1e-9)
 
 
-def cut_off_for_rate(totals: Floats, rate: float) -> int:
+def cut_off_for_rate(totals: Floats, rate: float, expansion: Floats | None = None) -> int:
     """Return the cut-off that flags the share of rows nearest to `rate`, and not much more."""
     least = int(totals.min())
-    at = np.bincount((totals - least).astype(np.intp))
+    at = np.bincount((totals - least).astype(np.intp), expansion)
     shares = np.append(at[::-1].cumsum()[::-1] / at.sum(), 0)
     misses = np.where(shares <= rate * _OVERSHOOT, np.abs(shares - rate), np.inf)
     # Of cut-offs that flag the same rows, the middle one is the safest on new rows.

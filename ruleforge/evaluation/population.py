@@ -1,0 +1,87 @@
+"""The whole table behind a sample, on which the counts of learned and tuned rules are measured."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Self
+
+import pandas as pd
+
+from ruleforge.engine.table.coverage import Coverage, measure
+from ruleforge.engine.table.encoding import Floats
+from ruleforge.evaluation.metrics import Score, ScoreAccumulator
+from ruleforge.evaluation.outcomes import Shape, label_type, read_weights
+from ruleforge.language.program import Program
+from ruleforge.ruleset import Ruleset
+
+
+@dataclass
+class Counts:
+    """By decision and rule, the rows covered and those got wrong. And perhaps one's totals."""
+
+    coverage: dict[str, dict[str, Coverage]]
+    scores: ScoreAccumulator | None
+
+    def merge(self, other: Self) -> None:
+        for name, rules in self.coverage.items():
+            for rule, (covers, errors) in other.coverage[name].items():
+                rules[rule] = Coverage(rules[rule].covers + covers, rules[rule].errors + errors)
+        if self.scores and other.scores:
+            self.scores.merge(other.scores)
+
+
+# Counts a batch, given its inputs, labels and any weights.
+Count = Callable[[pd.DataFrame, pd.Series, pd.Series | None], Counts]
+# Reads what some decisions of a program need in one pass, and merges the batches' counts.
+Scan = Callable[[Program, Sequence[str], Count], Counts]
+
+
+@dataclass(frozen=True)
+class Population:
+    scan: Scan
+    # The sample's labels, which show the type of all.
+    labels: pd.Series
+    # As in `Sample`: what each of its rows stands for, and its description.
+    expansion: Floats | None = None
+    sampling: str = ""
+    _known: dict[tuple[Ruleset, str], Counts] = field(default_factory=dict)
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, labels: pd.Series) -> Self:
+        """Return rows in memory, which are their own sample."""
+        return cls(lambda _, __, count: count(frame, labels, None), labels)
+
+    def score(self, rules: Ruleset, name: str, positive: Any) -> Score:
+        return self.measure(rules, name, positive, ())[0]
+
+    def coverage(self, rules: Ruleset, name: str) -> dict[str, Coverage]:
+        if (rules, name) not in self._known:
+            count = _counter(rules, [name], None)
+            self._known[rules, name] = self.scan(rules._program, [name], count)
+        return self._known[rules, name].coverage[name]
+
+    def measure(
+        self, rules: Ruleset, name: str, positive: Any, counted: Sequence[str]
+    ) -> tuple[Score, dict[str, dict[str, Coverage]]]:
+        """Return a decision's score, and the unweighted coverage of the `counted` decisions."""
+        kind = label_type(Shape.of(rules._program, name), self.labels, positive)
+        start = partial(ScoreAccumulator, rules, name, positive=positive, label_type=kind)
+        found = self.scan(rules._program, [name, *counted], _counter(rules, counted, start))
+        assert found.scores
+        return found.scores.score(str(self.labels.name)), found.coverage
+
+
+def _counter(
+    rules: Ruleset, counted: Sequence[str], start: Callable[[], ScoreAccumulator] | None
+) -> Count:
+    def count(frame: pd.DataFrame, labels: pd.Series, weights: pd.Series | None) -> Counts:
+        scores, rows = start() if start else None, labels.notna().to_numpy()
+        if scores:
+            scores.add(frame, labels, weights=weights)
+        if weights is not None:  # Learning leaves out the rows of weight zero.
+            rows = rows & (read_weights(weights)[0] > 0)
+        if counted and not rows.all():
+            frame, labels = frame[rows], labels[rows]
+        return Counts({n: measure(rules._program, frame, n, labels) for n in counted}, scores)
+
+    return count

@@ -48,3 +48,35 @@ def test_why_the_winner_beat_another(strategy, winner, why_a_lost):
     told = details(text, {"x": 1})
     assert (told["a"]["status"], told["b"]["status"]) == ("lost", "won")
     assert told["a"]["why"].endswith(f"but {why_a_lost}")
+
+
+@pytest.mark.parametrize(
+    ("test", "items", "says"),
+    [
+        ("any(i.n > 1 for i in items)", [1, 5, 7], "for items[1], i.n is 5, needs > 1"),
+        ("all(i.n > 1 for i in items)", [5, 0], "for items[1], i.n is 0, needs > 1"),
+        ("any(i.n > 1 for i in items)", [0, None], "for items[1], i.n is missing, needs > 1"),
+        ("any(i.n > 1 for i in items)", [0, 1], "i.n > 1 holds for no item of items (2 items"),
+        ("any(i.n > 1 for i in items)", [], "items is empty"),
+        ("sum(i.n for i in items) > 1", [1, None], "is missing without items[1].n"),
+        ("big(items)", [9], "for items[0], i.n is 9, needs > 8"),
+    ],
+)
+def test_it_names_the_item_that_settled_a_test(test, items, says):
+    rules = ruleforge.loads(
+        "function big(list) = any(i.n > 8 for i in list)\n"
+        f"decide d by first {{ rule r: if {test} then 1 }}"
+    )
+    record = {"items": [{"n": n} for n in items]}
+    assert says in str(rules.explain(record, counterfactual=False))
+
+
+def test_a_formula_shows_its_case_and_its_values():
+    rules = ruleforge.loads("decide fee = if net >= 50 then 0 else base + net * 0.1")
+    assert str(rules.explain({"net": 20, "base": 3}, counterfactual=False)).splitlines() == [
+        "fee = 5",
+        "  Why: it is if net >= 50 then 0 else base + net * 0.1.",
+        "    net is 20, needs >= 50",
+        "    base is 3",
+        "    net is 20",
+    ]

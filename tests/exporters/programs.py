@@ -5,7 +5,7 @@ import math
 import os
 import re
 import subprocess
-from datetime import date
+from datetime import date, datetime, time
 from pathlib import Path
 
 import pytest
@@ -14,6 +14,7 @@ import ruleforge
 from ruleforge.engine import reference
 from ruleforge.language.numbers import is_long
 from ruleforge.language.spelling import spell_name
+from ruleforge.language.times import iso_text
 from tests.exporters.cases import needs_node
 
 languages = pytest.mark.parametrize(
@@ -60,6 +61,10 @@ def to_json(value):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_json(item) for item in value]
+    if isinstance(value, datetime) and value.tzinfo and value.microsecond % 1000 == 0:
+        return {"$": ["Date", value.isoformat()]}
+    if isinstance(value, datetime | time):
+        return value.isoformat()
     if isinstance(value, date):
         return {"$": ["Date", value.isoformat()[:10]]}
     if isinstance(value, float) and not math.isfinite(value):
@@ -132,8 +137,8 @@ def _comparable(value, language, key=None):
         return {name: _comparable(item, language, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_comparable(item, language) for item in value]
-    if language == "javascript" and isinstance(value, date):
-        return repr(value.isoformat())
+    if language == "javascript" and isinstance(value, date | time):
+        return repr(iso_text(value))
     if language == "javascript" and key == "confidence" and value is not None:
         return repr(float(value))
     return repr(value)
@@ -144,10 +149,11 @@ def _blames_the_same(error, decisions, kind, message, field=None):
     if kind != type(error).__name__:
         return False
     if kind == "InputError":
-        ours = message.removeprefix(f"{field} ").partition(", but")[0]
+        ours = message.removeprefix(field).partition(", but")[0]
         # Floats and the options of a closed input are spelled by each language's own rules.
-        fault = re.match("must be|is the float|[^:]*", ours)[0]
-        return str(error).startswith(f"{spell_name(field)} {fault}")
+        fault = re.match(".*?(must be|is the float)|[^:]*", ours)[0]
+        theirs = str(error).removeprefix(spell_name(field))
+        return theirs != str(error) and theirs.replace("`", "").startswith(fault)
     opening = "(the rules of )?{} (allows one rule|must agree)"
     return any(
         re.match(opening.format(re.escape(spell_name(name))), str(error))
@@ -160,7 +166,13 @@ def _asks_for_a_bigint(record, kind, message, field=None):
     """JavaScript cannot tell a long float from a whole number that was rounded."""
     if kind != "InputError" or "as a BigInt" not in message:
         return False
-    return type(record[field]) is float and is_long(record[field])
+    return _holds_long_float(record[field])
+
+
+def _holds_long_float(value):
+    if isinstance(value, dict | list):
+        return any(map(_holds_long_float, value.values() if isinstance(value, dict) else value))
+    return type(value) is float and is_long(value)
 
 
 def check(language, cases, folder):

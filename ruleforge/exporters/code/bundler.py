@@ -7,10 +7,13 @@ from importlib.resources import files
 
 from ruleforge.language.program import dependency_order
 
-_PARTS = ("errors", "arithmetic", "functions", "records", "inputs", "strategies", "deciding")
+_PARTS = (
+    *("errors", "arithmetic", "lists", "texts", "times", "patterns"),
+    *("records", "inputs", "list_inputs", "strategies", "deciding"),
+)
 # A statement at the margin, with the comment above it and its indented or closing lines.
 _STATEMENT = re.compile(
-    r"^(?P<comment>(?:(?:#|/\*\*| \*).*\n)*)(?:export )?(?P<code>\w.*\n(?:\n*[ )}].*\n)*)",
+    r"^(?P<comment>(?:(?:#|/\*\*| \*).*\n)*)(?:export )?(?P<code>\w.*\n(?:\n*[ )\]}].*\n)*)",
     re.MULTILINE,
 )
 # What a statement defines. An import among the runtime's own files defines nothing.

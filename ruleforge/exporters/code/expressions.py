@@ -1,270 +1,234 @@
-"""Writes expressions, for Python and JavaScript alike.
-
-A missing value is None or null. Arithmetic calls the runtime, behind one test that its variables
-are present. Within it NaN stands for missing, since it spreads and fails comparisons by itself.
-"""
+"""Writes expressions, for Python and JavaScript alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeGuard, assert_never
 
+from ruleforge.exporters.code.calls import write_call
 from ruleforge.exporters.code.conditions import Clause, Test, all_of, spell
 from ruleforge.exporters.code.scope import Scope
+from ruleforge.exporters.code.terms import (
+    ATOM,
+    MOST_NESTED,
+    TEST,
+    UNARY,
+    Code,
+    Literals,
+    Term,
+    Terms,
+    choice,
+    depth_of,
+    needs_of,
+)
 from ruleforge.language import tree
-from ruleforge.language.builtins import FUNCTIONS, OPPOSITES
+from ruleforge.language.builtins import OPPOSITES
 from ruleforge.language.numbers import is_long
-from ruleforge.language.types import ListType, Type, is_number, scalar_type, type_of
-
-# Parsers refuse deep nesting and long calls, so more than this goes through a variable.
-_MOST_NESTED, _MOST_ARGUMENTS = 20, 1000
-# A longer list becomes a constant.
-_MOST_INLINE = 6
-_TEST, _UNARY, _ATOM = range(3)
+from ruleforge.language.spelling import spell_name
+from ruleforge.language.types import Type, ValueType, is_number, type_of
 
 
-@dataclass(frozen=True)
-class Term:
-    """Code that can be run if the variables in `needs` are present, and else is missing."""
+@dataclass
+class _Loop:
+    """A loop whose body is being written."""
 
-    code: str
-    type: Type
-    needs: tuple[str, ...] = ()
-    binding: int = _ATOM
-    depth: int = 0
-    may_be_nan: bool = False
-    # A literal other than zero. It is finite, so arithmetic with it cannot make NaN.
-    is_safe: bool = False
-    # Whether it is a number that may be an int, or a BigInt, and not a float.
-    may_be_int: bool = False
-
-    @property
-    def is_optional_variable(self) -> bool:
-        return self.needs == (self.code,)
-
-    def within(self, least: int) -> str:
-        return self.code if self.binding >= least else f"({self.code})"
+    name: str
+    # How many loops around it have the same name.
+    shadows: int
+    # The variables of the item's fields that are read, by field.
+    members: dict[str, str] = field(default_factory=dict)
 
 
-# A list of literals is written by the operation that reads it.
-Code = Term | Test | tree.ListOf
-
-
-class Expressions:
-    """Writes one function's expressions. None can fail, so any part may be hoisted."""
+class Expressions(Terms):
+    """Writes one function's expressions."""
 
     def __init__(self, scope: Scope) -> None:
-        self.scope = scope
-        # The names of the ruleset that were read, and the temporary variables that were set.
+        super().__init__(scope)
+        # The names of the ruleset that were read.
         self.reads: dict[str, None] = {}
-        self.temporaries: dict[str, None] = {}
-        self._prelude: list[str] = []
+        self._loops: dict[str, _Loop] = {}
 
-    def value(self, expr: tree.Expr) -> str:
-        code = tree.fold(expr, self._visit)
-        if isinstance(code, Test) and code.needs is None:
-            return self._truth(code)
-        return self._or_missing(self._term(code))
+    def expression(self, expr: tree.Expr) -> str:
+        return self.value(self._fold(expr)).code
 
     def condition(self, expr: tree.Expr) -> str:
-        return spell(self.scope, self._test(tree.fold(expr, self._visit)).true)
+        return spell(self.scope, self.test(self._fold(expr)).true)
 
-    def take_prelude(self) -> list[str]:
-        """Return and clear the hoisted statements that the latest expressions need before them."""
-        statements, self._prelude = self._prelude, []
-        return statements
+    def _fold(self, expr: tree.Expr) -> Code:
+        def visit(node: tree.Expr, parts: list[tuple[int, Code]]) -> tuple[int, Code]:
+            """Also return where the node's statements start in the prelude."""
+            start = parts[0][0] if parts else len(self.prelude)
+            if isinstance(node, tree.Expansion):
+                title = f"function {spell_name(node.written.function)}"
+                self.prelude.insert(start, self.scope.syntax.comment(title))
+            return start, self._visit(node, [code for _, code in parts])
 
-    def _assign(self, code: str, kind: Type, optional: bool = True) -> Term:
-        variable = self.scope.temporary(len(self._prelude))
-        self.temporaries[variable] = None
-        self._prelude.append(self.scope.emit("assign", variable, code))
-        return Term(variable, kind, (variable,) if optional else ())
-
-    def _or_missing(self, term: Term) -> str:
-        code = self.scope.emit("unless nan", term.code) if term.may_be_nan else term.code
-        if not term.needs or term.is_optional_variable:
-            return code
-        guard = Clause(self.scope.emit("present", term.needs[-1]), term.needs[:-1])
-        return self.scope.flow("provided", code, _bracketed(spell(self.scope, guard)))
-
-    def _truth(self, test: Test) -> str:
-        sides = (_bracketed(spell(self.scope, side)) for side in (test.true, test.false))
-        return self.scope.flow("truth", *sides)
-
-    def _stored(self, term: Term) -> Term:
-        optional = bool(term.needs) or term.may_be_nan
-        stored = self._assign(self._or_missing(term), term.type, optional)
-        return replace(stored, may_be_int=term.may_be_int)
-
-    def _without_nan(self, term: Term) -> Term:
-        return self._stored(term) if term.may_be_nan else term
-
-    def _term(self, code: Code) -> Term:
-        assert not isinstance(code, tree.ListOf)
-        if isinstance(code, Term):
-            return self._stored(code) if code.depth >= _MOST_NESTED else code
-        if code.needs is not None and isinstance(code.true, Clause):
-            return self._term(Term(code.true.code, Type.BOOL, code.needs, _TEST, code.depth))
-        return self._assign(self._truth(code), Type.BOOL)
-
-    def _test(self, code: Code) -> Test:
-        if isinstance(code, Test) and code.depth < _MOST_NESTED:
-            return code
-        term = self._term(code)
-        if term.is_optional_variable:
-            true, false = (self.scope.emit(test, term.code) for test in ("is true", "is false"))
-            return Test(Clause(true), Clause(false), needs=term.needs)
-        return self._pair("holds", "fails", [term])
-
-    def _pair(self, true: str, false: str, terms: Sequence[Term], bare: str = "") -> Test:
-        """Build a test from two templates. The one named `bare` needs no guard against missing."""
-        codes, needs = [term.within(_UNARY) for term in terms], _needs(terms)
-        clauses = (
-            Clause(self.scope.emit(template, *codes), () if template == bare else needs)
-            for template in (true, false)
-        )
-        may_be_nan = any(term.may_be_nan for term in terms)
-        return Test(next(clauses), next(clauses), _depth(terms), None if may_be_nan else needs)
+        return tree.fold(expr, visit)[1]
 
     def _visit(self, node: tree.Expr, parts: list[Code]) -> Code:
         match node:
             case tree.Literal():
                 return self._literal(node.value)
             case tree.ListOf():
-                return node
+                return Literals(node.values)
             case tree.Name():
-                return self.scope.named_list(node.name) or self._variable(node.name)
+                return self._name(node.name)
+            case tree.Variable():
+                return self._item(node)
+            case tree.Missing():
+                return Term(self.scope.literal(None), self._type(node), may_be_none=True)
             case tree.And():
-                return all_of([self._test(part) for part in parts])
+                return all_of([self.test(part) for part in parts])
             case tree.Or():
-                return all_of([self._test(part).negated() for part in parts]).negated()
+                return all_of([self.test(part).negated() for part in parts]).negated()
             case tree.Not():
-                return self._test(parts[0]).negated()
+                return self.test(parts[0]).negated()
             case tree.In():
-                test = self._member(self._without_nan(self._term(parts[0])), node, parts[1])
+                test = self._member(self.without_nan(self.term(parts[0])), parts[1])
                 return test.negated() if node.negated else test
             case tree.Call():
-                return self._call(node, parts)
-        terms = [self._term(part) for part in parts]
+                return write_call(self, node, parts)
+            case tree.ListExpr():
+                items = [self.value(part) for part in parts]
+                code = f"[{self.scope.syntax.listed([item.code for item in items])}]"
+                return Term(code, self._type(node), depth=depth_of(items))
+            case tree.Conditional():
+                return self._conditional(self._type(node), parts)
+        terms = [self.term(part) for part in parts]
         match node:
+            case tree.Expansion():  # It gets a statement, to stand under the function's name.
+                return terms[0] if terms[0].code in self.temporaries else self.stored(terms[0])
+            case tree.Comprehension():
+                return self._loop(node, terms[0])
             case tree.IsMissing():
                 test = self._is_missing(terms[0])
                 return test.negated() if node.negated else test
             case tree.Compare():
                 return self._compare(node, terms)
             case tree.Negate():
-                term = self._as_float(terms[0])
-                code = f"-{term.within(_ATOM)}"
-                return replace(term, code=code, binding=_UNARY, depth=_depth(terms))
+                term = self.as_float(terms[0])
+                code = f"-{term.within(ATOM)}"
+                return replace(term, code=code, binding=UNARY, depth=depth_of(terms))
             case tree.Arithmetic():
                 result = terms[0]
                 for operator, term in zip(node.operators, terms[1:], strict=True):
-                    result = self._arithmetic(self._term(result), operator, term)
+                    result = self._arithmetic(self.term(result), operator, term)
                 return result
             case _:
                 assert_never(node)
 
+    def _type(self, node: tree.Inferred) -> ValueType:
+        assert node.type
+        return node.type
+
     def _literal(self, value: tree.Value) -> Term:
         code = self.scope.literal(value)
-        binding = _UNARY if code.startswith("-") else _ATOM
+        binding = UNARY if code.startswith("-") else ATOM
         term = Term(code, type_of(value), binding=binding, is_safe=value != 0)
         return replace(term, may_be_int=True) if type(value) is int else term
 
-    def _variable(self, name: str) -> Term:
+    def _name(self, name: str) -> Code:
+        if listed := self.scope.named_list(name):
+            return Literals(listed.values, name)
         self.reads[name] = None
         program, variable = self.scope.program, self.scope.variables[name]
         needs = () if program.definitions[name].has("required") else (variable,)
-        kind = program.scalar_types[name]
+        kind = program.types[name]
         return Term(variable, kind, needs, may_be_int=kind is Type.NUMBER)
 
-    def _as_float(self, term: Term) -> Term:
-        if not term.may_be_int:
-            return term
-        return replace(self._apply("as float", [term], term.type), may_be_nan=term.may_be_nan)
+    def _item(self, node: tree.Variable) -> Term:
+        loop, kind = self._loops[node.name], self._type(node)
+        variable = self.scope.loop_variable(loop.name, loop.shadows, node.member)
+        if node.member:
+            loop.members[node.member] = variable
+        return Term(variable, kind, (variable,), may_be_int=kind is Type.NUMBER)
+
+    def _loop(self, node: tree.Comprehension, items: Term) -> Term:
+        """Write a `for` statement that fills a list, which counts only if `items` is present."""
+        scope, indented = self.scope, self.scope.syntax.indented
+        if items.needs and not items.is_optional_variable:
+            items = self.stored(items)
+        results = self.assign("[]")
+        outer, before, shadowed = self._loops, self.prelude, self._loops.get(node.variable)
+        loop = _Loop(node.variable, shadowed.shadows + 1 if shadowed else 0)
+        self._loops, self.prelude = outer | {loop.name: loop}, []
+
+        condition = self.condition(node.condition) if node.condition else None
+        body, self.prelude = self.prelude, []
+        append = scope.emit("append", results, self.expression(node.result))
+        kept = [*self.prelude, append]
+        body += [scope.branch(condition, kept)] if condition else kept
+        self._loops, self.prelude = outer, before
+
+        item = scope.loop_variable(loop.name, loop.shadows)
+        reads = [scope.emit("field", v, item, scope.literal(f)) for f, v in loop.members.items()]
+        source = scope.emit("or empty", items.code) if items.needs else items.code
+        self.prelude.append(scope.emit("for", item, source, indented([*reads, *body])))
+        return Term(results, self._type(node), items.needs)
+
+    def _conditional(self, kind: ValueType, parts: list[Code]) -> Term:
+        *pairs, default = parts
+        cases = [
+            (self.test(pairs[at]), self.value(pairs[at + 1])) for at in range(0, len(pairs), 2)
+        ]
+        result = self.value(default)
+        # A long chain is nested to a parser, so it is written in runs, from its end.
+        for start in reversed(range(0, len(cases), MOST_NESTED)):
+            run, rest = cases[start : start + MOST_NESTED], self.value(result)
+            arms = [(self.formula(test.true), term.within(TEST)) for test, term in run]
+            depth = depth_of([rest, *(part for case in run for part in case)]) + len(run)
+            may_be_int = rest.may_be_int or any(term.may_be_int for _, term in run)
+            code = self.scope.cases(arms, rest.within(TEST))
+            result = choice(code, Term("", kind, depth=depth, may_be_int=may_be_int))
+        return result
 
     def _is_missing(self, term: Term) -> Test:
-        variable = term if term.is_optional_variable else self._stored(term)
-        return self._pair("absent", "present", [replace(variable, needs=())])
+        variable = term if term.is_optional_variable else self.stored(term)
+        return self.pair("absent", "present", [replace(variable, needs=())])
 
     def _compare(self, node: tree.Compare, terms: list[Term]) -> Test:
         first = node.operators[0]
         if first in ("=", "!="):
-            terms = [self._without_nan(term) for term in terms]
+            terms = [self.without_nan(term) for term in terms]
             has_int = any(term.may_be_int for term in terms)
             size = "long " if has_int and not any(map(_is_short_literal, node.operands)) else ""
             bare = f"{size}=" if _is_bare(terms) else ""
-            return self._pair(size + first, size + OPPOSITES[first], terms, bare)
+            return self.pair(size + first, size + OPPOSITES[first], terms, bare)
         sides = enumerate(node.operators)
-        tests = [self._pair(o, OPPOSITES[o], terms[i : i + 2]) for i, o in sides]
+        tests = [self.pair(o, OPPOSITES[o], terms[i : i + 2]) for i, o in sides]
         if len(tests) == 1:
             return tests[0]
         code = self.scope.emit("range", *(term.code for term in terms), *node.operators)
-        return replace(all_of(tests), true=Clause(code, _needs(terms)))
+        return replace(all_of(tests), true=Clause(code, needs_of(terms)))
 
-    def _member(self, term: Term, node: tree.In, among: Code) -> Test:
-        template, scope, written = "in list", self.scope, node.operands[1]
-        if isinstance(among, tree.ListOf):
-            by_key = any(map(_is_long, among.values))
-            keys = (int(v) if _is_long(v) else v for v in among.values)
-            items = scope.literals(dict.fromkeys(keys))
-            if isinstance(written, tree.Name) or len(among.values) > _MOST_INLINE:
-                name = written.name if isinstance(written, tree.Name) else "values"
-                template, code = "in set", scope.constant("SET", name, scope.emit("set", items))
-            else:
-                code = scope.emit("short list", items)
-            listed = Term(code, term.type)
+    def _member(self, term: Term, among: Code) -> Test:
+        if not isinstance(among, Literals):
+            return self._computed_member(term, self.term(among))
+        scope = self.scope
+        items = scope.literals(dict.fromkeys(int(v) if _is_long(v) else v for v in among.values))
+        if (name := among.constant_name) is not None:
+            template, code = "in set", scope.constant("SET", name, scope.emit("set", items))
         else:
-            listed, by_key = self._term(among), term.type is Type.NUMBER
-            listed = self._apply("keys", [listed], term.type) if by_key else listed
-        terms = [self._apply("key", [term], term.type) if by_key else term, listed]
-        bare = template if term.is_optional_variable and not terms[1].needs else ""
-        return self._pair(template, f"not {template}", terms, bare)
+            template, code = "in list", scope.emit("short list", items)
+        key = self.apply("key", [term], term.type) if any(map(_is_long, among.values)) else term
+        bare = template if term.is_optional_variable else ""
+        return self.pair(template, f"not {template}", [key, Term(code, term.type)], bare)
+
+    def _computed_member(self, term: Term, items: Term) -> Test:
+        """Such a list may be empty or have missing items, so `lacks` is no plain `not in`."""
+        if term.type is Type.NUMBER:
+            term = self.apply("key", [term], term.type)
+            items = self.apply("keys", [items], items.type)
+        found = self.scope.emit("in list", term.within(UNARY), items.code)
+        lacks = self.scope.emit("lacks", items.code, self.value(term).code)
+        both = [term, items]
+        return Test(Clause(found, needs_of(both)), Clause(lacks, items.needs), depth_of(both))
 
     def _arithmetic(self, a: Term, operator: str, b: Term) -> Term:
         if a.type is Type.DATE:
-            return self._apply("days between", [a, b], Type.NUMBER)
+            return self.apply("days between", [a, b], Type.NUMBER)
         may_fail = not b.is_safe if operator == "/" else not (a.is_safe or b.is_safe)
         may_be_nan = a.may_be_nan or b.may_be_nan or may_fail
-        return replace(self._apply(operator, [a, b], Type.NUMBER), may_be_nan=may_be_nan)
-
-    def _call(self, node: tree.Call, parts: list[Code]) -> Code:
-        program, function = self.scope.program, node.function
-        if function == "length" and isinstance(listed := parts[0], tree.ListOf):
-            return Term(self.scope.literal(float(len(listed.items))), Type.NUMBER)
-        terms, gives = [self._term(part) for part in parts], scalar_type(program.type_of(node))
-        if any(isinstance(program.type_of(operand), ListType) for operand in node.operands):
-            return self._apply(f"{function} of list", terms, gives)
-        while len(terms) > _MOST_ARGUMENTS:  # Only min, max and coalesce take so many.
-            some = self._scalar_call(function, terms[:_MOST_ARGUMENTS], gives)
-            terms[:_MOST_ARGUMENTS] = [self._term(some)]
-        return self._scalar_call(function, terms, gives)
-
-    def _scalar_call(self, function: str, terms: list[Term], gives: Type) -> Code:
-        builtin = FUNCTIONS[function]
-        terms = [*map(self._as_float, terms)] if builtin.calculates else terms
-        if builtin.takes_missing:
-            code = self.scope.emit(function, ", ".join(map(self._or_missing, terms)))
-            is_sure = function == "coalesce" and not all(t.needs or t.may_be_nan for t in terms)
-            inline = Term(code, gives, depth=_depth(terms))
-            result = inline if is_sure else self._assign(code, gives)
-        elif gives is Type.BOOL:
-            return self._pair(function, f"not {function}", terms)
-        else:
-            result = self._apply(function, [self._without_nan(term) for term in terms], gives)
-        may_be_int = builtin.chooses and any(term.may_be_int for term in terms)
-        return replace(result, may_be_int=may_be_int, may_be_nan=builtin.partial)
-
-    def _apply(self, template: str, terms: list[Term], gives: Type) -> Term:
-        codes = [term.code for term in terms]
-        code = self.scope.emit(template, ", ".join(codes), *codes)
-        return Term(code, gives, _needs(terms), depth=_depth(terms))
-
-
-def _needs(terms: Sequence[Term]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for term in terms for name in term.needs))
-
-
-def _depth(terms: Sequence[Term]) -> int:
-    return 1 + max(term.depth for term in terms)
+        return replace(self.apply(operator, [a, b], Type.NUMBER), may_be_nan=may_be_nan)
 
 
 def _is_long(value: tree.Value) -> TypeGuard[float]:
@@ -280,7 +244,3 @@ def _is_bare(terms: Sequence[Term]) -> bool:
     """Whether `=` needs no guard: only one side can be missing, and it is a plain variable."""
     optional = [term for term in terms if term.needs]
     return len(optional) == 1 and optional[0].is_optional_variable
-
-
-def _bracketed(code: str) -> str:
-    return f"({code})" if "\n" in code else code

@@ -1,7 +1,7 @@
 """The JavaScript export: its templates and literals, for the shared code generator."""
 
 import re
-from datetime import date
+from datetime import date, time
 
 from ruleforge.exporters.code.functions import JAVASCRIPT_CALLS
 from ruleforge.exporters.code.module import write_module
@@ -17,7 +17,7 @@ _INTERFACE = """\
 export { ConflictError, InputError, RuleforgeError, UsageError };
 
 /**
- * The outcome of one decision. Dates come out as "YYYY-MM-DD", and long whole numbers as BigInt.
+ * The outcome of one decision. Dates and times come as ISO text, and long whole numbers as BigInt.
  * @param {object} record An object or a Map.
  * @param {string | null} [decision] Not needed if just one decision is read by no other.
  */
@@ -65,6 +65,8 @@ _EXPRESSIONS = {
     "fails": "!{0}",
     "provided": "{1}\n? {0}\n: null",
     "truth": "{0} ? true\n: {1} ? false\n: null",
+    "case": "{0} ? {1}\n: ",
+    "or empty": "{0} ?? []",
     "set": "new Set([{0}])",
     "short list": "[{0}]",
     "mapping": "{{ {0} }}",
@@ -78,6 +80,9 @@ _STATEMENTS = {
     "constant": "const {0} = {1};",
     "if": "if ({0}) {{\n{1}\n}}",
     "long if": "if ({0}) {{\n{1}\n}}",
+    "for": "for (const {0} of {1}) {{\n{2}\n}}",
+    "field": "const {0} = {1} === null ? null : {1}[{2}];",
+    "append": "{0}.push({1});",
     "return": "return {0};",
     "hit": "new Hit({0})",
     "group's hit": "hit",
@@ -103,9 +108,15 @@ _WIRING = {
     "text input": "new TextInput({0})",
     "bool input": "new BoolInput({0})",
     "date input": "new DateInput({0})",
+    "timestamp input": "new TimestampInput({0})",
+    "time input": "new TimeInput({0})",
+    "list input": "new ListInput({0})",
+    "record input": "new RecordInput({0})",
+    "timestamps": "(outcome) => withTimestampTexts(outcome, {0})",
     "find nested": "findNested",
     "find numbered": "findNumbered",
     "let": "new LetStep({0})",
+    "projection": "new ExtraStep({0})",
     "decision": "new DecisionStep({0})",
 }
 
@@ -120,7 +131,7 @@ def _literal(value: Value) -> str:
     if type(value) is int:
         return f"{value}n"
     # The language spells text, numbers and bools as JavaScript does.
-    return _inert(spell_value(value.isoformat() if isinstance(value, date) else value))
+    return _inert(spell_value(value.isoformat() if isinstance(value, date | time) else value))
 
 
 def _inert(code: str) -> str:
@@ -147,4 +158,5 @@ JAVASCRIPT = Syntax(
     key=_key,
     has_keyword_arguments=False,
     takes_long_floats=False,
+    holds_timestamps_as_text=True,
 )

@@ -1,7 +1,7 @@
 """The Python export: its templates and literals, for the shared code generator."""
 
 import keyword
-from datetime import date
+from datetime import date, datetime, time
 
 from ruleforge.exporters.code.functions import PYTHON_CALLS
 from ruleforge.exporters.code.module import write_module
@@ -61,7 +61,11 @@ _EXPRESSIONS = {
     "fails": "not {0}",
     "provided": "{0}\nif {1}\nelse None",
     "truth": "True if {0}\nelse False if {1}\nelse None",
-    "date": "datetime.date({0})",
+    "case": "{1} if {0}\nelse ",
+    "or empty": "{0} or ()",
+    "date literal": "datetime.date({0})",
+    "timestamp literal": "datetime.datetime({0}, tzinfo=datetime.timezone.utc)",
+    "time literal": "datetime.time({0})",
     "set": "{{{0}}}",
     "short list": "{{{0}}}",
     "mapping": "{{{0}}}",
@@ -74,6 +78,9 @@ _STATEMENTS = {
     "constant": "{0} = {1}",
     "if": "if {0}:\n{1}",
     "long if": "if ({0}):\n{1}",
+    "for": "for {0} in {1}:\n{2}",
+    "field": "{0} = None if {1} is None else {1}[{2}]",
+    "append": "{0}.append({1})",
     "return": "return {0}",
     "hit": "_Hit({0})",
     "group's hit": "hit",
@@ -94,9 +101,14 @@ _WIRING = {
     "text input": "_TextInput({0})",
     "bool input": "_BoolInput({0})",
     "date input": "_DateInput({0})",
+    "timestamp input": "_TimestampInput({0})",
+    "time input": "_TimeInput({0})",
+    "list input": "_ListInput({0})",
+    "record input": "_RecordInput({0})",
     "find nested": "_find_nested",
     "find numbered": "_find_numbered",
     "let": "_Let({0})",
+    "projection": "_Extra({0})",
     "decision": "_Decision({0})",
 }
 
@@ -110,6 +122,10 @@ def _literal(value: Value) -> str:
         # repr() escapes all that is not printable, but would choose its own quotes.
         escaped = '\\"'.join(repr(part)[1:-1] for part in value.split('"'))
         return f'"{escaped}"'
+    if isinstance(value, datetime):
+        return f"{_literal(value.date())}, {_literal(value.time())}"
+    if isinstance(value, time):
+        return repr(value).partition("(")[2].removesuffix(")")
     if isinstance(value, date):
         return f"{value.year}, {value.month}, {value.day}"
     return repr(value)
@@ -129,4 +145,5 @@ PYTHON = Syntax(
     key=_literal,
     has_keyword_arguments=True,
     takes_long_floats=True,
+    holds_timestamps_as_text=False,
 )

@@ -1,15 +1,17 @@
 """The namespace of one exported module: legal identifiers, constants and helpers."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import date
+from datetime import date, time
 
 from ruleforge.exporters.code.bundler import Helper, needed, read_helpers, words_in
 from ruleforge.exporters.code.syntax import WIDTH, Syntax
 from ruleforge.language import tree
 from ruleforge.language.program import Program
-from ruleforge.language.spelling import UniqueNames
+from ruleforge.language.spelling import UniqueNames, spell_bare
 from ruleforge.language.tree import Value
+from ruleforge.language.types import type_of
 
 _LONGEST = 48
 
@@ -37,6 +39,9 @@ class Scope:
         self.variables = {name: self.names.fresh(_legal(name)) for name in program.definitions}
         # The identifier of each constant, by its code.
         self.constants: dict[str, str] = {}
+        # The identifier and the comment of each constant that needs a helper, and so follows them.
+        self.late_constants: dict[str, tuple[str, str]] = {}
+        self._loop_variables: dict[tuple[str, int, str], str] = {}
         self._temporaries: list[str] = []
         self._emitted: set[str] = set()
 
@@ -46,15 +51,30 @@ class Scope:
 
     def flow(self, template: str, *parts: str) -> str:
         """Fill a template, on one line if it fits, or else on several in parentheses."""
-        code = self.emit(template, *parts)
+        return self._fitted(self.emit(template, *parts), parts)
+
+    def cases(self, arms: Sequence[tuple[str, str]], default: str) -> str:
+        """Return a chain of conditional expressions, from each condition and its result."""
+        code = "".join(self.emit("case", *arm) for arm in arms) + default
+        return self._fitted(code, [default, *(part for arm in arms for part in arm)])
+
+    def _fitted(self, code: str, parts: Sequence[str]) -> str:
         if len(code) <= WIDTH and not any("\n" in part for part in parts):
             return code.replace("\n", " ")
         return f"(\n{self.syntax.indented([code])}\n)"
 
-    def helpers(self) -> list[Helper]:
-        """Return the runtime helpers that the emitted templates need. User text is not scanned."""
-        emitted = (self.syntax.templates[name] for name in self._emitted)
-        return needed(self._helpers, words_in("\n".join([self.syntax.interface, *emitted])))
+    def branch(self, condition: str, body: Sequence[str]) -> str:
+        template = "long if" if "\n" in condition else "if"
+        return self.emit(template, condition, self.syntax.indented(body))
+
+    def helpers(self, code: Iterable[str]) -> list[Helper]:
+        """Return the runtime helpers that the code needs. Text of the user's brings in none.
+
+        Each test is emitted with its negation, of which the code mostly keeps only one.
+        """
+        emitted = words_in("\n".join(self.syntax.templates[name] for name in self._emitted))
+        kept = emitted.intersection(re.findall(r"\w+", "\n".join(code)))
+        return needed(self._helpers, kept | words_in(self.syntax.interface))
 
     def private(self, kind: str, name: str) -> str:
         return self.names.fresh(_legal(name, f"{self.syntax.private}{kind}_"))
@@ -64,6 +84,17 @@ class Scope:
             self.constants[code] = self.private(kind, name)
         return self.constants[code]
 
+    def late_constant(self, kind: str, name: str, code: str, comment: str = "") -> str:
+        if code not in self.late_constants:
+            self.late_constants[code] = self.private(kind, name), comment
+        return self.late_constants[code][0]
+
+    def loop_variable(self, name: str, shadows: int, member: str = "") -> str:
+        """That of an item or its field. In Python, an inner loop would overwrite a shared one."""
+        if (key := (name, shadows, member)) not in self._loop_variables:
+            self._loop_variables[key] = self.names.fresh(_legal(f"{name}_{member}"))
+        return self._loop_variables[key]
+
     def temporary(self, number: int) -> str:
         """All rules use the same few, which keeps the frame of a long function small."""
         if number == len(self._temporaries):
@@ -72,8 +103,11 @@ class Scope:
 
     def literal(self, value: Value) -> str:
         code = self.syntax.literal(value)
-        if isinstance(value, date) and "date" in self.syntax.templates:
-            return self.constant("DATE", value.isoformat(), self.emit("date", code))
+        if isinstance(value, date | time):
+            template = f"{type_of(value)} literal"
+            if template in self.syntax.templates:
+                kind = type_of(value).upper()
+                return self.constant(kind, spell_bare(value), self.emit(template, code))
         return code
 
     def literals(self, values: Iterable[Value]) -> str:

@@ -30,7 +30,7 @@ class _Function:
 def let_function(scope: Scope, let: tree.Let) -> tuple[str, str]:
     """Return the name and the source of the function that computes a let."""
     function = _Function(scope, "let", let.name)
-    result = scope.emit("return", function.expressions.value(let.expr))
+    result = scope.emit("return", function.expressions.expression(let.expr))
     body = "\n".join([*function.expressions.take_prelude(), result])
     return function.name, function.define(f"let {spell_name(let.name)}", [body])
 
@@ -52,7 +52,9 @@ class BlockFunction(_Function):
             body = [self._member(members[place], "return") for place in ranking]
         else:
             body = self._priority_levels(members)
-        title = f"{self.kind} {spell_name(self.block.name)} by {self.strategy}"
+        title = f"{self.kind} {spell_name(self.block.name)}"
+        if not self.decision.formula:
+            title += f" by {self.strategy}"
         return [self.define(title, [*body, self._otherwise()]), *self._groups]
 
     def _priority_levels(self, members: Iterable[tree.Rule | tree.Group]) -> list[str]:
@@ -61,7 +63,8 @@ class BlockFunction(_Function):
         ranked = sorted(members, key=lambda member: -member.priority)
         for _, peers in groupby(ranked, key=lambda member: member.priority):
             body += [self._member(member, "fire") for member in peers]
-            body.append(self._if(emit("any fired"), [emit("return", self._resolve(emit("fired")))]))
+            resolve = emit("return", self._resolve(emit("fired")))
+            body.append(self.scope.branch(emit("any fired"), [resolve]))
         return [emit("none fired"), *body] if body else []
 
     def _resolve(self, fired: str) -> str:
@@ -88,7 +91,7 @@ class BlockFunction(_Function):
             condition = self.expressions.condition(member.condition)
             kind, lines = "rule", self.expressions.take_prelude()
             fire = self.scope.emit(action, self._hit(member))
-            lines.append(self._if(condition, [*self.expressions.take_prelude(), fire]))
+            lines.append(self.scope.branch(condition, [*self.expressions.take_prelude(), fire]))
         title = f"{kind} {spell_name(member.name)}"
         if member.priority:
             title += f" (priority {spell_value(member.priority)})"
@@ -105,7 +108,7 @@ class BlockFunction(_Function):
         body = [scope.emit("assign", f"{hit}.{n}", scope.literal(v)) for n, v in changes.items()]
         return [
             scope.emit("assign", hit, scope.emit("run", function.name)),
-            self._if(scope.emit("present", hit), [*body, scope.emit(action, hit)]),
+            scope.branch(scope.emit("present", hit), [*body, scope.emit(action, hit)]),
         ]
 
     def _otherwise(self) -> str:
@@ -116,7 +119,7 @@ class BlockFunction(_Function):
         return "\n".join([*self.expressions.take_prelude(), result])
 
     def _hit(self, branch: tree.Branch) -> str:
-        scope, value, options = self.scope, self.expressions.value, {}
+        scope, value, options = self.scope, self.expressions.expression, {}
         arguments = [scope.literal(tree.full_name(self.group, branch)), value(branch.result)]
         if computed := branch.computed_confidence:
             options["confidence"] = value(computed)
@@ -128,7 +131,3 @@ class BlockFunction(_Function):
             pairs = [f"{scope.syntax.key(e.name)}: {value(e.expr)}" for e in branch.extras]
             options["extras"] = scope.mapping(pairs)
         return scope.construct("hit", arguments, options)
-
-    def _if(self, condition: str, body: list[str]) -> str:
-        template = "long if" if "\n" in condition else "if"
-        return self.scope.emit(template, condition, self.scope.syntax.indented(body))

@@ -33,6 +33,8 @@ class Syntax:
     has_keyword_arguments: bool
     # Whether an exact input takes any float of a long number's size.
     takes_long_floats: bool
+    # Whether the rules hold a timestamp as text, which an outcome gives in another form.
+    holds_timestamps_as_text: bool
 
     def indented(self, lines: Iterable[str]) -> str:
         return textwrap.indent("\n".join(lines), self.indent)

@@ -51,16 +51,39 @@ export function keyOf(value) {
   return typeof value === "number" && isLong(value) ? BigInt(value) : value;
 }
 
-/** Math.min takes no BigInt. */
-export function minOf(...numbers) {
-  return numbers.reduce((least, number) => (number < least ? number : least));
+/** Math.min takes no BigInt and no date. */
+export function minOf(...values) {
+  return values.reduce((least, value) => (value < least ? value : least));
 }
 
-/** Math.max takes no BigInt. */
-export function maxOf(...numbers) {
-  return numbers.reduce((most, number) => (number > most ? number : most));
+/** Math.max takes no BigInt and no date. */
+export function maxOf(...values) {
+  return values.reduce((most, value) => (value > most ? value : most));
 }
 
 export function naturalLog(x) {
   return x > 0 ? Math.log(x) : NaN;
+}
+
+export function squareRoot(x) {
+  return corrected(Math.sqrt(x));
+}
+
+/** `**` differs from C's pow for 1 to an infinite power, and hides a division by zero. */
+export function toThePower(base, exponent) {
+  if (!Number.isFinite(exponent)) return Math.abs(base) === 1 ? 1 : base ** exponent;
+  return base === 0 && exponent < 0 ? NaN : corrected(base ** exponent);
+}
+
+/** The remainder, with the sign of `b`. It is exact for whole numbers, however long. */
+export function modulo(a, b) {
+  const [x, y] = [Number(a), Number(b)];
+  if (y === 0 || !Number.isFinite(x) || !Number.isFinite(y)) return NaN;
+  if (Number.isInteger(x) && Number.isInteger(y)) {
+    const whole = ((BigInt(a) % BigInt(b)) + BigInt(b)) % BigInt(b);
+    return isLong(whole) ? whole : Number(whole);
+  }
+  const [rest, size] = [x % y, Math.max(Math.abs(x), Math.abs(y))];
+  const snapped = corrected(Math.sign(rest) === -Math.sign(y) ? rest + y : rest, size);
+  return Math.abs(snapped - y) <= size * 1e-15 ? 0 : snapped + 0;
 }

@@ -3,23 +3,27 @@
 import { ConflictError, UsageError, listWords, missingError } from "./errors.mjs";
 import { RecordReader } from "./inputs.mjs";
 import { KnownNames } from "./records.mjs";
-import { Hit } from "./strategies.mjs";
+import { Hit, extraOf } from "./strategies.mjs";
 
 /**
  * A let or a decision: its function, and the names that the function reads. A decision lists as
- * `calculated` the inputs that reach arithmetic on the way to it.
+ * `calculated` the inputs that reach arithmetic on the way to it, and may `finish` its outcome.
  */
 export class Step {
-  constructor(name, compute, reads, { required = false, calculated = [] } = {}) {
+  constructor(name, compute, reads, { required = false, calculated = [], finish = null } = {}) {
     this.name = name;
     this.compute = compute;
     this.reads = reads;
     this.required = required;
     this.calculated = calculated;
+    this.finish = finish;
   }
 }
 
 export class LetStep extends Step {
+  // An outcome lists it if it is missing.
+  isReported = true;
+
   run(values) {
     const value = this.compute(values);
     if (value === null && this.required) throw missingError(this.name);
@@ -32,6 +36,17 @@ export class DecisionStep extends Step {
     const hit = this.compute(values) ?? new Hit(null, null, { confidence: null, behind: [] });
     hits.set(this.name, hit);
     values.set(this.name, hit.value);
+  }
+}
+
+/** Gives the name `decision.extra` its value. */
+export class ExtraStep extends Step {
+  constructor(name, decision, extra) {
+    super(name, (hit) => extraOf(hit, extra), [decision]);
+  }
+
+  run(values, hits) {
+    values.set(this.name, this.compute(hits.get(this.reads[0])));
   }
 }
 
@@ -54,14 +69,15 @@ export class Plan {
       }
     }
     const inputs = ruleset.inputs.filter((input) => seen.has(input.name));
-    const calculated = new Set(targets.flatMap((name) => ruleset.steps.get(name).calculated));
-    this.reader = new RecordReader(inputs, calculated, ruleset.known);
-    this.optional = [...seen].filter((name) => !(ruleset.steps.get(name) instanceof DecisionStep));
-    this.optional.sort(compareCodePoints);
+    this.calculated = new Set(targets.flatMap((name) => ruleset.steps.get(name).calculated));
+    this.reader = new RecordReader(inputs, ruleset.known);
+    this.finish = ruleset.steps.get(targets[0]).finish ?? ((outcome) => outcome);
+    const isReported = (name) => !ruleset.steps.has(name) || ruleset.steps.get(name).isReported;
+    this.optional = [...seen].filter(isReported).sort(compareCodePoints);
   }
 
   run(record) {
-    const values = this.reader.read(record);
+    const values = this.reader.read(record, this.calculated);
     const hits = new Map();
     let conflict = null;
     for (const step of this.steps) {
@@ -81,14 +97,14 @@ export class Plan {
     const hit = hits.get(this.targets[0]);
     const extras = { ...hit.extras };
     for (const name of Object.keys(extras)) extras[name] = plainValue(extras[name]);
-    return {
+    return this.finish({
       value: plainValue(hit.value),
       rule: hit.rule,
       rules: hit.behind ? hit.behind.map((each) => each.rule) : [hit.rule],
       confidence: hit.confidence,
       extras,
       missing: this.optional.filter((name) => values.get(name) === null),
-    };
+    });
   }
 }
 
@@ -129,10 +145,11 @@ export class Ruleset {
   }
 }
 
-/** Callers never get -0. */
+/** Callers get lists and records of their own, and never -0. */
 export function plainValue(value) {
   if (Array.isArray(value)) return value.map(plainValue);
-  return value === 0 ? 0 : value;
+  if (value === null || typeof value !== "object") return value === 0 ? 0 : value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, plainValue(field)]));
 }
 
 /** By itself, `sort` compares UTF-16 code units. */

@@ -4,14 +4,17 @@ import { isLong, keyOf } from "./arithmetic.mjs";
 import { InputError, missingError } from "./errors.mjs";
 import { describeValue, kindOf, listWords, spellValue } from "./errors.mjs";
 import { caseError, foldCase, isMissing, isRecord, lookUp } from "./records.mjs";
+import { isCalendarDay, parseTime, parseTimestamp } from "./times.mjs";
 
 /**
  * A field of the record. `find` looks for it if no key has its very name. A subclass has
  * `convert`, which gives the value as the rules take it, or null if it is of another type.
+ * Within a list, `path` is the name by which a decision lists it as calculated.
  */
-export class RecordInput {
-  constructor(name, { required = false, closed = null, missing = null, find = null } = {}) {
+export class InputField {
+  constructor(name, { required = false, closed = null, missing = null, find = null, path } = {}) {
     this.name = name;
+    this.path = path ?? name;
     this.required = required;
     this.closed = closed && closed.map(keyOf);
     this.marks = missing;
@@ -24,7 +27,8 @@ export class RecordInput {
     return null;
   }
 
-  read(raw) {
+  /** The `calculated` inputs reach arithmetic, and must fit a number. */
+  read(raw, calculated) {
     if (isMissing(raw)) return this.absent();
     const { name, marks } = this;
     if (marks?.includes(raw)) return this.absent();
@@ -37,11 +41,15 @@ export class RecordInput {
       const options = listWords(this.closed.map(spellValue), "or");
       throw new InputError(`${name} must be ${options}, but is ${spellValue(value)}`, name);
     }
+    if (typeof value === "bigint" && calculated.has(this.path) && Number(value) != value) {
+      const fault = "which has too many digits for the arithmetic that the rules do with it";
+      throw new InputError(`${name} is ${value}, ${fault}`, name);
+    }
     return value;
   }
 }
 
-export class NumberInput extends RecordInput {
+export class NumberInput extends InputField {
   wanted = "a number";
 
   convert(raw) {
@@ -62,7 +70,7 @@ export class ExactNumberInput extends NumberInput {
   }
 }
 
-export class TextInput extends RecordInput {
+export class TextInput extends InputField {
   wanted = "text";
 
   convert(raw) {
@@ -71,13 +79,13 @@ export class TextInput extends RecordInput {
 }
 
 /** The rules only ask whether it is missing. */
-export class UntypedInput extends RecordInput {
+export class UntypedInput extends InputField {
   convert() {
     return "";
   }
 }
 
-export class BoolInput extends RecordInput {
+export class BoolInput extends InputField {
   wanted = "a bool (true or false)";
 
   convert(raw) {
@@ -86,17 +94,13 @@ export class BoolInput extends RecordInput {
 }
 
 /** The rules hold a date as "YYYY-MM-DD", which sorts as the days do and has no time zone. */
-export class DateInput extends RecordInput {
+export class DateInput extends InputField {
   wanted = "a date (YYYY-MM-DD)";
 
   convert(raw) {
     const text = typeof raw !== "string" && kindOf(raw) === "Date" ? this.inUTC(raw) : raw;
-    const found = typeof text === "string" && /^(\d{4})-(\d\d)-(\d\d)([Tt ]\d[^\n]*)?$/.exec(text);
-    if (!found) return null;
-    const [year, month, day] = [Number(found[1]), Number(found[2]), Number(found[3])];
-    const leap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
-    const days = [31, leap ? 29 : 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month - 1];
-    return year >= 1 && day >= 1 && day <= days ? text.slice(0, 10) : null;
+    const found = typeof text === "string" && /^(\d{4}-\d\d-\d\d)([Tt ]\d[^\n]*)?$/.exec(text);
+    return found && isCalendarDay(found[1]) ? found[1] : null;
   }
 
   /** As in JSON. But a local midnight, which a date picker gives, may mean the local day. */
@@ -110,15 +114,31 @@ export class DateInput extends RecordInput {
   }
 }
 
-/** Reads some inputs. Those that are `calculated` reach arithmetic, and must fit a number. */
+export class TimestampInput extends InputField {
+  wanted = "a timestamp (such as 2026-05-04T10:00:00Z)";
+
+  convert(raw) {
+    const text = typeof raw !== "string" && kindOf(raw) === "Date" ? raw.toJSON() : raw;
+    return typeof text === "string" ? parseTimestamp(text) : null;
+  }
+}
+
+export class TimeInput extends InputField {
+  wanted = "a time of day without a zone (such as 17:30)";
+
+  convert(raw) {
+    return typeof raw === "string" ? parseTime(raw) : null;
+  }
+}
+
+/** Reads some inputs, or the fields of a list's item. */
 export class RecordReader {
-  constructor(inputs, calculated, known) {
+  constructor(inputs, known) {
     this.inputs = inputs;
-    this.calculated = calculated;
     this.known = known;
   }
 
-  read(record) {
+  read(record, calculated, tally = null) {
     if (!isRecord(record)) {
       throw new InputError(`a record is an object or a Map, not ${describeValue(record)}`);
     }
@@ -132,12 +152,7 @@ export class RecordReader {
         const stray = raw === null && (strays ??= this.known.strays(record)).get(input.folded);
         if (stray) throw caseError(name, stray);
       }
-      const value = input.read(raw);
-      if (typeof value === "bigint" && this.calculated.has(name) && Number(value) != value) {
-        const fault = "which has too many digits for the arithmetic that the rules do with it";
-        throw new InputError(`${name} is ${value}, ${fault}`, name);
-      }
-      values.set(name, value);
+      values.set(name, input.read(raw, calculated, tally));
     }
     return values;
   }

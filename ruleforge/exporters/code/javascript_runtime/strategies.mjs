@@ -63,10 +63,13 @@ export function byAny(fired, decision) {
   return fired[0];
 }
 
+export function extraOf({ extras }, name) {
+  return extras && Object.hasOwn(extras, name) ? extras[name] : null;
+}
+
 export function byCollect(fired, extraNames) {
   const results = fired.map((hit) => hit.value);
-  const column = (name) =>
-    fired.map(({ extras }) => (extras && Object.hasOwn(extras, name) ? extras[name] : null));
+  const column = (name) => fired.map((hit) => extraOf(hit, name));
   return new Hit(fired[0]?.rule ?? null, results.includes(null) ? null : results, {
     confidence: fired[0]?.confidence ?? null,
     extras: Object.fromEntries(extraNames.map((name) => [name, column(name)])),

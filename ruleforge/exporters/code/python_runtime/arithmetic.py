@@ -66,3 +66,29 @@ def _exp(x: float) -> float:
 
 def _ln(x: float) -> float:
     return math.log(x) if x > 0 else math.nan
+
+
+def _sqrt(x: float) -> float:
+    return _multiply(math.sqrt(x), 1.0) if x >= 0 else math.nan
+
+
+def _power(base: float, exponent: float) -> float:
+    try:
+        return _multiply(math.pow(base, exponent), 1.0)
+    except ValueError:  # Before Python 3.11, zero to the power of -inf comes here too.
+        return math.inf if exponent == -math.inf else math.nan
+    except OverflowError:
+        return -math.inf if base < 0 and exponent % 2 == 1 else math.inf
+
+
+def _mod(a: float, b: float) -> float:
+    """The remainder, with the sign of `b`. It is exact for whole numbers, however long."""
+    if not (b and math.isfinite(a) and math.isfinite(b)):
+        return math.nan
+    if a == int(a) and b == int(b):
+        rest = int(a) % int(b)
+        return rest if 2**53 <= abs(rest) < 2**100 else float(rest)
+    a, b = float(a), float(b)
+    size = max(abs(a), abs(b))
+    snapped = _corrected(a % b, size)
+    return 0.0 if abs(snapped - b) <= size * 1e-15 else snapped + 0.0

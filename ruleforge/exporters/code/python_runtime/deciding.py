@@ -17,6 +17,9 @@ class _Step:
     A decision lists as `calculated` the inputs that reach arithmetic on the way to it.
     """
 
+    # Whether an outcome lists it if it is missing.
+    is_reported = False
+
     def __init__(
         self,
         name: str,
@@ -33,6 +36,8 @@ class _Step:
 
 
 class _Let(_Step):
+    is_reported = True
+
     def run(self, values: dict[str, Any], hits: dict[str, _Hit]) -> None:
         value = values[self.name] = self.compute(values)
         if value is None and self.required:
@@ -43,6 +48,16 @@ class _Decision(_Step):
     def run(self, values: dict[str, Any], hits: dict[str, _Hit]) -> None:
         hit = hits[self.name] = self.compute(values) or _Hit(None, None, None, behind=[])
         values[self.name] = hit.value
+
+
+class _Extra(_Step):
+    """Gives the name `decision.extra` its value."""
+
+    def __init__(self, name: str, decision: str, extra: str) -> None:
+        super().__init__(name, lambda hit: (hit.extras or {}).get(extra), [decision])
+
+    def run(self, values: dict[str, Any], hits: dict[str, _Hit]) -> None:
+        values[self.name] = self.compute(hits[self.reads[0]])
 
 
 class _Plan:
@@ -63,12 +78,12 @@ class _Plan:
                 if step := ruleset.steps.get(item):
                     stack += [step, *reversed(step.reads)]
         inputs = [field for field in ruleset.inputs if field.name in seen]
-        calculated = {name for target in targets for name in ruleset.steps[target].calculated}
-        self.read = _Reader(inputs, calculated, ruleset.known).read
-        self.optional = sorted(seen - {s.name for s in self.steps if isinstance(s, _Decision)})
+        self.calculated = {name for t in targets for name in ruleset.steps[t].calculated}
+        self.read = _Reader(inputs, ruleset.known).read
+        self.optional = sorted(seen - {step.name for step in self.steps if not step.is_reported})
 
     def run(self, record: Any) -> tuple[dict[str, Any], dict[str, _Hit]]:
-        values = self.read(record)
+        values = self.read(record, self.calculated)
         hits: dict[str, _Hit] = {}
         conflict = None
         for step in self.steps:
@@ -136,4 +151,6 @@ def _plain(value: Any) -> Any:
     """The rules hold all but long whole numbers as floats. Callers get a whole one as an int."""
     if type(value) is float:
         return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if type(value) is dict:
+        return {name: _plain(field) for name, field in value.items()}
     return [_plain(item) for item in value] if type(value) is list else value

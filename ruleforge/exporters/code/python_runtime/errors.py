@@ -52,4 +52,6 @@ def _describe(value: object) -> str:
         return "an integer too large for a 64-bit float"
     if isinstance(value, (int, float)):
         return f"the number {_spell(value)}"
+    if hasattr(value, "isoformat"):
+        return f"the {type(value).__name__} {value.isoformat()}"
     return f"a value of type {type(value).__name__}"

@@ -11,16 +11,18 @@ from typing import Any
 
 from .errors import InputError, _describe, _listing, _missing_error, _spell
 from .records import _ABSENT, _as_record, _case_error, _is_missing, _KnownNames, _numpy_kind
+from .times import _parse_time, _parse_timestamp
 
 
 class _Input:
     """A field of the record. `find` looks for it if no key has its very name.
 
-    `rounded` are the floats that a long whole number in the rules would be rounded to.
+    `rounded` are the floats that a long whole number in the rules would be rounded to. Within a
+    list, `path` is the name by which a decision lists it as calculated.
     """
 
     # A value of exactly this class needs no converting.
-    native: type
+    native: type | None = None
     wanted: str
 
     def __init__(
@@ -31,24 +33,26 @@ class _Input:
         missing: abc.Collection[Any] = (),
         rounded: abc.Collection[float] = (),
         find: abc.Callable[[Any, str, _KnownNames], object] | None = None,
+        path: str | None = None,
     ) -> None:
         self.name, self.required, self.closed, self.find = name, required, closed, find
         self.marks, self.folded = frozenset(missing), name.casefold()
-        self.rounded = frozenset(rounded)
+        self.rounded, self.path = frozenset(rounded), path or name
         self.ready = None if closed or missing or rounded else self.native
 
     def convert(self, raw: Any) -> Any:
         """The value as the rules take it, or None if it is of another type."""
         raise NotImplementedError
 
-    def read(self, raw: object) -> Any:
+    def read(self, raw: object, calculated: set[str], tally: Any = None) -> Any:
+        """`calculated` inputs reach arithmetic, and must fit a float. `tally` is for lists."""
         if raw is None or (type(raw) not in (int, str) and _is_missing(raw)):
             if self.required:
                 raise _missing_error(self.name)
             return None
         name, value = self.name, self.convert(raw)
         if self.marks and (value in self.marks or (isinstance(raw, str) and raw in self.marks)):
-            return self.read(None)
+            return self.read(None, calculated)
         if value is None:
             raise InputError(f"{name} must be {self.wanted}, but is {_describe(raw)}", name)
         if self.closed and value not in self.closed:
@@ -57,6 +61,9 @@ class _Input:
         if type(value) is float and value in self.rounded:
             fault = "which has lost the digits that tell it from a number in the rules"
             raise InputError(f"{name} is the float {value!r}, {fault}; give it as an integer", name)
+        if type(value) is int and self.path in calculated and float(value) != value:
+            fault = "which has too many digits for the arithmetic that the rules do with it"
+            raise InputError(f"{name} is {value}, {fault}", name)
         return value
 
 
@@ -138,19 +145,47 @@ class _DateInput(_Input):
         return None
 
 
+class _TimestampInput(_Input):
+    wanted = "a timestamp (such as 2026-05-04T10:00:00Z)"
+
+    def convert(self, raw: Any) -> datetime.datetime | None:
+        if isinstance(raw, str):
+            return _parse_timestamp(raw)
+        if _numpy_kind(raw) == "M":
+            raw = raw.astype("datetime64[us]").item()
+        plain, utc = datetime.datetime, datetime.timezone.utc
+        try:
+            if isinstance(raw, datetime.datetime):
+                # A subclass, such as that of pandas, may hold nanoseconds.
+                wall = plain.combine(plain.date(raw), plain.time(raw), utc)
+                return wall - offset if (offset := raw.utcoffset()) else wall
+        except (OverflowError, ValueError):
+            return None
+        return plain.combine(raw, datetime.time(), utc) if isinstance(raw, datetime.date) else None
+
+
+class _TimeInput(_Input):
+    wanted = "a time of day without a zone (such as 17:30)"
+
+    def convert(self, raw: Any) -> datetime.time | None:
+        if isinstance(raw, datetime.time) and raw.tzinfo is None:
+            return datetime.time(raw.hour, raw.minute, raw.second, raw.microsecond)
+        return _parse_time(raw) if isinstance(raw, str) else None
+
+
 def _is_interval(value: object) -> bool:
     """Whether it is a range from `pd.cut`, found without importing pandas."""
     return type(value).__name__ == "Interval" and type(value).__module__.startswith("pandas")
 
 
 class _Reader:
-    """Reads some inputs. Those that are `calculated` reach arithmetic, and must fit a float."""
+    """Reads some inputs, or the fields of a list's item."""
 
-    def __init__(self, inputs: list[_Input], calculated: set[str], known: _KnownNames) -> None:
+    def __init__(self, inputs: list[_Input], known: _KnownNames) -> None:
         self.inputs = [(field.name, field.ready, field) for field in inputs]
-        self.calculated, self.known = calculated, known
+        self.known = known
 
-    def read(self, record: Any) -> dict[str, Any]:
+    def read(self, record: Any, calculated: set[str], tally: Any = None) -> dict[str, Any]:
         if type(record) is not dict:
             record = _as_record(record)
         values, strays = {}, None
@@ -165,8 +200,5 @@ class _Reader:
                     strays = self.known.strays(record) if strays is None else strays
                     if field.folded in strays:
                         raise _case_error(name, strays[field.folded])
-            value = values[name] = field.read(raw)
-            if type(value) is int and name in self.calculated and float(value) != value:
-                fault = "which has too many digits for the arithmetic that the rules do with it"
-                raise InputError(f"{name} is {value}, {fault}", name)
+            values[name] = field.read(raw, calculated, tally)
         return values

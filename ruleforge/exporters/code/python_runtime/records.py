@@ -21,8 +21,10 @@ def _as_mapping(value: Any) -> Any:
         names = getattr(kind, "_fields", None)
     elif dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind)]
-    else:  # Pydantic 2, and Pydantic 1.
-        names = getattr(kind, "model_fields", None) or getattr(kind, "__fields__", None)
+    elif hasattr(kind, "model_fields"):
+        names = [*kind.model_fields, *getattr(kind, "model_computed_fields", ())]
+    else:
+        names = getattr(kind, "__fields__", None)  # Pydantic 1.
     return None if names is None else {name: getattr(value, name, None) for name in names}
 
 

@@ -48,7 +48,7 @@ def read_table(
     with open_table(path, from_keywords(options), wanted, notes.append) as table:
         if rules is None:
             read = read_training(table, target or table.target)
-            frame, doubts = read.frame, read.warnings
+            frame, doubts = read.frame, [*read.notes, *read.warnings]
             if read.weights:
                 notes.append(f"To weight the rows as the file does, give weights={read.weights!r}.")
         else:

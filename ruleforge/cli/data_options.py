@@ -149,6 +149,8 @@ def read_training(
         read = training.read_training(table, target, [*(ignore or ()), *left_out], weights)
     if read.weights and read.weights == table.weights:
         say(f"Weighted the rows by {spell_name(read.weights)}. For equal weights, --ignore it.")
+    for note in read.notes:
+        say(note)
     warn(read.warnings)
     return read
 

@@ -107,7 +107,7 @@ def learn(
         raise UsageError("--show-tree needs --method tree, whose rules are a tree's leaves")
     check_output(output, [data, costs], Kind.RULES, force)
 
-    from ruleforge.data.declarations import from_flags
+    from ruleforge.data.declarations import from_reading
     from ruleforge.evaluation.cross_validation import learned_size
     from ruleforge.evaluation.file_samples import SampledTable, sampled
     from ruleforge.evaluation.holdout import Trial
@@ -138,8 +138,8 @@ def learn(
         warn(file.strays.values() if isinstance(file, SampledTable) else ())
     learned = result.learned
     rules = result.annotated(learned.rules) if splits else learned.rules
-    if options.missing or options.decimal or options.date_format:
-        rules = from_printed(from_flags(read.reader, read.types).written_into(rules._program))
+    if not (declarations := from_reading(read)).is_empty:
+        rules = from_printed(declarations.written_into(rules._program))
     count, tests = learned_size(rules, trial.plan.method)
     check_output(output, [], Kind.RULES, force)  # It may have been edited meanwhile.
     if output and not (files.is_standard(output) or files.is_standard(data)) and data.is_file():

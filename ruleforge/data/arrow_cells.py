@@ -1,6 +1,6 @@
 """Moves a column between pandas, Arrow and Python's values."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,13 @@ def as_series(cells: pa.Array | pa.ChunkedArray, index: pd.Index) -> pd.Series:
 
 def arrow_of(column: pd.Series) -> pa.Array | None:
     """Return the cells as one array, if Arrow holds them."""
-    if not isinstance(column.array, pd.arrays.ArrowExtensionArray):
+    if not isinstance(array := column.array, pd.arrays.ArrowExtensionArray):
         return None
-    cells = column.array.__arrow_array__()
+    cells = cast(Any, array).__arrow_array__()
     if cells.num_chunks == 1:
         return cells.chunk(0)
-    # Together, the chunks may pass the 2 GB of a plain array of strings.
-    return (cells.cast(pa.large_string()) if is_text(cells.type) else cells).combine_chunks()
+    is_large = is_text(cells.type) and cells.nbytes >= 2**31  # Too much for a plain array.
+    return (cells.cast(pa.large_string()) if is_large else cells).combine_chunks()
 
 
 def texts_of(column: pd.Series) -> pa.Array | None:
@@ -71,7 +71,9 @@ def as_mask(flags: pa.Array) -> Mask:
 
 def distinct(column: pd.Series) -> tuple[Indexes, list[Any]]:
     """Factorize a column: return each row's code, and the cells that the codes index."""
-    if (texts := texts_of(column)) is None:
+    if (texts := arrow_of(column)) is not None and pa.types.is_null(texts.type):
+        return np.zeros(len(texts), np.intp), [None]
+    if texts is None or not is_text(texts.type):
         return distinct_cells(column)
     codes = texts.dictionary_encode(null_encoding="encode")
     return codes.indices.to_numpy(), codes.dictionary.to_pylist()

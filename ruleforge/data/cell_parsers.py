@@ -8,13 +8,14 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from math import inf, isfinite
 from typing import Any, TypeAlias
 
 from ruleforge.engine.fields import CONVERTERS, is_missing
 from ruleforge.language.numbers import parse_number
 from ruleforge.language.spelling import spell_value
+from ruleforge.language.times import iso_text
 from ruleforge.language.types import Type
 
 Readings: TypeAlias = tuple[Any, Any]
@@ -131,10 +132,12 @@ def cell_text(value: Any) -> str:
     """Return text that reads back as the value. A list or a mapping is JSON."""
     if isinstance(value, str):
         return value
-    if isinstance(value, list | Mapping):
+    if isinstance(value, list | tuple | Mapping):
         return json.dumps(json_value(value), ensure_ascii=False)
     if is_missing(value):
         return ""
+    if isinstance(value, datetime) and value.utcoffset() == timedelta():
+        return iso_text(value)
     if hasattr(value, "item"):
         value = value.item() if value.dtype.kind != "f" else CONVERTERS[Type.NUMBER](value)
     return spell_value(value) if isinstance(value, bool | float) else str(value)
@@ -152,7 +155,7 @@ def json_value(value: Any) -> Any:
         return [json_value(item) for item in value]
     if is_missing(value):
         return None
-    return value.isoformat() if isinstance(value, date) else str(value)
+    return iso_text(value) if isinstance(value, date) else str(value)
 
 
 def nests_deeper(value: Any, limit: int) -> bool:

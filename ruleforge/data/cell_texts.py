@@ -18,7 +18,7 @@ _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def written_text(cell: Any) -> str:
-    return _json(cell) if isinstance(cell, Decimal | list | dict) else cell_text(cell)
+    return _json(cell) if isinstance(cell, Decimal | list | tuple | dict) else cell_text(cell)
 
 
 def as_texts(column: pd.Series) -> pa.Array:
@@ -36,13 +36,11 @@ def as_json(column: pd.Series, is_outcome: bool) -> pa.Array:
         return _json(plain(cell) if is_outcome else cell)
 
     cells = _typed(column)
-    if (
-        cells is None
-        or pa.types.is_timestamp(cells.type)
-        or (texts := _spelled(cells, spell)) is None
-    ):
+    if cells is None or (texts := _spelled(cells, spell)) is None:
         return _one_by_one(column, spell)
-    if is_text(cells.type) or pa.types.is_date(cells.type):
+    if pa.types.is_timestamp(cells.type):
+        texts = pc.replace_substring(texts, " ", "T")
+    if is_text(cells.type) or pa.types.is_temporal(cells.type):
         data, quoted = bytes_of(texts)[0], joined('"', texts, '"')
         if ((data < 0x20) | (data == ord('"')) | (data == ord("\\"))).any():
             quoted = _respelled(quoted, cells, matching(texts, r'["\\\x00-\x1f]'), spell)
@@ -61,7 +59,7 @@ def joined(*parts: pa.Array | str, between: str = "") -> pa.Array:
 def _typed(column: pd.Series) -> pa.Array | None:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pa.array(column.to_numpy(), from_pandas=True)
-    return arrow_of(column)
+    return pa.array(column) if isinstance(column.dtype, pd.DatetimeTZDtype) else arrow_of(column)
 
 
 def _spelled(cells: pa.Array, spell: Callable[[Any], str]) -> pa.Array | None:
@@ -69,6 +67,9 @@ def _spelled(cells: pa.Array, spell: Callable[[Any], str]) -> pa.Array | None:
     kind = cells.type
     if is_text(kind) or pa.types.is_integer(kind) or kind in (pa.bool_(), pa.date32(), pa.null()):
         return cells.cast(pa.string())
+    if kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        texts = pc.replace_substring(cells.cast(pa.string()), ".000000", "")
+        return pc.replace_substring(texts, " ", "T") if kind.tz else texts
     if kind not in (pa.float32(), pa.float64()):
         return None
     # Outside this range, one of the two would use an exponent.

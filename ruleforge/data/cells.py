@@ -1,19 +1,18 @@
 """Reads cells as values of a type. Every command reads through here, so all read alike."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from ruleforge.data.arrow_cells import distinct, texts_of
+from ruleforge.data.arrow_cells import arrow_of, as_series, distinct, python_cells, texts_of
 from ruleforge.data.cell_parsers import (
     BOOLS,
     MISSING,
@@ -23,9 +22,11 @@ from ruleforge.data.cell_parsers import (
     date_by_format,
     has_short_year,
 )
-from ruleforge.data.column_matching import bind
+from ruleforge.data.clocks import timestamp_by_format
+from ruleforge.data.given_marks import given_marks
 from ruleforge.data.locale_inference import (
     COMMA,
+    DATED,
     DAY_FIRST,
     MONTH_FIRST,
     POINT,
@@ -35,8 +36,14 @@ from ruleforge.data.locale_inference import (
     signs_of,
 )
 from ruleforge.data.tables import LONGEST_CELL, Batch, Field, Table, objects, too_long
-from ruleforge.data.units import PERCENT, without_unit
-from ruleforge.data.whole_columns import Numbers, cast_numbers, trimmed_texts
+from ruleforge.data.units import PERCENT, common_unit, split_unit, without_unit
+from ruleforge.data.whole_columns import (
+    Numbers,
+    cast_numbers,
+    cast_timestamps,
+    trimmed_texts,
+    without_times,
+)
 from ruleforge.engine.fields import CONVERTERS, Unreadable, is_missing
 from ruleforge.engine.table.columns import (
     has_long_integers,
@@ -44,13 +51,14 @@ from ruleforge.engine.table.columns import (
     read_column,
 )
 from ruleforge.engine.table.encoding import Codebook, Indexes, Objects
-from ruleforge.errors import AbsentColumnError, UsageError
 from ruleforge.language.missing_marks import marks_for
 from ruleforge.language.spelling import shorten, spell_bare, spell_name, spell_value
 from ruleforge.language.tree import Value
 from ruleforge.language.types import Type
 
 NO_READING = (None, None)
+# The rows of a long column by which its unit and its likely types are judged.
+SAMPLE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -67,50 +75,22 @@ class Declared:
     # A mark of no value, such as -99.9, shows nothing of how a file is written.
     mark_texts: frozenset[str] = frozenset()
     units: frozenset[tuple[Field, str]] = frozenset()
-
-
-class GivenMarks(NamedTuple):
-    everywhere: list[str]
-    by_field: dict[Field, list[str]]
-
-    def of(self, field: Field) -> Sequence[str]:
-        return [*self.everywhere, *self.by_field.get(field, ())]
-
-
-def _given_marks(table: Table) -> GivenMarks:
-    """Sort the --missing marks by column. Raises UsageError for a column that the table lacks."""
-    everywhere, by_field = [], defaultdict(list)
-    for flag in table.options.missing:
-        # A mark such as `<=0` names no column.
-        if "=" in flag and any(map(str.isalnum, flag.rpartition("=")[0])):
-            field, mark = _split(table, flag)
-            by_field[field].append(mark.strip())
-        else:
-            everywhere.append(flag.strip())
-    return GivenMarks(everywhere, dict(by_field))
-
-
-def _split(table: Table, flag: str) -> tuple[Field, str]:
-    """Split COLUMN=MARK at the first `=` that ends a column's name, since either may hold one."""
-    errors = []
-    for place in (place for place, character in enumerate(flag) if character == "="):
-        try:
-            return bind(table, [flag[:place]])[flag[:place]], flag[place + 1 :]
-        except AbsentColumnError as error:
-            errors.append(error)
-    raise UsageError(f"--missing {flag} is read as COLUMN=MARK, but {errors[0]}")
+    # Learned rules state every unit that their data had.
+    is_learned: bool = False
 
 
 class Reader:
     def __init__(self, table: Table, declared: Declared | None = None) -> None:
         self.table, self.options, self.declared = table, table.options, declared or Declared({})
         self.decimal = self.options.decimal or table.decimal
-        self.marks = _given_marks(table)
+        self.marks = given_marks(table)
         self._last_cast: tuple[Any, ...] = (None,)
         self._respelled = [text for text in self.declared.texts if text != text.strip()]
         marks = self.declared.mark_texts.union(self.marks.everywhere, *self.marks.by_field.values())
         # The unit or currency that a field's numbers may carry.
-        self.units = dict(self.declared.units)
+        self.units = table.units | dict(self.declared.units)
+        # The fields whose unit, or lack of one, is known; and those whose first rows showed it.
+        self.settled, self.adopted = {*self.units}, list[Field]()
         self.conventions = Conventions(table, dict(self.declared.fields), marks, self.units)
 
     def read(
@@ -126,14 +106,60 @@ class Reader:
             places, values = self._texts(batch, field, marks)
             return objects_at(values, places, batch.index)
         column = batch.cells(field)
-        if kind is Type.NUMBER and field.percent and self.units.get(field) == PERCENT:
-            column = objects([*map(_as_percentage, column.tolist())], batch.index)
-        if (
-            kind is Type.NUMBER
-            and (numbers := self._numbers(batch, field, column, marks)) is not None
-        ):
-            return numbers
+        if kind is Type.NUMBER:
+            self._settle_unit(field, column, marks)
+            if field.percent and self.units.get(field) == PERCENT:
+                column = objects([*map(_as_percentage, column.tolist())], batch.index)
+            if (numbers := self._numbers(batch, field, column, marks)) is not None:
+                return numbers
+        if kind is Type.TIMESTAMP:
+            return self._timestamps(batch, field, column, marks)
+        if kind is Type.DATE and (cells := self.iso_cells(field, column, marks)) is not None:
+            column = as_series(without_times(cells), batch.index)
         return self._cell_by_cell(batch, field, kind, column, marks)
+
+    def _settle_unit(self, field: Field, column: pd.Series, marks: Collection[Value]) -> None:
+        """Where the rules name no unit, take one that the first rows with values all have."""
+        if (
+            field in self.settled
+            or column.dtype.kind in "iuf"
+            or not (cells := sample(column, marks))
+        ):
+            return
+        self.settled.add(field)
+        if split_unit(cell_text(cells[0]).strip())[1]:
+            unit, count = common_unit([cell_text(cell).strip() for cell in cells])
+            # What was learned from fractions would meet numbers a hundred times as large.
+            is_input = (field, Type.NUMBER) in self.declared.fields
+            if count == len(cells) and not (
+                unit == PERCENT and is_input and self.declared.is_learned
+            ):
+                self.units[field] = unit
+                self.adopted.append(field)
+
+    def iso_cells(
+        self, field: Field, column: pd.Series, marks: Collection[Value]
+    ) -> pa.Array | None:
+        """Return Arrow's cells, if no format or mark can change the meaning of one in ISO 8601."""
+        pattern = self.options.date_format or field.date_format or self.declared.date_format
+        is_iso = not (pattern or "").startswith("%Y-%d")
+        has_moments = any(re.match(r"\d{4}-\d\d-", spell_bare(mark)) for mark in marks)
+        return arrow_of(column) if is_iso and not has_moments else None
+
+    def _timestamps(
+        self, batch: Batch, field: Field, column: pd.Series, marks: Collection[Value]
+    ) -> pd.Series:
+        cells = self.iso_cells(field, column, marks)
+        moments, left = cast_timestamps(pa.nulls(len(column)) if cells is None else cells)
+        left |= cells is None
+        others = self._cell_by_cell(batch, field, Type.TIMESTAMP, column[left], marks).tolist()
+        if all(other is None or type(other) is datetime for other in others):
+            moments[left] = pa.array(others, pa.timestamp("us", "UTC")).to_numpy(False)
+            return pd.Series(moments, batch.index, copy=False).dt.tz_localize("UTC")
+        moments[left] = np.datetime64("NaT", "us")
+        values = moments.astype(object)
+        values[left] = objects(others).to_numpy()
+        return pd.Series(values, batch.index, object, copy=False)
 
     def _all_marks(self, field: Field, kind: Type, declared: Iterable[Value]) -> set[Value]:
         marks = {*declared, *self.marks_of(field, kind)}
@@ -242,16 +268,17 @@ class Reader:
             text = without_unit(text, self.units[field])
         if kind is Type.BOOL:
             return (value := BOOLS.get(text.lower())), value
-        pattern = kind is Type.DATE and (self.options.date_format or field.date_format)
-        if pattern and (value := date_by_format(text, pattern)):
+        by_format = date_by_format if kind is Type.DATE else timestamp_by_format
+        pattern = kind in DATED and (self.options.date_format or field.date_format)
+        if pattern and (value := by_format(text, pattern)):
             return value, value
         pair = READINGS[kind](text)
         if kind is Type.NUMBER and self.decimal:
             return (value := pair[COMMA if self.decimal == "," else POINT]), value
         if pattern:  # Beside it, only a date that no order of day and month can change is safe.
             return pair if pair[0] == pair[1] else NO_READING
-        pattern = kind is Type.DATE and self.declared.date_format
-        if pattern and (value := date_by_format(text, pattern)) and value not in pair:
+        pattern = kind in DATED and self.declared.date_format
+        if pattern and (value := by_format(text, pattern)) and value not in pair:
             return value, value
         return pair
 
@@ -284,8 +311,10 @@ class Reader:
             first, second = pair
             value = second if first is None else first
             if value is None:
-                if kind is Type.DATE and self._needs_format(cell, field):
+                if kind in DATED and self._needs_format(cell, field):
                     doubts[cell] = "a date whose year has no century"
+                elif kind is Type.NUMBER and isinstance(cell, str):
+                    value = self._in_another_unit(field, cell.strip())
             elif not agrees and pair[self.conventions.applied[field]] is None:
                 doubts[cell] = "unlike the rows above it"
             elif second is not None and second != value:
@@ -300,6 +329,18 @@ class Reader:
                 batch.faults.setdefault(cast(int, row), fault)
         return values
 
+    def _in_another_unit(self, field: Field, cell: str) -> Unreadable | None:
+        unit, own = split_unit(cell)[1], self.units.get(field)
+        shown = shorten(spell_value(cell))
+        if unit and own and without_unit(cell, own) == cell:
+            return Unreadable(f"is {shown}, but its numbers are in {own}; convert it")
+        if unit == PERCENT and not own and self.declared.is_learned:
+            return Unreadable(
+                f"is {shown}, but the rules were learned from plain numbers; if those were "
+                'percentages too, give the input the attribute (unit "%")'
+            )
+        return None
+
     def _needs_format(self, cell: Any, field: Field) -> bool:
         given = self.options.date_format or field.date_format
         return not given and isinstance(cell, str) and has_short_year(cell.strip())
@@ -312,6 +353,19 @@ def is_missing_cell(cell: Any, marks: Collection[Value]) -> bool:
     return (text := cell.strip()).lower() in MISSING or text in marks
 
 
+def sample(column: pd.Series, marks: Collection[Value]) -> list[Any]:
+    """Return cells that are not missing, from all parts of the column."""
+
+    def spread(cells: pd.Series) -> list[Any]:
+        part = python_cells(cells.iloc[:: max(len(cells) // SAMPLE_ROWS, 1)])
+        return [cell for cell in part if not is_missing_cell(cell, marks)]
+
+    if 2 * len(found := spread(column)) > SAMPLE_ROWS or len(column) < 2 * SAMPLE_ROWS:
+        return found
+    places, cells = distinct(column)
+    return spread(column[np.array([not is_missing_cell(c, marks) for c in cells])[places]])
+
+
 def objects_at(values: Objects, places: Indexes, index: pd.Index) -> pd.Series:
     return pd.Series(values.take(places), index, object, copy=False)
 
@@ -321,7 +375,7 @@ def _as_percentage(cell: Any) -> Any:
 
 
 def _is_among(value: Any, marks: Collection[Value]) -> bool:
-    return type(value) in (str, float, int, date) and value in marks
+    return type(value) in (str, float, int, date, datetime, time) and value in marks
 
 
 def read_alone(text: str, kind: Type) -> Any:

@@ -19,6 +19,11 @@ def with_checksum(text: str) -> str:
     return f"{text[: end.start()]}{_WORDS}{_digest(text)}\n{text[end.start() :]}"
 
 
+def has_checksum(program: Program) -> bool:
+    """Whether the rules were learned or imported, whatever has been done to them since."""
+    return bool(_COMMENT.search(program.source.text))
+
+
 def is_edited(program: Program) -> bool | None:
     """Whether rules or comments differ from their checksum, or None if there is no checksum.
 

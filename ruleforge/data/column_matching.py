@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
+from difflib import SequenceMatcher
 
 from ruleforge.data.tables import Field, Table
 from ruleforge.engine.table.columns import absent_error
@@ -47,6 +48,40 @@ def bind(table: Table, names: Collection[str], known: Collection[str] = ()) -> d
     return found
 
 
+def bind_records(
+    table: Table, names: Collection[str], optional: Collection[str], known: Collection[str]
+) -> dict[str, Field]:
+    """As `bind`, but in a file of records an `optional` name may be a key that none has.
+
+    It may not if another key is like it, or if the file has none of several names.
+    """
+    absent: list[str] = []
+    if table.keys is not None:
+        others = [key for key in table.keys if key not in known]
+        filled = [field.name for field in table.fields if table.holds[field.column]]
+        absent = [
+            name
+            for name in optional
+            if name not in table.keys
+            and not any(
+                _is_like(name, other) for other in others if not name.startswith(f"{other}.")
+            )
+            and not any(name.startswith(f"{parent}.") for parent in filled)
+        ]
+    absent = [] if len(absent) == len(names) > 1 else absent
+    found = bind(table, [name for name in names if name not in absent], known)
+    return {name: found.get(name) or Field(name, 0, absent=True) for name in names}
+
+
+def _is_like(name: str, key: str) -> bool:
+    """Whether the key may be the name misspelt, with more or fewer words, or at another depth."""
+    one, other = (fold(text.rpartition(".")[2])[:80] for text in (name, key))
+    if sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= 0.75:
+        return True
+    words = [{*map(fold, re.findall(r"[^\W_][^\W_A-Z]*", text))} for text in (name, key)]
+    return fold(name) == fold(key) or words[0] <= words[1] or words[1] <= words[0]
+
+
 def optional_field(
     table: Table, name: str, known: Collection[str], required: bool = False
 ) -> Field | None:
@@ -61,7 +96,10 @@ def optional_field(
 
 def renamed(table: Table, fields: Collection[Field]) -> list[str]:
     """Return a warning for each repeated header among those of the fields."""
-    used, names = {table.headers[field.column].strip() for field in fields}, defaultdict(list)
+    used, names = (
+        {table.headers[f.column].strip() for f in fields if not f.absent},
+        defaultdict(list),
+    )
     for field in table.fields:
         if not field.path and (header := table.headers[field.column].strip()) in used:
             names[header].append(spell_name(field.name))

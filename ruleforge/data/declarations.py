@@ -1,4 +1,4 @@
-"""Writes what `learn` was told about its data into the `inputs` block of the rules."""
+"""Writes what `learn` was told or found out about its data into the `inputs` block of the rules."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ruleforge.data.cells import Reader
 from ruleforge.data.checksum import with_checksum
 from ruleforge.data.read_options import FLAGS, ReadOptions, parse_options
+from ruleforge.data.training import TrainingData
 from ruleforge.engine.fields import CONVERTERS, describe
 from ruleforge.engine.table.columns import find_columns, read_column
 from ruleforge.engine.table.encoding import Codebook
@@ -29,6 +29,13 @@ class Declarations:
     everywhere: Sequence[Value]
     by_column: Mapping[str, Sequence[Value]]
     spellings: Mapping[str, str | None] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(
+            (self.everywhere, self.units, *self.by_column.values(), *self.spellings.values())
+        )
 
     def written_into(self, program: Program) -> str:
         """Return the text of learned rules, with these as attributes of the inputs."""
@@ -36,7 +43,12 @@ class Declarations:
         common += tuple(tree.Attribute(name, text) for name, text in self.spellings.items() if text)
 
         def marked(node: tree.Input) -> tree.Input:
-            return replace(node, attributes=_attributes(self.by_column.get(node.name, ())))
+            unit = (
+                [tree.Attribute("unit", self.units[node.name])] if node.name in self.units else []
+            )
+            return replace(
+                node, attributes=(*_attributes(self.by_column.get(node.name, ())), *unit)
+            )
 
         declarations = (
             replace(node, inputs=tuple(map(marked, node.inputs)), attributes=common)
@@ -58,16 +70,19 @@ class Declarations:
         return frame
 
 
-def from_flags(reader: Reader, types: Mapping[str, Type]) -> Declarations:
-    """Return the declarations for the flags that a file was read with."""
+def from_reading(read: TrainingData) -> Declarations:
+    """Return the declarations by which a file that was learned from reads the same again."""
+    reader, types = read.reader, read.types
     marks, options, by_column = reader.marks, reader.options, {}
     for column in (column for column in reader.table.fields if column.name in types):
         # Only the file's own spelling gives a value to a mark such as -9,5 or 31/12/9999.
         plain = marks_for(marks.of(column), types[column.name])
         respelled = [m for m in reader.marks_of(column, types[column.name]) if m not in plain]
-        by_column[column.name] = [*map(_literal, marks.by_field.get(column, ())), *respelled]
+        own = (*marks.by_field.get(column, ()), *read.strays.get(column.name, ()))
+        by_column[column.name] = [*map(_literal, own), *respelled]
     spellings = {"decimal": options.decimal, "date_format": options.date_format}
-    return Declarations([*map(_literal, marks.everywhere)], by_column, spellings)
+    units = {column.name: unit for column, unit in reader.units.items()}
+    return Declarations([*map(_literal, marks.everywhere)], by_column, spellings, units)
 
 
 def from_argument(missing: Any) -> Declarations:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.cells import Declared, Reader
-from ruleforge.data.column_matching import bind, fold, renamed
+from ruleforge.data.checksum import has_checksum
+from ruleforge.data.column_matching import bind_records, fold, renamed
+from ruleforge.data.list_cells import read_lists
 from ruleforge.data.tables import Batch, Field, Table
 from ruleforge.engine.table.columns import narrow_floats
 from ruleforge.engine.table.float32 import widen
@@ -24,7 +26,7 @@ from ruleforge.language.spelling import (
     spell_name,
     spell_value,
 )
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, Type, ValueType
 
 _MOST_EXAMPLES = 3
 MISSING_ADVICE = "; --missing adds a mark for no value"
@@ -34,9 +36,10 @@ KEEP_GOING_ADVICE = f"{MISSING_ADVICE}, and --keep-going goes on past bad rows"
 class Inputs:
     def __init__(self, table: Table, program: Program, targets: Iterable[str]) -> None:
         self.table, self.program = table, program
-        types = {name: program.scalar_types[name] for name in program.input_names(targets)}
+        types = {name: program.types[name] for name in program.input_names(targets)}
         _check_types(table.options.types, types)
-        self.fields = bind(table, types, program.field_names)
+        optional = [name for name in types if not program.definitions[name].has("required")]
+        self.fields = bind_records(table, types, optional, program.field_names)
         self.reader = Reader(table, _declared(program, table))
         folded = {field.name.casefold(): (name, field) for name, field in self.fields.items()}
         self._case_twins = [
@@ -69,7 +72,10 @@ class Inputs:
 
     def column(self, batch: Batch, field: Field, name: str, coded: bool = False) -> pd.Series:
         """A field, read as the input or the decision of that name."""
-        kind, marks = self.program.scalar_types[name], self._marks(name)
+        marks = self._marks(name)
+        if name in self.program.field_names and isinstance(self.program.types[name], ListType):
+            return read_lists(batch.cells(field), {*marks, *self.reader.marks.of(field)})
+        kind = self.program.scalar_types[name]
         if coded and kind is Type.TEXT:
             column = self.reader.categories(batch, field, marks)
         else:
@@ -102,6 +108,13 @@ class Inputs:
 
     def warnings(self, effect: str = "") -> Iterator[str]:
         yield from renamed(self.table, self.fields.values())
+        if absent := [spell_name(name) for name, field in self.fields.items() if field.absent]:
+            yield f"No record of {self.table.name} has {listing(absent, 'or')}, so that is missing."
+        for field in self.reader.adopted:
+            yield (
+                f"Read {spell_name(field.name)} as numbers in {self.reader.units[field]}, though "
+                "the rules name no unit for it."
+            )
         for field, rows in (+self.unseen).items():
             examples = self.examples[field]
             shown = [*examples[:_MOST_EXAMPLES], *["others"] * (len(examples) > _MOST_EXAMPLES)]
@@ -118,7 +131,7 @@ def _shown(value: object) -> str:
     return shorten(spell_value(value) if isinstance(value, str) else cell_text(value), 40)
 
 
-def _check_types(given: Mapping[str, Type], declared: Mapping[str, Type]) -> None:
+def _check_types(given: Mapping[str, Type], declared: Mapping[str, ValueType]) -> None:
     """The flags that a file was learned with may be given again, but cannot overrule the rules."""
     folded = {fold(name): kind for name, kind in declared.items()}
     for name, kind in given.items():
@@ -130,11 +143,17 @@ def _check_types(given: Mapping[str, Type], declared: Mapping[str, Type]) -> Non
 
 
 def _declared(program: Program, table: Table) -> Declared:
-    types = {fold(name): program.scalar_types[name] for name in program.field_names}
-    fields = frozenset((f, types[fold(f.name)]) for f in table.fields if fold(f.name) in types)
+    inputs = {fold(name): program.definitions[name] for name in program.field_names}
+    nodes = {f: inputs[fold(f.name)] for f in table.fields if fold(f.name) in inputs}
+    kinds = ((field, program.types[node.name]) for field, node in nodes.items())
+    fields = frozenset((field, kind) for field, kind in kinds if isinstance(kind, Type))
+    units = frozenset(
+        (f, program.units[n.name]) for f, n in nodes.items() if n.name in program.units
+    )
     marks = frozenset(spell_bare(mark) for each in program.missing_marks.values() for mark in each)
     decimal, date_format = map(program.spellings.get, ("decimal", "date_format"))
-    return Declared(_written_texts(program), decimal, date_format, fields, marks)
+    is_learned = program.declares_inputs and has_checksum(program)
+    return Declared(_written_texts(program), decimal, date_format, fields, marks, units, is_learned)
 
 
 def _written_texts(program: Program) -> dict[str, str]:
@@ -145,7 +164,7 @@ def _written_texts(program: Program) -> dict[str, str]:
     """
     leaves: list[tree.Expr] = []
     for node in program.definitions.values():
-        leaves += [*(() if isinstance(node, tree.Let) else node.values), *tree.nodes_in(node)]
+        leaves += [*getattr(node, "values", ()), *tree.nodes_in(node)]
     values = [leaf.value for leaf in leaves if isinstance(leaf, tree.Literal)]
     values += [value for leaf in leaves if isinstance(leaf, tree.ListOf) for value in leaf.values]
     texts = [value for value in values if isinstance(value, str) and value.strip()]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ruleforge.data.arrow_cells import distinct
 from ruleforge.data.cell_parsers import Readings, date_readings, number_readings, plain_numbers
+from ruleforge.data.clocks import time_readings, timestamp_readings
 from ruleforge.data.tables import Field, Table
 from ruleforge.data.units import without_unit
 from ruleforge.language.types import Type
@@ -18,7 +19,11 @@ from ruleforge.language.types import Type
 READINGS: dict[Type, Callable[[str], Readings]] = {
     Type.NUMBER: number_readings,
     Type.DATE: date_readings,
+    Type.TIMESTAMP: timestamp_readings,
+    Type.TIME: time_readings,
 }
+# The types that are written with a day and a month, in one order or the other.
+DATED = (Type.DATE, Type.TIMESTAMP)
 # The places in a pair of readings.
 POINT, COMMA = 0, 1
 DAY_FIRST, MONTH_FIRST = 0, 1
@@ -45,7 +50,8 @@ class Conventions:
         units: Mapping[Field, str],
     ) -> None:
         """`types` are those of a ruleset's inputs. A missing mark is no evidence."""
-        self.table, self.types, self.marks, self.units = table, types, marks, units
+        self.table, self.marks, self.units = table, marks, units
+        self.types = {field: Type.DATE if kind in DATED else kind for field, kind in types.items()}
         self.signs: defaultdict[Field, set[Evidence]] = defaultdict(set)
         self.applied: dict[Field, int] = {}
         self._in_file: dict[Type, dict[Field, set[Evidence]]] = {}
@@ -57,6 +63,7 @@ class Conventions:
 
     def choose(self, field: Field, kind: Type, cell: str, declared: int | None) -> int | None:
         """Which reading of the cell is meant, if the file shows it or one is `declared`."""
+        kind = Type.DATE if kind in DATED else kind
         if field not in self.applied:
             side = self._settle(self.signs[field], kind, cell)
             if side is None:

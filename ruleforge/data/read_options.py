@@ -26,7 +26,7 @@ FLAGS = {
     "decimal": ("--decimal", "CHAR", "A point or a comma."),
     "date_format": ("--date-format", "FORMAT", "Such as %d/%m/%Y."),
     "missing": ("--missing", "[COLUMN=]MARK", "One more mark of no value. Repeatable."),
-    "types": ("--type", "COLUMN=TYPE", "number, text, bool or date. Repeatable."),
+    "types": ("--type", "COLUMN=TYPE", f"{listing(list(Type), 'or')}. Repeatable."),
 }
 HEADER_FLAGS = {"--header": True, "--no-header": False}
 

@@ -19,6 +19,7 @@ from ruleforge.data.arrow_cells import (
     holds_bytes,
     needs_converting,
     python_cells,
+    texts_of,
 )
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.engine.fields import descend, wrong_case
@@ -62,6 +63,8 @@ class Field:
     unused: bool = False
     # A spreadsheet shows its numbers as percentages.
     percent: bool = False
+    # It is an optional key that no record has, and so has no column.
+    absent: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ class Batch:
     records: pa.Array | None = None
 
     def cells(self, field: Field) -> pd.Series:
+        if field.absent:
+            return as_series(pa.nulls(len(self.index), pa.string()), self.index)
         column = self.columns[field.column]
         if field.path and (structs := arrow_of(column)) is not None:
             for key in field.path.split("."):
@@ -146,6 +151,8 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     # In a format whose records may leave a key out: the dotted names of all keys, at any depth.
     keys: Sequence[str] | None = None
+    # The units that were found in reading it for learning, which hold for later readings.
+    units: dict[Field, str] = field(default_factory=dict)
 
     def whole(self, most_cells: int | None = None) -> Batch:
         batches = []
@@ -156,8 +163,15 @@ class Table:
             batches.append(batch)
         index = pd.RangeIndex(1, batches[-1].index.stop)
         parts = zip(*(batch.columns for batch in batches), strict=True)
-        columns = [pd.concat(part).set_axis(index) if part[1:] else part[0] for part in parts]
+        columns = [_joined(part, index) if part[1:] else part[0] for part in parts]
         return Batch(self.name, index, columns, np.concatenate([b.lines for b in batches]))
+
+
+def _joined(parts: Sequence[pd.Series], index: pd.Index) -> pd.Series:
+    column = pd.concat(parts, ignore_index=True)
+    return (
+        column.set_axis(index) if (cells := texts_of(column)) is None else as_series(cells, index)
+    )
 
 
 def objects(cells: Sequence[Any], index: pd.Index | None = None) -> pd.Series:

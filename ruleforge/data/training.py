@@ -15,7 +15,7 @@ from ruleforge.data.column_matching import bind, fold, renamed
 from ruleforge.data.reading_notes import code_notes, postcode_notes, unit_notes
 from ruleforge.data.tables import Batch, Field, Table, is_blank
 from ruleforge.data.totals import TOTAL
-from ruleforge.data.type_inference import guess
+from ruleforge.data.type_inference import guess, shows_times
 from ruleforge.errors import DataError, UsageError
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value
 from ruleforge.language.types import Type
@@ -68,6 +68,12 @@ def read_training(
             warnings.append(f"Did not use {spell_name(field.name)}: it has the target's header.")
             continue
         kind = Type.NUMBER if field == weight else given.get(field, field.type)
+        if (
+            kind is Type.DATE
+            and field not in given
+            and shows_times(reader, field, batch.cells(field))
+        ):
+            kind = Type.TIMESTAMP
         found = guess(reader, batch, field, kind, exact)
         if found.type is None and exact:
             raise DataError(f"{table.name}: {spell_name(field.name)} holds lists or objects")
@@ -94,6 +100,7 @@ def read_training(
         f for f in fields if f not in (label, weight, *given) and types.get(f.name) is Type.NUMBER
     ]
     notes = [*unit_notes(reader.units), *code_notes(codes), *postcode_notes(chosen, columns)]
+    table.units.update(reader.units)
     frame = pd.DataFrame(columns, index=batch.index, copy=False)
     weights = weight.name if weight else None
     if own and weights == own:

@@ -60,14 +60,11 @@ def same_unit(one: str, other: str) -> bool:
     )
 
 
-def common_unit(cells: Sequence[str]) -> str | None:
-    """Return the unit that more than half of the cells have, and at least three of them."""
+def common_unit(cells: Sequence[str]) -> tuple[str, int]:
+    """Return the unit that most cells have, and their number."""
     found = Counter(filter(None, (split_unit(cell)[1] for cell in cells)))
-    for unit, _ in found.most_common(1):
-        count = sum(rows for other, rows in found.items() if same_unit(unit, other))
-        if count > max(2, len(cells) / 2):
-            return unit
-    return None
+    unit = max(found, key=found.__getitem__, default="")
+    return unit, sum(rows for other, rows in found.items() if same_unit(unit, other))
 
 
 def without_unit(cell: str, unit: str) -> str:

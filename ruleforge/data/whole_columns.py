@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from ruleforge.data.arrow_cells import as_mask, bytes_of, holds_any, matching
+from ruleforge.data.arrow_cells import as_mask, bytes_of, holds_any, is_text, matching
 from ruleforge.data.cell_parsers import MISSING
 from ruleforge.data.locale_inference import POINT
 from ruleforge.data.units import split_unit
@@ -17,6 +19,8 @@ from ruleforge.language.numbers import EXACT_INTEGERS
 
 # Arrow is slow to refuse a cast, so it is tried on this many cells first.
 _FIRST_CELLS = 64
+_ISO_DAY, _ISO_CLOCK = r"\d{4}-\d\d-\d\d", r"[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?"
+_ISO_ZONE = r"(?:Z|[+-]\d\d(?::?\d\d)?)"
 
 
 class Numbers(NamedTuple):
@@ -91,6 +95,30 @@ def _without_unit(texts: pa.Array, unit: str) -> pa.Array:
     has_it = pc.starts_with(texts, before) if before else pc.ends_with(texts, after)
     cut = pc.utf8_slice_codeunits(texts, len(before), -len(after) if after else 2**31 - 1)
     return pc.if_else(has_it, cut, texts)
+
+
+def cast_timestamps(cells: pa.Array) -> tuple[NDArray[np.datetime64], Mask]:
+    """Convert timestamps, or texts in ISO 8601, to UTC. Returns them, and the rows that are left."""
+    moments = np.full(len(cells), np.datetime64("NaT", "us"))
+    if pa.types.is_timestamp(cells.type):
+        moments = cells.to_numpy(zero_copy_only=False).astype("datetime64[us]")
+    elif is_text(cells.type):
+        for pattern, zone in ((f"(?:{_ISO_CLOCK})?", None), (_ISO_CLOCK + _ISO_ZONE, "UTC")):
+            rows = matching(cells, rf"\A{_ISO_DAY}{pattern}\z")
+            with suppress(pa.ArrowInvalid):  # Such as 30 February.
+                moments[rows] = cells.filter(rows).cast(pa.timestamp("us", zone)).to_numpy()
+    is_read = (moments >= np.datetime64(datetime.min)) & (moments <= np.datetime64(datetime.max))
+    return moments, as_mask(cells.is_valid()) & ~is_read
+
+
+def without_times(cells: pa.Array) -> pa.Array:
+    """Cut the time from timestamps, or texts in ISO 8601, so that few distinct cells are left."""
+    if pa.types.is_timestamp(cells.type):
+        return cells.cast(pa.date32(), safe=False)
+    if is_text(cells.type) and holds_any(cells, ":"):
+        is_iso = matching(cells, rf"\A{_ISO_DAY}{_ISO_CLOCK}")
+        return pc.if_else(is_iso, pc.utf8_slice_codeunits(cells, 0, 10), cells)
+    return cells
 
 
 def has_leading_zero(texts: pa.Array) -> bool:

@@ -17,6 +17,7 @@ from ruleforge.data.column_matching import fold
 from ruleforge.data.pipeline import map_ahead
 from ruleforge.data.tables import Table, objects, unique_names
 from ruleforge.language.program import Program
+from ruleforge.language.types import ListType, Type, ValueType, innermost
 
 
 class Decided(NamedTuple):
@@ -47,10 +48,18 @@ class Column:
     header: str
     # For formats whose columns need names that differ.
     key: str
-    # The classes of its cells, or of their items if the cells are lists.
+    # The classes of its cells, or of their innermost items. Records have none.
     holds: frozenset[type]
-    lists: bool = False
-    is_outcome: bool = False
+    # An outcome's type. A column of the table has none.
+    kind: ValueType | None = None
+
+    @property
+    def is_outcome(self) -> bool:
+        return self.kind is not None
+
+    @property
+    def lists(self) -> bool:
+        return isinstance(self.kind, ListType)
 
 
 def output_columns(
@@ -61,30 +70,30 @@ def output_columns(
     reasons: Sequence[str] = (),
 ) -> list[Column]:
     """Return the table's columns, then those of `Ruleset.apply`, renamed where names clash."""
-    added: list[tuple[str, set[type], bool]] = []
+    added: list[tuple[str, ValueType]] = []
     for name in decisions:
         decision = program.decisions[name]
-        added += [(name, {*program.scalar_types[name].classes}, decision.strategy.collects)]
-        added += [(f"{name}_rule", {str}, False), (f"{name}_confidence", {float}, False)]
-        lists = decision.strategy.aggregates
-        added += [
-            (f"{name}_{e}", {*program.extra_types[name, e].classes}, lists)
-            for e in decision.extra_names
-        ]
-    added += [(n, {int, float} if n.endswith("_points") else {str}, False) for n in reasons]
-    added += [("error", {str}, False)] * errors
+        added += [(name, program.types[name]), (f"{name}_rule", Type.TEXT)]
+        added += [(f"{name}_confidence", Type.NUMBER)]
+        for extra in decision.extra_names:
+            kind = program.extra_types[name, extra]
+            added += [(f"{name}_{extra}", ListType(kind) if decision.strategy.aggregates else kind)]
+    added += [(name, Type.NUMBER if name.endswith("_points") else Type.TEXT) for name in reasons]
+    added += [("error", Type.TEXT)] * errors
+    fractions = {f"{name}_confidence" for name in decisions}
     keys = unique_names([h.strip() or f"column_{n}" for n, h in enumerate(table.headers, 1)])
     holds = table.holds or [{str}] * len(keys)
     columns = [*map(Column, table.headers, keys, map(frozenset, holds))]
     theirs = {fold(name) for name in (*keys, *(field.name for field in table.fields))}
-    ours = Counter(name for name, _, _ in added)
-    for name, classes, lists in added:
+    ours = Counter(name for name, _ in added)
+    for name, kind in added:
         own = first = f"{name}_predicted" if fold(name) in theirs and name in decisions else name
         number = 1
         while fold(own) in theirs or (own != name and own in ours):
             own = f"{first}_{(number := number + 1)}"
         ours[own] += 1
-        columns.append(Column(own, own, frozenset(classes), lists, is_outcome=True))
+        classes = (float,) if name in fractions else getattr(innermost(kind), "classes", ())
+        columns.append(Column(own, own, frozenset(classes), kind))
     return columns
 
 

@@ -90,6 +90,12 @@ class Program:
         return {a.name: str(a.value) for a in self.input_attributes if a.name != "missing"}
 
     @cached_property
+    def units(self) -> dict[str, str]:
+        """By input, the unit or currency that its cells may carry in a data file, where given."""
+        inputs = (node for block in self._blocks for node in block.inputs)
+        return {n.name: str(a.value) for n in inputs for a in n.attributes if a.name == "unit"}
+
+    @cached_property
     def missing_marks(self) -> dict[str, tuple[tree.Value, ...]]:
         """By input or field, the texts and the values of its type that mean missing, if any do."""
         return {

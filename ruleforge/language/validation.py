@@ -14,7 +14,7 @@ from ruleforge.language.types import Type, is_number, type_of
 # For each kind of node, what messages call it and the attributes that it takes.
 ATTRIBUTES: dict[type[tree.Node], tuple[str, tuple[str, ...]]] = {
     tree.Inputs: ("`inputs`", ("missing", "decimal", "date_format")),
-    tree.Input: ("an input", ("required", "closed", "missing")),
+    tree.Input: ("an input", ("required", "closed", "missing", "unit")),
     tree.Let: ("a let", ("required",)),
     tree.Rule: ("a rule", ("priority", "weight", "confidence", "covers", "errors", "locked")),
     tree.Group: ("a group", ("priority", "weight", "confidence", "locked")),
@@ -31,6 +31,7 @@ _NUMBERS: dict[str, tuple[str, Callable[[Any], bool]]] = {
 _TEXTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "decimal": ('"." or ","', lambda text: text in (".", ",")),
     "date_format": ('a format with a year and a month, such as "%d/%m/%Y"', is_date_format),
+    "unit": ('a sign or a word, such as "%", "€" or "kg"', lambda text: text.split() == [text]),
 }
 _RESERVED_EXTRAS = ("rule", "confidence", "predicted")
 
@@ -116,6 +117,11 @@ def _check_input(node: tree.Input, findings: Findings) -> None:
         _check_input(field, findings)
     if node.type:
         _check_word(node.type, "type", list(Type), findings)
+    is_number_input = (
+        node.type.text == "number" if node.type else all(is_number(v.value) for v in node.values)
+    )
+    if node.has("unit") and (node.depth or node.fields or not is_number_input):
+        findings.add(node.name_span, "bad-attribute", "only an input that is a number has a unit")
     if node.has("closed") and not node.values:
         hint = 'list them in place of the type, as in "car" | "home"'
         findings.add((node.type or node).span, "bad-attribute", "a closed input needs values", hint)

@@ -14,7 +14,7 @@ from ruleforge.language.spelling import shorten, spell_name
 from ruleforge.language.types import Type
 
 _BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*+")
-_TYPES = {"continuous": Type.NUMBER, "date": Type.DATE, "timestamp": Type.DATE}
+_TYPES = {"continuous": Type.NUMBER, "date": Type.DATE, "timestamp": Type.DATE, "time": Type.TIME}
 _WEIGHT = "case weight"
 _CHOICES = ("attributes excluded", "attributes included")
 

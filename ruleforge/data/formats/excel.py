@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import date, time, timedelta
+from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
 from math import isfinite
 from typing import Any, BinaryIO
@@ -20,6 +20,7 @@ from ruleforge.data.formats.source import Source
 from ruleforge.data.optional_imports import need
 from ruleforge.data.tables import Row, Table, is_blank
 from ruleforge.data.writers import Batches, Column
+from ruleforge.engine.fields import is_missing
 from ruleforge.errors import DataError
 from ruleforge.language.spelling import counted, spell_value
 
@@ -152,6 +153,14 @@ def write(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
     sheet, rows = book.create_sheet("Decisions"), 1
 
     def cell(value: Any) -> Any:
+        if (
+            isinstance(value, datetime)
+            and not is_missing(value)
+            and value.utcoffset() == timedelta()
+        ):
+            # A sheet has no zones, and a moment without one is read as UTC.
+            naive = value.replace(tzinfo=None)
+            value = naive if _fits_a_sheet(naive) else value
         if _fits_a_sheet(value):
             return value
         text = _UNFIT.sub(lambda match: f"_x{ord(match[0]):04X}_", written_text(value))
@@ -173,6 +182,8 @@ def write(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
 
 def _fits_a_sheet(value: Any) -> bool:
     """Whether Excel holds the value: it has 15 digits, no time zones, and no days before 1900."""
+    if getattr(value, "microsecond", 0) % 1000:  # It counts milliseconds.
+        return False
     if isinstance(value, date):
         return value.year >= 1900 and getattr(value, "tzinfo", None) is None
     if isinstance(value, Decimal):

@@ -4,7 +4,7 @@ import pickle
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from datetime import date, datetime
+from datetime import date, datetime, time
 from itertools import chain
 from numbers import Integral
 from typing import Any, BinaryIO
@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 
+from ruleforge.data import tables
 from ruleforge.data.arrow_cells import arrow_of
 from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.pipeline import map_ahead
@@ -20,6 +21,7 @@ from ruleforge.engine.fields import is_missing
 from ruleforge.engine.outcome import plain
 from ruleforge.engine.table.encoding import is_whole
 from ruleforge.errors import DataError
+from ruleforge.language.types import ListType, RecordType, Type, ValueType
 
 # By the classes of a column's cells, the types to try. The last resort is text.
 _TYPES: dict[frozenset[type], tuple[str, ...]] = {
@@ -29,6 +31,8 @@ _TYPES: dict[frozenset[type], tuple[str, ...]] = {
     frozenset({int, float}): ("float64", "int64", "uint64"),
     frozenset({date}): ("date32",),
     frozenset({datetime}): ("timestamp[us]",),
+    frozenset({date, datetime}): ("timestamp[us]",),
+    frozenset({time}): ("time64[us]",),
 }
 # The whole numbers of which each type keeps every digit.
 _WHOLE = {
@@ -46,27 +50,60 @@ def write(file: BinaryIO, columns: list[Column], batches: Batches) -> None:
         if any(len(kinds) > 1 for kinds in types):
             batches = _narrowing(stack.enter_context(tempfile.TemporaryFile()), batches, types)
         parts = (pa.table([*map(_array, columns, b.columns, types)], keys) for b in batches)
-        first = next(parts)
+        groups = _row_groups(parts)
+        first = next(groups)
         writer = stack.enter_context(ParquetWriter(file, first.schema))
-        for _ in map_ahead(writer.write_table, chain([first], parts), most=1):
+        for _ in map_ahead(writer.write_table, chain([first], groups), most=1):
             pass
+
+
+def _row_groups(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Join batches, since a small row group takes longer to write, and more space, for each row."""
+    held: list[pa.Table] = []
+    for part in parts:
+        held.append(part)
+        if sum(each.nbytes for each in held) >= tables.BATCH_BYTES:
+            yield pa.concat_tables(held)
+            held = []
+    if held:
+        yield pa.concat_tables(held)
 
 
 def _array(column: Column, cells: pd.Series, kinds: list[str]) -> pa.Array:
     if isinstance(cells.dtype, pd.ArrowDtype) and not column.is_outcome:
         return arrow_of(cells)
-    kind = pa.type_for_alias(kinds[0] if kinds else "string")
-    values: Any = cells
-    if not kinds and column.lists:
-        values = [None if is_missing(items) else [*map(_text, items)] for items in cells.tolist()]
-    elif not kinds and not isinstance(cells.dtype, pd.StringDtype):
+    scalar = pa.type_for_alias(kinds[0] if kinds else "string")
+    kind = scalar if column.kind is None else _arrow_type(column.kind, scalar)
+    values: Any = cells.tolist() if cells.dtype == object else cells
+    if not kinds and column.holds and not isinstance(cells.dtype, pd.StringDtype):
+        values = [_texts(cell, column.kind) for cell in cells.tolist()]
+    elif column.holds == {date, datetime}:  # A sheet's dates, of which some have a time.
+        values = [datetime.combine(v, time()) if type(v) is date else v for v in values]
+    elif not kinds and not column.is_outcome:
         values = [*map(_text, cells.tolist())]
-    elif cells.dtype == object:
-        values = cells.tolist()
     try:
-        return pa.array(values, pa.list_(kind) if column.lists else kind, from_pandas=True)
+        return pa.array(values, kind, from_pandas=True)
     except (pa.ArrowException, UnicodeError) as error:
         raise DataError(f"Parquet cannot hold the column {column.key}: {error}") from None
+
+
+def _arrow_type(kind: ValueType, scalar: pa.DataType | None) -> pa.DataType:
+    """Return the type for an outcome, whose numbers, unless they are in records, are `scalar`."""
+    if isinstance(kind, ListType):
+        return pa.list_(_arrow_type(kind.item, scalar))
+    if isinstance(kind, RecordType):
+        return pa.struct((name, _arrow_type(inner, None)) for name, inner in kind.fields)
+    if kind is Type.TIMESTAMP:
+        return pa.timestamp("us", "UTC")
+    if kind is Type.NUMBER and scalar is not None:
+        return scalar
+    return pa.type_for_alias(_TYPES.get(frozenset(kind.classes), ["string"])[0])
+
+
+def _texts(cell: Any, kind: ValueType | None) -> Any:
+    if isinstance(kind, ListType) and not is_missing(cell):
+        return [_texts(item, kind.item) for item in cell]
+    return _text(cell)
 
 
 def _text(cell: Any) -> str | None:
@@ -95,7 +132,9 @@ def _narrowing(spool: BinaryIO, batches: Batches, types: list[list[str]]) -> Ite
 
 def _whole_numbers(column: pd.Series) -> tuple[list[int], bool]:
     """Return whole numbers that include the column's extremes, and whether it has no others."""
-    cells = (column.explode() if column.dtype == object else column).dropna()
+    cells = column.dropna()
+    while cells.dtype.kind == "O" and any(map(pd.api.types.is_list_like, cells)):
+        cells = cells.explode().dropna()
     if cells.dtype.kind == "f":
         return [], bool(is_whole(cells.to_numpy(float)).all())
     numbers = [cells.min(), cells.max()] if cells.dtype.kind in "iu" and len(cells) else cells

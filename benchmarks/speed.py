@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import chart
+import files
 import first_run
 import learning
 import peers
@@ -21,7 +22,16 @@ from learning import FEW, MANY, speed_up
 from suite import DATA, print_results
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-PACKAGES = ("numba", "pandas", "datalogic-py", "zen-engine", "rule-engine", "duckdb", "polars")
+PACKAGES = (
+    "numba",
+    "pandas",
+    "pyarrow",
+    "datalogic-py",
+    "zen-engine",
+    "rule-engine",
+    "duckdb",
+    "polars",
+)
 
 
 def machine() -> str:
@@ -64,8 +74,9 @@ def main() -> None:
     if absent := [str(name) for name, found in needed.items() if not found]:
         parser.error(f"cannot find {', '.join(absent)}; docs/speed.md says how to set up")
     figures = first_run.measure() | records.measure() | tables.measure() | learning.measure(data)
+    figures |= files.measure()
     parts, targets = {"machine": machine()}, []
-    for module in (records, tables, learning, first_run):
+    for module in (records, tables, files, learning, first_run):
         parts |= module.tables(figures)
         targets += module.targets(figures)
     print_results(parts.values(), targets)

@@ -268,4 +268,6 @@ def compare(
         undecided.append(
             "a data file may be read differently, since decimal or date_format differs"
         )
+    if old._program.units != new._program.units:
+        undecided.append("a data file may be read differently, since an input's unit differs")
     return list(found.values()), undecided

@@ -151,7 +151,7 @@ def _has_parens(fields: Fields) -> bool:
 
 # The keys for the attributes of each part.
 _LET = ("required", "attribute_order")
-_INPUT = ("closed", "missing", *_LET)
+_INPUT = ("closed", "missing", "unit", *_LET)
 _INPUTS = ("missing", *TEXTS, "attribute_order")
 _OTHERWISE = ("confidence", "covers", "errors", "locked", "attribute_order")
 _RULE = ("priority", "weight", *_OTHERWISE)
@@ -315,6 +315,6 @@ class Reader:
         if name == "confidence" and isinstance(item.value, dict):
             let = item.fields("a let's name", ("name",), ())["name"]
             return [tree.Name(let.text(), span=self.marks.mark(let))]
-        if name in (*NUMBERS, *TEXTS):
+        if name in (*NUMBERS, "unit", *TEXTS):
             return [item.number() if name in NUMBERS else item.text()]
         return [None] * item.flag()

@@ -69,7 +69,7 @@ Data = dict[str, Any]
 # The order in which attributes are printed, unless `attribute_order` gives another.
 NUMBERS = ("priority", "weight", "confidence", "covers", "errors")
 TEXTS = ("decimal", "date_format")
-ATTRIBUTES = (*NUMBERS, "locked", "required", "closed", "missing", *TEXTS)
+ATTRIBUTES = (*NUMBERS, "locked", "required", "closed", "missing", "unit", *TEXTS)
 
 
 @collector_paused()

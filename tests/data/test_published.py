@@ -96,7 +96,7 @@ def test_the_rules_hold_the_unit_and_refuse_another(cli):
     assert 'x (unit "$"): number' in text
     assert accuracy(cli, "a.csv") == 1
     rules = ruleforge.load("a.rules")
-    assert ruleforge.from_dict(rules.to_dict())._program.units == {"x": "$"}
+    assert 'x (unit "$")' in str(ruleforge.loads(ruleforge.export(rules, "json")))
     Path("b.csv").write_text("x,y\n€1,low\n€2,low\n€3,low\n25,high\n$26,high\n", encoding="utf-8")
     for command in ("run", "score"):
         assert (

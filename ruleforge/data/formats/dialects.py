@@ -137,8 +137,11 @@ def _is_spaced(rows: list[list[str]], named: int, lines: list[str]) -> bool:
 
 
 def _has_run(line: str) -> bool:
-    """Whether three numbers follow one another with only spaces between them."""
-    return any(sum(map(_is_number, _WORD.findall(cell))) > 2 for cell in line.split("\t"))
+    """Whether a cell between tabs holds several numbers, and is no one number such as 1 234."""
+    cells = (cell.strip() for cell in line.split("\t"))
+    return any(
+        not _is_number(c) and len(c.split()) > 1 and all(map(_is_number, c.split())) for c in cells
+    )
 
 
 def _is_number(word: str) -> bool:

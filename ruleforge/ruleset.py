@@ -160,13 +160,22 @@ class Ruleset:
         return rules_frame(self._program)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the text as UTF-8, whole or not at all. A .json, .yaml or .yml file gets data."""
+        """Write the text as UTF-8, whole or not at all. A .json, .yaml or .yml file gets data.
+
+        Only the file that it was loaded from keeps its `include` lines. Any other gets the whole.
+        """
         write_whole(path, self._text_for(path).encode())
 
     def _text_for(self, path: str | os.PathLike[str] | None) -> str:
         """Return the rules as text, JSON or YAML, by the path's suffix."""
         form = serialization.named_by(path)
-        return form.write(self._program) if form else self._text
+        if form:
+            return form.write(self._program)
+        held = self._loaded[0].source if self._loaded else None
+        if isinstance(held, includes.Spliced) and path is not None:
+            is_first = os.path.realpath(path) == os.path.realpath(held.name)
+            return held.first.text if is_first else self._text
+        return self._text
 
     def _targets(self, decision: str | None) -> tuple[str, ...]:
         if decision is None:

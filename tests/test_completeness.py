@@ -30,7 +30,7 @@ from ruleforge.language import tree
 from ruleforge.language.builtins import FUNCTIONS, Generic
 from ruleforge.language.strategies import GROUP_STRATEGIES, STRATEGIES
 from ruleforge.language.types import Type
-from ruleforge.serialization.decode import OPERATORS
+from ruleforge.serialization.decode_expressions import OPERATORS
 from ruleforge.serve import openapi
 from tests.generate import Generator
 from tests.support import ROOT

@@ -5,7 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ruleforge._api.arguments import as_ruleset
+from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import Diagnostic
+from ruleforge.language.includes import Spliced, with_first_file
+from ruleforge.language.parser import parse
 from ruleforge.ruleset import Ruleset, from_printed
 
 if TYPE_CHECKING:
@@ -30,7 +33,14 @@ vars(test)["__test__"] = False  # Or pytest would collect it wherever it is impo
 
 
 def format(rules: Ruleset) -> Ruleset:
-    """Return the same rules and comments in the standard layout, as `ruleforge fmt` writes them."""
+    """Return the same rules and comments in the standard layout, as `ruleforge fmt` writes them.
+
+    The text of included files is left as it is.
+    """
     from ruleforge.language.printer import format_source
 
-    return from_printed(format_source(as_ruleset(rules)._program.source, rules._program.file))
+    source = as_ruleset(rules)._program.source
+    if not isinstance(source, Spliced):
+        return from_printed(format_source(source, rules._program.file))
+    text = format_source(source.first, parse(source.first))
+    return Ruleset(load_program(with_first_file(source, text)))

@@ -15,12 +15,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ruleforge.cli.files import is_standard
+from ruleforge.cli.terminal import say
 from ruleforge.data.checksum import is_edited
 from ruleforge.data.read_options import SUFFIXES
 from ruleforge.errors import UsageError
 from ruleforge.language.diagnostics import RulesError
+from ruleforge.language.includes import included_files
 from ruleforge.language.printer import print_file
 from ruleforge.ruleset import Ruleset, load
+from ruleforge.serialization import named_by
 from ruleforge.serialization.load import Printed
 
 if TYPE_CHECKING:
@@ -81,6 +84,7 @@ def check_output(
     if output.is_dir() or not output.parent.is_dir():
         code = errno.EISDIR if output.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), str(output))
+    inputs = [*inputs, *map(Path, included_files(source._program.source) if source else ())]
     if output.is_file() and any(_is_read(output, path) for path in inputs if path):
         raise UsageError(f"{output} is an input too, and would be lost; write to another file")
     if named := _misnamed(output, kind):
@@ -88,6 +92,15 @@ def check_output(
     if output.is_file() and not force and (reason := _why_keep(output, kind, source)):
         way = "delete it first" if kind is Kind.DATA else "give --force to replace it"
         raise UsageError(f"{output} {reason}; write to another file, or {way}")
+
+
+def warn_of_moved_includes(rules: Ruleset, output: Path | None) -> None:
+    """Warn if rules text went to a folder from which its `include` lines lead elsewhere."""
+    source = rules._program.source
+    if output is None or is_standard(output) or named_by(output) or not included_files(source):
+        return
+    if not output.parent.samefile(Path(source.name).parent):
+        say(f"warning: the paths that {output} includes now start from its own folder")
 
 
 def _is_read(output: Path, path: Path) -> bool:

@@ -22,7 +22,7 @@ _SINGLE = {op: (op,) for op in ("=", "!=", "<", "<=", ">", ">=")} | {"==": ("=",
 
 
 # By the word that starts such a literal, its parser and its form.
-_TEMPORAL: dict[str, tuple[Callable[[str], tree.Value], str]] = {
+TEMPORAL: dict[str, tuple[Callable[[str], tree.Value], str]] = {
     "date": (times.parse_date, 'a day of the calendar as date("YYYY-MM-DD")'),
     "timestamp": (times.parse_timestamp, 'an instant as timestamp("2026-05-04T10:00:00Z")'),
     "time": (times.parse_time, 'a time of day as time("17:30")'),
@@ -86,8 +86,8 @@ def _negated(number: Any, span: Span) -> Literal:
 
 
 def _temporal(word: str, text: object, span: Span) -> Literal:
-    kind = word if word in _TEMPORAL else "date"
-    parse, form = _TEMPORAL[kind]
+    kind = word if word in TEMPORAL else "date"
+    parse, form = TEMPORAL[kind]
     if kind != word or not isinstance(text, str):
         raise ParseError(span, f"this is not a {kind}", f"write {form}", "bad-date")
     if (value := parse(text)) is None:
@@ -161,7 +161,7 @@ class AstBuilder:
         _, parameters, _, _, expr = rest
         for parameter in parameters:
             _plain(parameter)
-        if word.text.lower() in _TEMPORAL:
+        if word.text.lower() in TEMPORAL:
             message = f"a function cannot be named {word.text}, which starts a literal"
             raise ParseError(word.span, message, code="bad-name")
         common = _named(Name(word.text, span=word.span), keyword, expr)
@@ -321,7 +321,7 @@ class AstBuilder:
         arguments, span = rest[1:-1], span_of(function, rest[-1])
         word, only = function.text.lower(), arguments[0] if len(arguments) == 1 else None
         text = only.value if isinstance(only, Literal) else None
-        if word == "timestamp" or (word in _TEMPORAL and isinstance(text, str)):
+        if word == "timestamp" or (word in TEMPORAL and isinstance(text, str)):
             return _temporal(word, text, span)
         return tree.Call(arguments, word if word in FUNCTIONS else function.text, span=span)
 

@@ -13,6 +13,12 @@ class Piece(NamedTuple):
     text: str
     # Where it began in the source, which decides the comments that go before it.
     start: int
+    # A loop, a chain of `if`s and each of its cases is a group, which is broken at each of its
+    # clauses or not at all. These say whether a clause starts here, and how many groups then end
+    # and begin.
+    leads: bool = False
+    closes: int = 0
+    opens: int = 0
 
 
 _IF, _OR, _AND, _NOT, _TEST, _SUM, _PRODUCT, _UNARY, _ATOM = range(9)
@@ -82,9 +88,9 @@ def wrap(before: str, pieces: list[Piece], after: str = "") -> list[Piece]:
     """Glue text to the first and the last piece."""
     pieces = list(pieces)
     if before:
-        pieces[0] = Piece(before + pieces[0].text, pieces[0].start)
+        pieces[0] = Piece(before + pieces[0].text, *pieces[0][1:])
     if after:
-        pieces[-1] = Piece(pieces[-1].text + after, pieces[-1].start)
+        pieces[-1] = Piece(pieces[-1].text + after, *pieces[-1][1:])
     return pieces
 
 
@@ -128,7 +134,17 @@ def _glue(parts: list[list[Piece]], operators: tuple[str, ...]) -> list[Piece]:
     """Join operands with no break around the operators."""
     pieces = parts[0]
     for operator, part in zip(operators, parts[1:], strict=True):
-        pieces = wrap("", pieces, f" {operator} {part[0].text}") + part[1:]
+        pieces = wrap("", pieces, f" {operator} {part[0].text}")
+        pieces[-1:] = [pieces[-1]._replace(opens=part[0].opens), *part[1:]]
+    return pieces
+
+
+def _group(clauses: list[list[Piece]]) -> list[Piece]:
+    pieces = list(clauses[0])
+    for first, *rest in clauses[1:]:
+        pieces += [first._replace(leads=True), *rest]
+    pieces[0] = pieces[0]._replace(opens=pieces[0].opens + 1)
+    pieces[-1] = pieces[-1]._replace(closes=pieces[-1].closes + 1)
     return pieces
 
 
@@ -136,7 +152,7 @@ def _cases(node: tree.Conditional, parts: list[list[Piece]]) -> list[list[Piece]
     *pairs, default = node.operands
     inner = [_bracket(operand, part, _IF) for operand, part in zip(pairs, parts, strict=False)]
     cases = [
-        wrap("else if " if at else "if ", inner[at]) + wrap("then ", inner[at + 1])
+        _group([wrap("else if " if at else "if ", inner[at]), wrap("then ", inner[at + 1])])
         for at in range(0, len(inner), 2)
     ]
     # Without parentheses, another `if` here would join the chain.
@@ -145,8 +161,8 @@ def _cases(node: tree.Conditional, parts: list[list[Piece]]) -> list[list[Piece]
 
 def _loop(node: tree.Comprehension, source: list[Piece]) -> list[Piece]:
     head = f"for {spell_name(node.variable)} in "
-    pieces = pieces_of(node.result) + wrap(head, _bracket(node.operands[0], source, _OR))
-    return pieces + wrap("if ", pieces_of(node.condition)) if node.condition else pieces
+    clauses = [pieces_of(node.result), wrap(head, _bracket(node.operands[0], source, _OR))]
+    return _group(clauses + [wrap("if ", pieces_of(test)) for test in node.body[1:]])
 
 
 def _call(node: tree.Call, parts: list[list[Piece]]) -> list[Piece]:
@@ -154,7 +170,9 @@ def _call(node: tree.Call, parts: list[list[Piece]]) -> list[Piece]:
     is_loop = isinstance(only, tree.Comprehension) and not only.parenthesized
     if is_loop and builtin and builtin.on_lists:  # The call's own brackets will do.
         first, *between, last = parts[0]
-        parts = [[Piece(first.text[1:], first.start), *between, Piece(last.text[:-1], last.start)]]
+        parts = [
+            [first._replace(text=first.text[1:]), *between, last._replace(text=last.text[:-1])]
+        ]
     return _enclose(node, f"{node.function}(", parts, ")")
 
 
@@ -169,7 +187,7 @@ def _visit(node: Expr, parts: list[list[Piece]]) -> list[Piece]:
     if isinstance(node, tree.Expansion):
         return tree.fold(node.written, _visit)
     if isinstance(node, tree.Conditional):
-        return [piece for case in _cases(node, parts) for piece in case]
+        return _group(_cases(node, parts))
     if isinstance(node, tree.Comprehension):
         return wrap("[", _loop(node, parts[0]), "]")
     repeats = isinstance(node, tree.Not | tree.Negate)

@@ -2,7 +2,8 @@
 
 import os
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ruleforge.language import tree
@@ -28,6 +29,8 @@ class Spliced(Source):
 
     first: Source = field(repr=False, compare=False)
     segments: tuple[Segment, ...] = field(repr=False, compare=False)
+    # For each `include` of the first file, its span there and that of its text in the whole.
+    insertions: tuple[tuple[Span, Span], ...] = field(repr=False, compare=False)
 
     def locate(self, offset: int) -> tuple[Source, int]:
         segment = self.segments[bisect_right(self.segments, offset, key=lambda s: s.start) - 1]
@@ -50,6 +53,42 @@ class Spliced(Source):
         return source.diagnose(Span(start, end), code, message, hint, severity)
 
 
+def first_file(source: Source) -> Source:
+    """Return the file that was loaded, with its `include` lines."""
+    return source.first if isinstance(source, Spliced) else source
+
+
+def include_at(source: Source, offset: int) -> Span | None:
+    """Return the first file's `include` that brought in this place, or None if it is its own."""
+    insertions = source.insertions if isinstance(source, Spliced) else ()
+    return next((line for line, (start, end) in insertions if start <= offset < end), None)
+
+
+def with_first_file(source: Source, text: str) -> Source:
+    """Return the whole after an edit to the first file that kept its `include`s, reading none."""
+    first = Source(text, source.name)
+    if not isinstance(source, Spliced):
+        return first
+    lines = [node.span for node in parse(first).declarations if isinstance(node, tree.Include)]
+    whole, done, segments, insertions = "", 0, list[Segment](), []
+    for line, (_, (start, end)) in zip(lines, source.insertions, strict=True):
+        segments.append(Segment(len(whole), first, done))
+        whole += text[done : line.start]
+        for at, file, offset in (s for s in source.segments if start <= s.start < end):
+            place = (first, line.start) if file is source.first else (file, offset)
+            segments.append(Segment(len(whole) + at - start, *place))
+        insertions.append((line, Span(len(whole), len(whole) + end - start)))
+        whole, done = whole + source.text[start:end], line.end
+    segments.append(Segment(len(whole), first, done))
+    return replace(
+        source,
+        text=whole + text[done:],
+        first=first,
+        segments=tuple(segments),
+        insertions=tuple(insertions),
+    )
+
+
 @dataclass
 class Includer:
     """Reads the files that one ruleset includes. Each is read once, however often it is named."""
@@ -61,16 +100,20 @@ class Includer:
     max_bytes: int | None = MAX_BYTES
     # Each path within the folder that was named, whether or not it could be read.
     paths: list[str] = field(default_factory=list)
+    # An editor has texts that are not yet saved.
+    read: Callable[[str, int | None], Source] = from_file
 
     def splice(self, source: Source, file: tree.File) -> Spliced:
         """Raises RulesError."""
         self._texts: list[str] = []
         self._segments: list[Segment] = []
+        self._insertions: list[tuple[Span, Span]] = []
         self._length, self._bytes = 0, len(source.text.encode())
         self._seen: set[str] = set()
         self._add(source, file, self.start, [os.path.realpath(source.name)])
         text, segments = "".join(self._texts), tuple(self._segments)
-        return Spliced(text, source.name, first=source, segments=segments)
+        insertions = tuple(self._insertions)
+        return Spliced(text, source.name, first=source, segments=segments, insertions=insertions)
 
     def _write(self, text: str, source: Source, offset: int) -> None:
         self._texts.append(text)
@@ -85,7 +128,10 @@ class Includer:
                 self._write(source.text[done : node.span.start], source, done)
                 done = node.span.end
             if isinstance(node, tree.Include):
+                before = self._length
                 self._include(source, node, start, chain)
+                if len(chain) == 1:
+                    self._insertions.append((node.span, Span(before, self._length)))
         self._write(source.text[done:], source, done)
 
     def _include(
@@ -118,7 +164,7 @@ class Includer:
         try:
             if os.path.exists(path) and not os.path.isfile(path):
                 raise fault("is not a file")
-            inner = Source(from_file(path, self.max_bytes).text, os.path.normpath(path))
+            inner = Source(self.read(path, self.max_bytes).text, os.path.normpath(path))
         except OSError as error:
             raise fault(f"cannot be read: {(error.strerror or 'error').lower()}") from None
         self._bytes += len(inner.text.encode())
@@ -127,6 +173,12 @@ class Includer:
         self._write(f"# Start of {name}.\n\n", source, node.span.start)
         self._add(inner, parse(inner), os.path.dirname(path), [*chain, real])
         self._write(f"\n# End of {name}.\n", source, node.span.start)
+
+
+def included_files(source: Source) -> list[str]:
+    """Return the names of the files, other than the first, that the text came from."""
+    segments = source.segments if isinstance(source, Spliced) else ()
+    return [*dict.fromkeys(s.source.name for s in segments if s.source is not first_file(source))]
 
 
 def beside(

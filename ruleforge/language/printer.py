@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import inf
 from typing import assert_never
 
@@ -81,16 +81,51 @@ class _Printer:
 
     def flow(self, depth: int, head: str, start: int, pieces: list[Piece]) -> None:
         """Word-wrap the pieces, breaking where a line is full or a comment stood."""
-        text, previous, indent = head + pieces[0].text, pieces[0].start, depth
-        for piece in pieces[1:]:
-            full = 2 * indent + len(text) + 1 + len(piece.text) > _WIDTH
-            if full or self.comments_in(previous, piece.start):
-                self.line(indent, text, start)
-                text, start, indent = piece.text, piece.start, depth + 1
-            else:
-                text += " " + piece.text
-            previous = piece.start
+        text, indent, widths = head, depth, self.group_widths(pieces)
+        # For each open group, the indent of its clauses, or 0 if it stands on one line.
+        groups: list[int] = []
+        ended: list[int] = []
+        for at, piece in enumerate(pieces):
+            within = max(groups, default=depth)
+            if at:
+                # A group is better moved to the next line than broken.
+                whole = widths[at][0] if piece.opens else inf
+                width = whole if 2 * (within + 1) + whole <= _WIDTH else len(piece.text)
+                full = 2 * indent + len(text) + 1 + width > _WIDTH
+                if groups and not groups[-1]:
+                    text += " "
+                elif piece.leads or any(ended) or full or self.comment_before(pieces, at):
+                    self.line(indent, text, start)
+                    text, start, indent = "", piece.start, within + (not piece.leads)
+                else:
+                    text += " "
+            ended = [groups.pop() for _ in range(piece.closes)]
+            for whole in widths.get(at, ()):
+                fits = 2 * indent + len(text) + whole <= _WIDTH or (groups and not groups[-1])
+                groups.append(0 if fits else max([indent, *groups]) + 1)
+            text += piece.text
         self.line(indent, text, start)
+
+    def comment_before(self, pieces: list[Piece], at: int) -> bool:
+        return bool(self.comments_in(pieces[at - 1].start, pieces[at].start))
+
+    def group_widths(self, pieces: list[Piece]) -> dict[int, list[float]]:
+        """Return the widths of the groups that each piece opens, outermost first.
+
+        One with a comment in it is too wide for any line.
+        """
+        widths: dict[int, list[float]] = {}
+        opened: list[tuple[int, int]] = []
+        column = 0
+        for at, piece in enumerate(pieces):
+            for _ in range(piece.closes):
+                first, left = opened.pop()
+                noted = self.comments_in(pieces[first].start, piece.start)
+                width = inf if noted else column + len(piece.text) - left
+                widths.setdefault(first, []).insert(0, width)
+            opened += [(at, column)] * piece.opens
+            column += len(piece.text) + 1
+        return widths
 
     def close(self, depth: int, node: tree.Node) -> None:
         self.gap = False
@@ -140,7 +175,7 @@ class _Printer:
         """A long chain of `if`s takes a line for each case."""
         pieces = pieces_of(expr)
         fits = len(head) + sum(len(piece.text) + 1 for piece in pieces) <= _WIDTH
-        is_short = fits and not self.comments_in(pieces[0].start, pieces[-1].start)
+        is_short = fits and not self.comments_in(start, pieces[-1].start)
         if is_short or expr.parenthesized or not isinstance(expr, tree.Conditional):
             self.flow(0, f"{head} ", start, pieces)
             return
@@ -212,16 +247,54 @@ class _Printer:
 
     def test(self, test: tree.Test) -> None:
         self.line(0, f"test {spell_value(test.title)} {{", test.span.start)
-        if test.givens:
-            givens = [_assignment(given, _example(given.value)) for given in test.givens]
-            self.flow(1, "given ", test.givens[0].span.start, with_commas(givens))
-        expected = [
-            wrap("", _assignment(e, _example(e.value)), by)
-            for e in test.expectations
-            for by in [f" by {spell_name(e.rule.name)}" if e.rule else ""]
-        ]
-        self.flow(1, "expect ", test.expectations[0].span.start, with_commas(expected))
+        self.assignments("given", test.givens)
+        self.assignments("expect", test.expectations)
         self.close(0, test)
+
+    def assignments(self, keyword: str, nodes: Sequence[tree.Given | tree.Expectation]) -> None:
+        """If one holds a long list of records, each takes its own lines."""
+        if not nodes:
+            return
+        start = nodes[0].span.start
+        ends = [
+            f" by {spell_name(node.rule.name)}"
+            if isinstance(node, tree.Expectation) and node.rule
+            else ""
+            for node in nodes
+        ]
+        heads = [f"{spell_name(node.name)} = " for node in nodes]
+        rows = [*zip(nodes, heads, ends, strict=True)]
+        if not any(self.is_spread(2, f"{head}{end},", node.value) for node, head, end in rows):
+            parts = [wrap("", _assignment(n, _example(n.value)), end) for n, _, end in rows]
+            self.flow(1, f"{keyword} ", start, with_commas(parts))
+            return
+        self.line(1, keyword, start)
+        for node, head, end in rows:
+            end += "," * (node is not nodes[-1])
+            self.example(2, head, node.span.start, node.value, end)
+
+    def is_spread(self, depth: int, around: str, value: tree.Example) -> bool:
+        """Whether it takes a line for each item or field."""
+        if not _has_records(value):
+            return False
+        width = 2 * depth + len(around + _example(value)[0].text)
+        return width > _WIDTH or bool(self.comments_in(*value.span))
+
+    def example(self, depth: int, head: str, start: int, value: tree.Example, end: str) -> None:
+        if isinstance(value, tree.Literal) or not self.is_spread(depth, head + end, value):
+            first, *rest = wrap("", _example(value), end)
+            self.flow(depth, head, start, [first._replace(start=start), *rest])
+            return
+        brackets = "[]" if isinstance(value, tree.ListExample) else "{}"
+        self.line(depth, head + brackets[0], start)
+        for part in value.items if isinstance(value, tree.ListExample) else value.fields:
+            if isinstance(part, tree.Given):
+                self.example(
+                    depth + 1, f"{spell_name(part.name)} = ", part.span.start, part.value, ","
+                )
+            else:
+                self.example(depth + 1, "", part.span.start, part, ",")
+        self.line(depth, brackets[1] + end, value.span.end - 1)
 
 
 def _title(node: tree.Named) -> str:
@@ -265,15 +338,23 @@ def _example(value: tree.Example) -> list[Piece]:
     if not parts:
         return [Piece(start[0] + end[-1], value.span.start)]
     pieces = wrap(start, with_commas(parts), end)
-    text = " ".join(piece.text for piece in pieces)
-    # A short record is not broken across lines.
-    is_whole = isinstance(value, tree.RecordExample) and len(text) <= _SHORT_WIDTH
-    return [Piece(text, value.span.start)] if is_whole else pieces
+    if _has_records(value):  # Those are spread over lines, and never word-wrapped.
+        return [Piece(" ".join(piece.text for piece in pieces), value.span.start)]
+    return pieces
+
+
+def _has_records(value: tree.Example) -> bool:
+    if isinstance(value, tree.ListExample):
+        return any(map(_has_records, value.items))
+    return isinstance(value, tree.RecordExample)
 
 
 def _assignment(node: tree.Named, value: list[Piece]) -> list[Piece]:
     first, *rest = value
-    return [Piece(f"{spell_name(node.name)} = {first.text}", node.span.start), *rest]
+    return [
+        first._replace(text=f"{spell_name(node.name)} = {first.text}", start=node.span.start),
+        *rest,
+    ]
 
 
 def _extras(branch: tree.Branch) -> list[Piece]:
@@ -295,7 +376,7 @@ def _render(lines: list[_Line], comments: tuple[tree.Comment, ...]) -> str:
         if out and (gap if line else due):
             out.append("")
         for comment in due:
-            out.append("  " * (depth + text.startswith("}")) + comment.text)
+            out.append("  " * (depth + text.startswith(("}", "]"))) + comment.text)
             if comment.blank_after:
                 out.append("")
         if line:

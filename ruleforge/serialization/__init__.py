@@ -47,13 +47,18 @@ def named_by(path: str | os.PathLike[str] | None) -> Form | None:
     return _SUFFIXES.get(os.path.splitext(path or "")[1].lower())
 
 
-def read(source: Source, includer: Includer | None = None, needs_decision: bool = True) -> Program:
-    """Load rules text, JSON or YAML. Text that starts with a keyword is rules, under any name."""
+def form_of(source: Source) -> Form | None:
+    """Return the format, or None for rules: text that starts with a keyword, under any name."""
     if _RULES.match(source.text):
-        return load_program(source, includer, needs_decision)
+        return None
     # In a .rules file, `ruleforge: 1` is a typo, and not the start of YAML.
     is_yaml = _YAML.match(source.text) and not source.name.lower().endswith(".rules")
-    form = named_by(source.name) or (
+    return named_by(source.name) or (
         JSON if _JSON.match(source.text) else YAML if is_yaml else None
     )
+
+
+def read(source: Source, includer: Includer | None = None, needs_decision: bool = True) -> Program:
+    """Load rules text, JSON or YAML."""
+    form = form_of(source)
     return form.read(source) if form else load_program(source, includer, needs_decision)

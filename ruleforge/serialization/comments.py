@@ -10,9 +10,11 @@ from ruleforge.language import tree
 from ruleforge.language.tree import Span
 from ruleforge.serialization.document import Fields, Item
 
-# The keys for comments, on any part and on one with braces.
+# The keys for comments, on any part, on one whose first line can stand alone, and on one with
+# braces or brackets.
 COMMENTS = ("comments", "line_comment")
-BRACE_COMMENTS = (*COMMENTS, "head_comment", "end_comments")
+HEAD_COMMENTS = (*COMMENTS, "head_comment")
+BRACE_COMMENTS = (*HEAD_COMMENTS, "end_comments")
 
 
 class Marks:
@@ -59,7 +61,18 @@ def _line(item: Item) -> str:
     return text
 
 
-_BRACED = (tree.Inputs, tree.Block, tree.Test)
+_HEADED = (tree.Rule, tree.Let, tree.Function, tree.Decision)
+
+
+def _is_braced(node: tree.Node) -> bool:
+    match node:
+        case tree.Decision():
+            return not node.formula
+        case tree.Input():
+            return bool(node.fields)
+    return isinstance(
+        node, tree.Inputs | tree.Group | tree.Test | tree.ListExample | tree.RecordExample
+    )
 
 
 def nodes(file: tree.File) -> Iterator[tree.Node]:
@@ -67,7 +80,10 @@ def nodes(file: tree.File) -> Iterator[tree.Node]:
     stack: list[Any] = [file.declarations]
     while stack:
         node = stack.pop()
-        if isinstance(node, tree.Node):
+        if isinstance(node, tree.Decision) and node.formula:
+            yield node
+            stack += node.expressions()  # Its strategy and its `otherwise` are not in the text.
+        elif isinstance(node, tree.Node):
             yield node
             stack += [getattr(node, part.name) for part in fields(node) if part.compare]
         elif isinstance(node, tuple):
@@ -85,9 +101,9 @@ def attach(file: tree.File, text: str) -> dict[int, dict[str, Any]]:
     for node in nodes(file) if file.comments else ():
         following.setdefault(node.span.start, (node, "comments"))
         ending.setdefault(node.span.end, node)
-        if isinstance(node, _BRACED):
+        if _is_braced(node):
             following[node.span.end - 1] = node, "end_comments"
-        if isinstance(node, (*_BRACED, tree.Rule)):
+        if _is_braced(node) or isinstance(node, _HEADED):
             headed[node.span.start] = node
     starts, ends, heads = sorted(following), sorted(ending), sorted(headed)
     attached: defaultdict[int, dict[str, Any]] = defaultdict(dict)
@@ -96,7 +112,7 @@ def attach(file: tree.File, text: str) -> dict[int, dict[str, Any]]:
         if not comment.trailing:
             owner, key = following[starts[bisect_left(starts, at)]]
             attached[id(owner)].setdefault(key, []).extend([words, *[""] * comment.blank_after])
-        elif text.endswith(("{  ", ":  "), 0, at):
+        elif text.endswith(("{  ", "[  ", ":  ", "=  "), 0, at):
             attached[id(headed[heads[bisect_left(heads, at) - 1]])]["head_comment"] = words
         else:
             attached[id(ending[ends[bisect_right(ends, at) - 1]])]["line_comment"] = words

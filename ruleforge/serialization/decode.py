@@ -1,153 +1,23 @@
 """Decodes a document to a syntax tree. Only its shape is checked here, not names or types."""
 
-import re
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from datetime import date
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ruleforge.language import tree
-from ruleforge.language.builtins import FUNCTIONS, spell_arity
+from ruleforge.language.ast_builder import TEMPORAL, too_deep
 from ruleforge.language.spelling import spell_value
 from ruleforge.language.strategies import STRATEGIES
-from ruleforge.language.tree import Expr
-from ruleforge.language.types import Type, is_number
-from ruleforge.language.vocabulary import VERSION
-from ruleforge.serialization.comments import BRACE_COMMENTS, COMMENTS, Marks
+from ruleforge.language.types import Type
+from ruleforge.language.vocabulary import MAX_DEPTH, MAX_LEVELS, VERSION
+from ruleforge.serialization.comments import BRACE_COMMENTS, COMMENTS, HEAD_COMMENTS, Marks
+from ruleforge.serialization.decode_expressions import (
+    function_name,
+    plain_name,
+    read_expression,
+    read_literal,
+)
 from ruleforge.serialization.document import Fields, Item
 from ruleforge.serialization.encode import ATTRIBUTES, NUMBERS, TEXTS
-
-_COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
-# The operators that can be chained under "ops", and whether such a chain is a range.
-_CHAINS = {("+", "-"): False, ("*", "/"): False, ("<", "<="): True, (">", ">="): True}
-# The fewest and the most arguments.
-OPERATORS: dict[str, tuple[int, int | None]] = {
-    **dict.fromkeys(("and", "or", "+", "*", "/"), (2, None)),
-    **dict.fromkeys((*_COMPARISONS, "in", "not in"), (2, 2)),
-    **dict.fromkeys(("not", "is missing", "is not missing"), (1, 1)),
-    "-": (1, None),
-    **{name: builtin.arity for name, builtin in FUNCTIONS.items()},
-}
-_CONNECTIVES: dict[str, type[tree.And | tree.Or | tree.Not]] = {
-    "and": tree.And,
-    "or": tree.Or,
-    "not": tree.Not,
-}
-_LAYOUT_KEYS = (*COMMENTS, "parentheses")
-
-
-def read_expression(item: Item, marks: Marks) -> Expr:
-    """Decode an expression. A trampoline over `_read` generators avoids deep recursion."""
-    stack = [_read(item, marks)]
-    result: Any = None
-    while stack:
-        try:
-            stack.append(_read(stack[-1].send(result), marks))
-            result = None
-        except StopIteration as finished:
-            stack.pop()
-            result = finished.value
-    assert isinstance(result, Expr)
-    return result
-
-
-def _read(item: Item, marks: Marks) -> Generator[Item, Expr, Expr]:
-    kind = "value"
-    if isinstance(item.value, dict):
-        kind = item.kind("an expression", ("op", "ops", "name", "date", "value"))
-    if kind in ("date", "value"):
-        expr: Expr = read_literal(item, marks, _LAYOUT_KEYS, lists=True)
-        return expr
-    if kind == "name":
-        fields = item.fields("a name", ("name",), _LAYOUT_KEYS)
-        return tree.Name(fields["name"].text(), **_leaf(fields, fields["name"], marks))
-    fields = item.fields("an operation", (kind, "args"), _LAYOUT_KEYS)
-    start, operands = marks.begin(fields, item), []
-    for argument in fields["args"].items():
-        operands.append((yield argument))
-    expr = (_operation if kind == "op" else _chain)(fields[kind], tuple(operands))
-    return replace(expr, span=marks.end(fields, item, start), parenthesized=_has_parens(fields))
-
-
-def _operation(item: Item, operands: tuple[Expr, ...]) -> Expr:
-    op = item.word("operator", [*OPERATORS])
-    fewest, most = OPERATORS[op]
-    if not fewest <= len(operands) <= (most or len(operands)):
-        wanted = spell_arity(fewest, most)
-        raise item.fault(f"{spell_value(op)} takes {wanted}, not {len(operands)}", code="bad-call")
-    if op in FUNCTIONS:
-        return tree.Call(operands, op)
-    if op in _CONNECTIVES:
-        return _CONNECTIVES[op](operands)
-    if op in _COMPARISONS:
-        return tree.Compare(operands, (op,))
-    if op in ("in", "not in"):
-        if not isinstance(operands[1], tree.ListOf | tree.Name):
-            raise item.fault(f"the second argument of {spell_value(op)} is a list, or names one")
-        return tree.In(operands, op == "not in")
-    if op.endswith("missing"):
-        return tree.IsMissing(operands, op == "is not missing")
-    match operands:
-        case [tree.Literal(value=number)] if is_number(number):  # The parser folds this too.
-            return tree.Literal(-number)
-        case [_]:
-            return tree.Negate(operands)
-    return tree.Arithmetic(operands, (op,) * (len(operands) - 1))
-
-
-def _chain(item: Item, operands: tuple[Expr, ...]) -> Expr:
-    ops = tuple(op.text() for op in item.items(fewest=1))
-    is_range = next((is_range for chain, is_range in _CHAINS.items() if {*ops} <= {*chain}), None)
-    if is_range is None or (is_range and len(ops) != 2):
-        hint = "a run has + and -, or * and /, and a range has two of < and <=, or of > and >="
-        raise item.fault("these operators cannot be chained", hint)
-    if len(operands) != len(ops) + 1:
-        raise item.fault(f"these operators take {len(ops) + 1} arguments, not {len(operands)}")
-    return (tree.Compare if is_range else tree.Arithmetic)(operands, ops)
-
-
-def read_literal(
-    item: Item,
-    marks: Marks,
-    keys: Sequence[str] = COMMENTS,
-    lists: bool = False,
-    missing: bool = False,
-) -> Any:
-    """Return a Literal or, with `lists`, perhaps a ListOf. `keys` are its optional keys."""
-    fields: Fields = {}
-    if isinstance(item.value, dict):
-        kind = item.kind("a literal", ("date", "value"))
-        fields = item.fields("a literal", (kind,), keys)
-        item = fields[kind]
-    if "date" in fields:
-        return tree.Literal(_day(item), **_leaf(fields, item, marks))
-    if lists and isinstance(item.value, list):
-        start = marks.begin(fields, item)
-        items = tuple(read_literal(each, marks, keys) for each in item.value)
-        span = marks.end(fields, item, start)
-        return tree.ListOf(items, span=span, parenthesized=_has_parens(fields))
-    if isinstance(item.value, dict | list) or (item.value is None and not missing):
-        hint = 'test for a missing value with the op "is missing"' * (item.value is None)
-        raise item.wrong("text, a number, true, false or a date", hint)
-    return tree.Literal(item.scalar(), **_leaf(fields, item, marks))
-
-
-def _day(item: Item) -> date:
-    if re.fullmatch(r"\d{4}-\d\d-\d\d", text := item.text()):
-        with suppress(ValueError):
-            return date.fromisoformat(text)
-    raise item.fault("this is not a day of the calendar", "write it as YYYY-MM-DD", "bad-date")
-
-
-def _leaf(fields: Fields, item: Item, marks: Marks) -> dict[str, Any]:
-    span = marks.end(fields, item, marks.begin(fields, item)) if fields else marks.mark(item)
-    return {"span": span, "parenthesized": _has_parens(fields)}
-
-
-def _has_parens(fields: Fields) -> bool:
-    return "parentheses" in fields and fields["parentheses"].flag()
-
 
 # The keys for the attributes of each part.
 _LET = ("required", "attribute_order")
@@ -156,6 +26,16 @@ _INPUTS = ("missing", *TEXTS, "attribute_order")
 _OTHERWISE = ("confidence", "covers", "errors", "locked", "attribute_order")
 _RULE = ("priority", "weight", *_OTHERWISE)
 _GROUP = ("priority", "weight", "confidence", "locked", "attribute_order")
+# The keys of which one says what an input holds.
+_TYPES = ("type", "values", "items")
+
+
+def _only(item: Item, noun: str, keys: Sequence[str]) -> str:
+    """Return the one of `keys` that the object has."""
+    kind = item.kind(noun, keys)
+    if other := next((key for key in keys if key != kind and item.has(key)), None):
+        raise item.value[kind].fault(f'{noun} with "{other}" takes its type from them')
+    return kind
 
 
 class Reader:
@@ -184,10 +64,14 @@ class Reader:
     def declaration(self, item: Item) -> tree.Declaration:
         readers: dict[str, Callable[[Item], tree.Declaration]] = {
             "inputs": self.inputs,
+            "function": self.function,
             "let": self.let,
             "decide": self.decision,
             "test": self.test,
         }
+        if item.has("include"):
+            hint = "`ruleforge export` writes a .rules file together with those that it includes"
+            raise item.fault("JSON and YAML hold a whole ruleset, and include nothing", hint)
         return readers[item.kind("a declaration", [*readers])](item)
 
     def inputs(self, item: Item) -> tree.Inputs:
@@ -198,24 +82,56 @@ class Reader:
         inputs = tuple(map(self.input, fields["inputs"].items()))
         return tree.Inputs(inputs, attributes, span=self.marks.end(fields, item, start))
 
-    def input(self, item: Item) -> tree.Input:
-        item.fields("an input", ("name",), ("type", "values", *_INPUT, *COMMENTS))
-        kind, fields = item.kind("an input", ("type", "values")), item.value
-        if kind == "type" and "values" in fields:
-            raise fields["type"].fault('an input with "values" takes its type from them')
+    def input(self, item: Item, levels: int = 0) -> tree.Input:
+        """`levels` is the number of lists around it."""
+        comments = BRACE_COMMENTS if item.has("items") else COMMENTS
+        fields = item.fields("an input", ("name",), (*_TYPES, *_INPUT, *comments))
         start = self.marks.begin(fields, fields["name"])
-        word = self.word(fields["type"], "type", list(Type)) if kind == "type" else None
+        self.marks.beside(fields, "head_comment", fields["name"])
+        kind, depth = _only(item, "an input", _TYPES), 0
+        while kind == "items":
+            item, depth, noun = item.value[kind], depth + 1, "the type of a list's items"
+            if levels + depth > MAX_LEVELS:
+                message = f"these lists are nested deeper than the limit of {MAX_LEVELS}"
+                raise item.fault(message, code="too-deep")
+            kind = _only(item, noun, (*_TYPES, "fields"))
+            item.fields(noun, (kind,), ())
+        held = item.value[kind]
+        inner = held.items(fewest=1) if kind == "fields" else []
         return tree.Input(
-            type=word, values=self.values(fields), **self.named(fields, "name", start)
+            type=self.word(held, "type", list(Type)) if kind == "type" else None,
+            values=self.values(item.value),
+            fields=tuple(self.input(field, levels + depth) for field in inner),
+            depth=depth,
+            **self.named(fields, "name", start),
         )
 
+    def function(self, item: Item) -> tree.Function:
+        fields = item.fields("a function", ("function", "parameters", "value"), HEAD_COMMENTS)
+        function_name(fields["function"])
+        start = self.marks.begin(fields, fields["function"])
+        names = fields["parameters"].items()
+        parameters = tuple(tree.Name(plain_name(n), span=self.marks.mark(n)) for n in names)
+        expr = self.formula(fields)
+        return tree.Function(
+            parameters=parameters, expr=expr, **self.named(fields, "function", start)
+        )
+
+    def formula(self, fields: Fields) -> tree.Expr:
+        self.marks.beside(fields, "head_comment", fields["value"])
+        return read_expression(fields["value"], self.marks)
+
     def let(self, item: Item) -> tree.Let:
-        fields = item.fields("a let", ("let", "value"), (*_LET, *COMMENTS))
+        fields = item.fields("a let", ("let", "value"), (*_LET, *HEAD_COMMENTS))
         start = self.marks.begin(fields, fields["let"])
-        expr = read_expression(fields["value"], self.marks)
-        return tree.Let(expr=expr, **self.named(fields, "let", start))
+        return tree.Let(expr=self.formula(fields), **self.named(fields, "let", start))
 
     def decision(self, item: Item) -> tree.Decision:
+        if item.has("value") and not item.has("rules"):
+            fields = item.fields("a formula", ("decide", "value"), HEAD_COMMENTS)
+            name = fields["decide"]
+            start, expr = self.marks.begin(fields, name), self.formula(fields)
+            return tree.formula(name.text(), expr, span=self.marks.end(fields, name, start))
         optional = ("values", "otherwise", *BRACE_COMMENTS)
         fields = item.fields("a decision", ("decide", "by", "rules"), optional)
         start = self.marks.begin(fields, fields["decide"])
@@ -223,7 +139,7 @@ class Reader:
 
     def member(self, item: Item, nested: bool) -> tree.Rule | tree.Group:
         if item.kind("a rule or a group", ("rule", "group")) == "rule":
-            optional = ["with", *_RULE, *COMMENTS, "head_comment"]
+            optional = ["with", *_RULE, *HEAD_COMMENTS]
             fields = item.fields("a rule", ("rule", "if", "then"), optional)
             start = self.marks.begin(fields, fields["rule"])
             self.marks.beside(fields, "head_comment", fields["rule"])
@@ -270,18 +186,38 @@ class Reader:
         expected = tuple(map(self.expectation, fields["expect"].items(fewest=1)))
         return tree.Test(title.text(), givens, expected, span=self.marks.end(fields, title, start))
 
-    def given(self, item: Item) -> tree.Given:
+    def given(self, item: Item, depth: int = 0) -> tree.Given:
         fields = item.fields("a given value", ("name", "value"), COMMENTS)
         start = self.marks.begin(fields, fields["name"])
-        value = read_literal(fields["value"], self.marks, missing=True)
+        value = self.example(fields["value"], depth)
         return tree.Given(value=value, **self.named(fields, "name", start))
 
     def expectation(self, item: Item) -> tree.Expectation:
         fields = item.fields("an expected value", ("name", "value"), ("by", *COMMENTS))
         start, by = self.marks.begin(fields, fields["name"]), fields.get("by")
-        value = read_literal(fields["value"], self.marks, lists=True, missing=True)
+        value = self.example(fields["value"], 0)
         rule = tree.Name(by.text(), span=self.marks.mark(by)) if by else None
         return tree.Expectation(value=value, rule=rule, **self.named(fields, "name", start))
+
+    def example(self, item: Item, depth: int, in_list: bool = False) -> tree.Example:
+        if depth > MAX_DEPTH:
+            raise too_deep(item.span)
+        is_record = item.has("fields")
+        if is_record and not in_list:
+            raise item.fault("a record can only be an item of a list", "put it in [ ]")
+        if not (is_record or isinstance(item.unwrapped().value, list)):
+            if in_list and isinstance(item.value, dict):
+                item.kind("a record or a literal", ("fields", *TEMPORAL, "value"))
+            return read_literal(item, self.marks, missing=True)
+        noun, key = ("a record", "fields") if is_record else ("a list", "value")
+        fields = item.fields(noun, (key,), BRACE_COMMENTS) if item.has(key) else {key: item}
+        start, parts = self.marks.begin(fields, item), fields[key].items()
+        self.marks.beside(fields, "head_comment", item)
+        if is_record:
+            givens = tuple(self.given(part, depth + 1) for part in parts)
+            return tree.RecordExample(givens, span=self.marks.end(fields, item, start))
+        items = tuple(self.example(part, depth + 1, in_list=True) for part in parts)
+        return tree.ListExample(items, span=self.marks.end(fields, item, start))
 
     def values(self, fields: Fields) -> tuple[tree.Literal, ...]:
         items = fields["values"].items(fewest=1) if "values" in fields else []

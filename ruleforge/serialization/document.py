@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any
 
 from ruleforge.language.ast_builder import ParseError
-from ruleforge.language.spelling import listing, shorten, spell_name, spell_value, suggest
+from ruleforge.language.spelling import listing, nearest, shorten, spell_name, spell_value, suggest
 from ruleforge.language.tree import NOWHERE, Span
 from ruleforge.language.types import is_number
 from ruleforge.language.vocabulary import MAX_DEPTH
@@ -44,11 +44,21 @@ class Item:
         except UnicodeEncodeError:
             raise self.fault("this text holds half of a surrogate pair") from None
 
-    def word(self, what: str, options: Sequence[str]) -> str:
+    def word(self, what: str, options: Sequence[str], hint: str = "") -> str:
+        """Return one of the options. The `hint` is for a word that is like none of them."""
         if (word := self.text()) not in options:
             message = f"unknown {what} {shorten(spell_value(word))}"
-            raise self.fault(message, suggest(word, options), f"unknown-{what}")
+            if not hint or nearest(word, options):
+                hint = suggest(word, options)
+            raise self.fault(message, hint, f"unknown-{what}")
         return word
+
+    def has(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
+    def unwrapped(self) -> "Item":
+        """Return what stands under "value", where a literal or a list has comments beside it."""
+        return self.value["value"] if self.has("value") else self
 
     def scalar(self) -> Any:
         """Return the value, after refusing ambiguous YAML, infinities and invalid Unicode."""

@@ -21,6 +21,8 @@ from ruleforge.serialization.document import Item
 # Hints that quote rules text, each with its equivalent in JSON.
 _AS_DATA = {
     'date("YYYY-MM-DD")': '{"date": "YYYY-MM-DD"}',
+    'timestamp("2026-05-04T10:00:00Z")': '{"timestamp": "2026-05-04T10:00:00Z"}',
+    'time("17:30")': '{"time": "17:30"}',
     "such as age > 18": 'such as {"op": ">", "args": [{"name": "age"}, 18]}',
     'in place of the type, as in "car" | "home"': 'under "values", in place of "type"',
     'decide NAME by first { rule r: if x > 1 then "yes"  otherwise: "no" }': (
@@ -108,7 +110,7 @@ def _parse(text: str, form: Form) -> tuple[Item, Span | None]:
 
 def _find_too_deep(document: Source, file: tree.File, marks: Marks) -> None:
     """Raise a too-deep error at its place in the document. Printed text has no other errors."""
-    for node in file.definitions():
+    for node in (*file.functions(), *file.definitions()):
         for expr in tree.expressions_of(node):
             try:
                 parse(Source(f"let x = {print_expression(expr)}"))

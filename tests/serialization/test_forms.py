@@ -1,11 +1,13 @@
 """A ruleset as JSON or YAML: nothing is lost, and wrong data is refused with its place."""
 
 import json
+import pickle
 import re
 import subprocess
 import sys
 from copy import deepcopy
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from random import Random
 
@@ -102,6 +104,37 @@ def test_what_a_release_stored_still_opens(path):
     VALIDATOR.validate(yaml.safe_load(path.read_text("utf-8")))
 
 
+def test_comments_come_back_from_every_place_in_the_newer_constructs():
+    words = re.findall(
+        r'#.*|"(?:\\.|[^"\\])*"|[\w.]+|[<>!]=|\S',
+        (SAMPLES / "v1" / "cart.rules").read_text("utf-8"),
+    )
+    words = [word for word in words if word[0] != "#"]
+    for first, before in product(range(7), (" ", "\n")):
+        noted = (
+            f"{word}{before}# {at}\n" if at % 7 == first else word for at, word in enumerate(words)
+        )
+        text = formatted(" ".join(noted))
+        assert re.findall(r"# (\d+)", text) == [*map(str, range(first, len(words), 7))]
+        assert formatted(text) == text
+        assert str(ruleforge.loads(ruleforge.export(ruleforge.loads(text), "json"))) == text
+
+
+def test_the_stored_pickle_of_a_cart_still_opens():
+    rules = pickle.loads((SAMPLES / "v1" / "cart.pickle").read_bytes())
+    assert rules == ruleforge.load(SAMPLES / "v1" / "cart.rules")
+    assert rules.decide({"items": [{"price": 10, "qty": 2}]}, "total").value == 23.8
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_an_export_holds_the_included_files(form, tmp_path):
+    (tmp_path / "tax.rules").write_text("ruleforge 1\nfunction vat(net) = net * 0.2  # Flat.\n")
+    (tmp_path / "a.rules").write_text('include "tax.rules"  # Shared.\ndecide d = vat(x)\n')
+    again = ruleforge.loads(ruleforge.export(ruleforge.load(tmp_path / "a.rules"), form))
+    assert again.decide({"x": 10}).value == 2
+    assert re.findall("# (Flat|Shared)", str(again)) == ["Flat", "Shared"]
+
+
 def test_the_schema_is_valid():
     Draft202012Validator.check_schema(SCHEMA)
 
@@ -158,6 +191,24 @@ declarations:
 """
 
 
+def with_part(declaration):
+    return as_json("true").replace('{"decide": "d"', declaration + ',\n{"decide": "d"')
+
+
+def with_input(keys):
+    return with_part(f'{{"inputs": [{{"name": "xs", {keys}}}]}}')
+
+
+def with_given(value):
+    given = f'"given": [{{"name": "age", "value": {value}}}]'
+    return with_part(f'{{"test": "t", {given}, "expect": [{{"name": "d", "value": 1}}]}}')
+
+
+def loop(each, mark=""):
+    inner = f'{{"each": {each}, "for": {mark}"i", "in": [true]}}'
+    return f'{{"op": "any", "args": [{inner}]}}'
+
+
 def nested(depth):
     return '{"op": "not", "args": [' * depth + "true" + "]}" * depth
 
@@ -172,12 +223,33 @@ MISTAKES = [
     (as_json('{"op": ^"==", "args": [1, 1]}'), 'unknown operator "=="'),
     (as_json('{"op": ^"and", "args": [true]}'), "at least 2 arguments, not 1"),
     (as_json('{"op": ^"in", "args": [1, 1]}'), "is a list, or names one"),
-    (as_json('{"op": "in", "args": [1, [^[1]]]}'), "expected text, a number"),
     (as_json('{"ops": ^["<", ">"], "args": [1, 2, 3]}'), "cannot be chained"),
     (as_json('{"ops": ^["+", "-"], "args": [1, 2]}'), "take 3 arguments, not 2"),
     (as_json('^{"var": "age"}'), 'expected an expression.*has "var"'),
     (as_json('{"date": ^"2026-02-30"}'), "not a day of the calendar"),
-    (as_json("^null"), "found null.*is missing"),
+    (as_json('{"op": "=", "args": [{"name": "age"}, ^null]}'), "with null.*is missing"),
+    (as_json('{"timestamp": ^"2026-05-04T25:00"}'), "not an instant"),
+    (as_json('{"op": ^"time", "args": ["17:30"]}'), '{"time": "17:30"}'),
+    (as_json('{"op": ^"vat_of", "args": [1]}'), 'goes under "call"'),
+    (as_json('^{"call": "vat", "args": [1]}'), "unknown function vat"),
+    (as_json('{"call": ^"f() or g", "args": []}'), "a function cannot be named"),
+    (as_json('{"cases": [^{"if": true}], "else": 1}'), 'a case needs "then"'),
+    (as_json('^{"cases": [{"if": true, "then": 1}]}'), 'a choice needs "else"'),
+    (as_json('{"each": 1, "for": ^"a.b", "in": []}'), "without a dot"),
+    (as_json(loop('{"name": ^"i.x"}')), "i.x|field"),
+    (as_json('{"in": [], "for": "i", "each": ' * 100 + loop("1", "^") + "}" * 100), "limit of 100"),
+    (with_part('^{"include": "a.rules"}'), "hold a whole ruleset"),
+    (with_part('{"function": "f", "parameters": [^"a.b"], "value": 1}'), "this must be a name"),
+    (with_part('{"decide": "f", ^"by": "first", "value": 1}'), "a formula has no key by"),
+    (with_input('"items": ^"text"'), "type of a list's items"),
+    (with_input('"items": {"type": ^"txt"}'), "unknown type.*mean text"),
+    (with_input('"items": {"fields": ^[]}'), "this list is empty"),
+    (with_input('"type": ^"text", "items": {}'), "takes its type from them"),
+    (with_input('"items": {' * 5 + '"items": ^{"type": "text"}' + "}" * 5), "limit of 5"),
+    (with_given('^{"fields": []}'), "only be an item of a list"),
+    (with_given('[^{"price": 1}]'), 'a record or a literal.*"fields"'),
+    (with_given("[" * 101 + "^" + "[" * 900 + "]" * 1001), "deeper than the limit"),
+    (as_yaml("1").replace("then: 1", "then:^"), "an expression is needed here"),
     (as_json("^1e999"), "too large"),
     (as_json("^NaN"), "not JSON: expected a value"),
     (as_json('^"\\ud800"'), "surrogate"),

@@ -99,9 +99,9 @@ def mod(a: float, b: float) -> float | None:
     return 0.0 if snapped is None or abs(snapped - b) <= size * ROUNDING_ERROR else snapped + 0.0
 
 
-def total(numbers: Iterable[Any]) -> float | None:
+def total(numbers: Iterable[Any], start: float = 0.0) -> float | None:
     """Return the sum from left to right, or None if a number is missing."""
-    result: float | None = 0.0
+    result: float | None = start
     for number in numbers:
         if result is None or number is None:
             return None

@@ -1,7 +1,7 @@
 """Evaluates candidate edits incrementally on all the labelled rows, without touching the text."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import pandas as pd
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask, promoted
 from ruleforge.engine.table.expressions import Chunk
-from ruleforge.engine.table.frames import Run
+from ruleforge.engine.table.frames import Decisions, Run
 from ruleforge.engine.table.replay import redecide
 from ruleforge.evaluation.rule_stats import Prices
 from ruleforge.evaluation.splits import Split
@@ -104,14 +104,11 @@ class EditEvaluator:
         run = Run(self.program, objective.frame, [name, *more])
         self.name, self.codebook, self.type = name, run.codebook, self.program.scalar_types[name]
         self.table, self.node = run.decisions[name], self.program.decisions[name]
-        self.chunk = _EditedChunk(len(objective.frame), run.codebook, run.read(slice(None)))
+        inputs, decided = run.read(slice(None)), Decisions()
+        self.chunk = _EditedChunk(len(objective.frame), run.codebook, inputs, program=self.program)
         self.lets = [step for step in run.steps if isinstance(step, tree.Let)]
         for step in (step for step in run.steps if step is not self.node):
-            self.chunk.values[step.name] = (
-                self.chunk.evaluate(step.expr)
-                if isinstance(step, tree.Let)
-                else run.decisions[step.name].decide(self.chunk).value
-            )
+            run.advance(self.chunk, step, decided)
         self.truth, _ = read_column(objective.labels, self.type, run.codebook)
         self.fired, self.rows = self.table.fired(self.chunk), np.arange(len(self.truth))
         self.values, self.branches = redecide(self.chunk, self.table, self.fired, self.rows)
@@ -158,7 +155,7 @@ class EditEvaluator:
     def attempt(self, overrides: Overrides, owners: Sequence[int | str]) -> CandidateEdit:
         """Evaluate an edit. `owners` are the rules' numbers and lets' names that hold its nodes."""
         old, overrides = self.chunk, {**self.chunk.overrides, **overrides}
-        chunk = _EditedChunk(old.size, old.codebook, old.values.copy(), overrides)
+        chunk = replace(old, values=old.values.copy(), overrides=overrides)
         stale = {owner for owner in owners if isinstance(owner, str)}
         numbers = {owner for owner in owners if isinstance(owner, int)}
         for let in self.lets if stale else ():

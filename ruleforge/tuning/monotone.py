@@ -221,7 +221,9 @@ class _Reader:
             line = np.unique([0, *np.floor(marks), *np.ceil(marks - 1), *np.floor(marks + 1)])
         else:
             line = np.unique([marks[0] - 1, *marks, *(marks[1:] + marks[:-1]) / 2, marks[-1] + 1])
-        return Chunk(len(line), codebook, {self.column.name: line.astype(float)})
+        return Chunk(
+            len(line), codebook, {self.column.name: line.astype(float)}, program=self.program
+        )
 
     def _inlined(self, expr: tree.Expr) -> tree.Expr:
         def visit(node: tree.Expr, operands: list[tree.Expr]) -> tree.Expr:

@@ -67,7 +67,7 @@ class Probe:
         # Three times the reach of the card, since its points may miss the middle of the scale.
         reach = 3 * sum(map(abs, literal_points(program.decisions[card]).values())) or 1000.0
         self.points = np.linspace(-reach, reach, _PROBES)
-        self.chunk = Chunk(_PROBES, Codebook(), {card: self.points})
+        self.chunk = Chunk(_PROBES, Codebook(), {card: self.points}, program=program)
         for step in program.steps(program.definitions):
             if isinstance(step, tree.Let) and self._can_run(step.expr):
                 self.chunk.values[step.name] = self.chunk.evaluate(step.expr)

@@ -42,6 +42,15 @@ def divide(a: Any, b: Any) -> Any:
     return _corrected(quotient, np.abs(quotient))
 
 
+def mod(a: Any, b: Any) -> Any:
+    """`a` may be long, but `b` must be below `WHOLE_FLOATS`."""
+    rest, size = np.mod(a.real, b), np.maximum(np.abs(a.real), np.abs(b))
+    exact = np.mod(rest + np.mod(a.imag, b), b) if np.iscomplexobj(a) else rest
+    snapped = _corrected(rest, size)
+    snapped = np.where(np.abs(snapped - b) <= size * ROUNDING_ERROR, 0.0, snapped)
+    return np.where((a.real == np.floor(a.real)) & (b == np.floor(b)), exact, snapped) + 0.0
+
+
 def round_half_up(x: Any, places: Any = 0.0) -> Any:
     scale = 10.0 ** float(places)
     scaled = multiply(np.abs(x), scale)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
 from itertools import count
 from typing import Any
 
@@ -18,17 +19,18 @@ from ruleforge.engine.fields import (
     descend,
     is_missing,
 )
+from ruleforge.engine.table import arrow
 from ruleforge.engine.table.encoding import (
-    FIRST_DAY,
-    LAST_DAY,
     Codebook,
     Floats,
     Indexes,
     Mask,
     Objects,
     encode_integers,
+    promoted,
 )
 from ruleforge.engine.table.float32 import widen
+from ruleforge.engine.table.time_columns import parse_instants, read_ticks, ticks_of
 from ruleforge.errors import AbsentColumnError, DataError
 from ruleforge.language.numbers import EXACT_INTEGERS
 from ruleforge.language.spelling import listing, nearest, short_name, spell_name
@@ -37,7 +39,7 @@ from ruleforge.language.types import Type
 
 # Columns of Python objects in which equal cells are alike. Elsewhere they may not be:
 # True equals 1, and one moment is two days in two time zones.
-_UNIFORM = ("string", "boolean", "integer", "floating", "mixed-integer-float", "date", "empty")
+_UNIFORM = ("string", "boolean", "integer", "floating", "mixed-integer-float", "time", "empty")
 # The rows that are searched for their distinct cells at once.
 _SLAB_ROWS = 1 << 20
 # The rows that show whether a column's cells are mostly the same few objects.
@@ -77,12 +79,9 @@ def find_columns(
 
 def _struct_field(column: pd.Series, path: str) -> pd.Series | None:
     """A field of Arrow's structs in its own type, since their dicts would widen a 32-bit float."""
-    for key in path.split("."):
-        kind: Any = getattr(column.dtype, "pyarrow_dtype", None)
-        if not hasattr(kind, "get_field_index") or kind.get_field_index(key) < 0:
-            return None
-        column = column.struct.field(key)
-    return column
+    array = arrow.arrow_of(column)
+    field = None if array is None else arrow.struct_field(array, path.split("."))
+    return None if field is None else arrow.column_of(field)
 
 
 def absent_error(
@@ -130,10 +129,15 @@ def _shares_objects(objects: Objects) -> bool:
 
 
 def _by_equality(objects: Objects) -> tuple[Indexes, list[Any]]:
-    if infer_dtype(objects, skipna=True) not in _UNIFORM:
+    kind = infer_dtype(objects, skipna=True)
+    if kind not in _UNIFORM and not (kind == "date" and _has_no_datetimes(objects)):
         return np.arange(len(objects)), objects.tolist()
     seen: defaultdict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(seen.__getitem__, objects), np.intp, len(objects)), list(seen)
+
+
+def _has_no_datetimes(objects: Objects) -> bool:
+    return not any(issubclass(kind, datetime) for kind in {*map(type, objects)})
 
 
 def read_column(column: pd.Series, kind: Type, codebook: Codebook) -> tuple[Floats, Mask]:
@@ -155,12 +159,15 @@ def reader(
     A column of 32-bit floats stays so. Text among the `marks` is missing. `listed` are the
     input's values.
     """
-    dtype = column.dtype
-    if kind is Type.NUMBER and dtype.kind in "iuf":
+    if kind is Type.NUMBER and column.dtype.kind in "iuf":
         return _number_reader(column)
-    if kind is Type.DATE and dtype.kind == "M" and not isinstance(dtype, pd.ArrowDtype):
-        moments = column.dt.tz_localize(None).to_numpy()
-        return lambda rows: _days(moments[rows])
+    if kind is Type.NUMBER and (numbers := _plain_numbers(column)) is not None:
+        return lambda rows: (numbers[rows], None)
+    if ticks := ticks_of(column, kind):
+        counts, gaps, unit = ticks
+        return lambda rows: read_ticks(counts[rows], gaps[rows], unit, kind)
+    if kind is Type.TIMESTAMP:
+        return lambda rows: _read_instants(column.iloc[rows], codebook, marks)
     places, floats, wrong = _read_cells(column, kind, codebook, marks, listed)
     faulty = wrong.any()
     return lambda rows: (floats.take(places[rows]), wrong.take(places[rows]) if faulty else None)
@@ -217,11 +224,27 @@ def _number_reader(column: pd.Series) -> Reader:
     return lambda rows: (array[rows].to_numpy(np.float64, na_value=np.nan), None)
 
 
-def _days(moments: NDArray[np.datetime64]) -> tuple[Floats, Mask]:
-    days = moments.astype("datetime64[D]")
-    floats = np.where(np.isnat(days), np.nan, days.astype(np.int64))
-    wrong = (floats < FIRST_DAY) | (floats > LAST_DAY)
-    return np.where(wrong, np.nan, floats), wrong
+def _plain_numbers(column: pd.Series) -> Floats | None:
+    """The floats of a column of Python's own numbers, unless one may be long."""
+    if column.dtype != object or not {*map(type, column.to_numpy())} <= {float, int, type(None)}:
+        return None
+    try:
+        numbers = column.to_numpy().astype(np.float64)
+    except OverflowError:
+        return None
+    return None if (np.abs(numbers) >= EXACT_INTEGERS).any() else numbers
+
+
+def _read_instants(
+    column: pd.Series, codebook: Codebook, marks: Collection[object]
+) -> tuple[Floats, Mask]:
+    """Timestamps seldom repeat, so as few as can be are read cell by cell."""
+    instants, faults = parse_instants(column), np.zeros(len(column), bool)
+    rest = np.flatnonzero(np.isnan(instants))
+    places, floats, wrong = _read_cells(column.iloc[rest], Type.TIMESTAMP, codebook, marks, ())
+    instants = promoted(instants, floats)
+    instants[rest], faults[rest] = floats[places], wrong[places]
+    return instants, faults
 
 
 def _read_cells(

@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
+from typing import Any
 
 import numpy as np
 
 from ruleforge.engine.table import bitsets
 from ruleforge.engine.table.bitsets import Bits, BitsetReducer
 from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask, promoted
-from ruleforge.engine.table.expressions import Chunk, Lists
+from ruleforge.engine.table.expressions import Chunk
+from ruleforge.engine.table.lists import Lists, as_lists, full, is_missing, scatter, take
 from ruleforge.engine.table.matching import NEVER, Matcher
 from ruleforge.engine.table.strategies import STRATEGIES, Candidates, Pick, Scoring, at_top, highest
 from ruleforge.language import tree
@@ -22,6 +24,10 @@ from ruleforge.language.gc_pause import collector_paused
 from ruleforge.language.number_flow import fixed_point_scale
 from ruleforge.language.program import Program
 from ruleforge.language.strategies import Strategy
+from ruleforge.language.types import ListType
+
+# Beyond this many computed results, sorting the rows is quicker than a search for each.
+_MOST_SEARCHED = 8
 
 
 @dataclass(frozen=True)
@@ -70,23 +76,36 @@ class Decided:
 class _ByBranch:
     """An expression for each branch: its result, or one of its extras."""
 
-    def __init__(self, exprs: Sequence[tree.Expr | None], codebook: Codebook) -> None:
+    def __init__(
+        self, exprs: Sequence[tree.Expr | None], codebook: Codebook, lists: bool = False
+    ) -> None:
         literals = [e.value if isinstance(e, tree.Literal) else None for e in [*exprs, None]]
-        self.literals = codebook.encode_all(literals)
+        self.literals, self.lists = codebook.encode_all(literals), lists
         self.computed = {i: e for i, e in enumerate(exprs) if e and not isinstance(e, tree.Literal)}
 
-    def at(self, chunk: Chunk, branches: Indexes, rows: Indexes | None = None) -> Floats:
+    def at(self, chunk: Chunk, branches: Indexes, rows: Indexes | None = None) -> Any:
         """Evaluate each branch on its row. By default there is a branch for every row."""
-        values: Floats = self.literals[branches]
-        if self.computed:
+        values, parts = self.literals[branches], []
+        for number, places in self._places(branches):
+            line = full(chunk.evaluate(self.computed[number]), chunk.size)
+            if rows is not None or len(places) < chunk.size:
+                line = take(line, places if rows is None else rows[places])
+            if self.lists:
+                parts.append((places, line))
+            else:
+                values = promoted(values, line)
+                values[places if len(places) < len(values) else slice(None)] = line
+        return as_lists(scatter(parts, len(branches)), len(branches)) if self.lists else values
+
+    def _places(self, branches: Indexes) -> Iterator[tuple[int, Indexes]]:
+        """Yield each computed branch that occurs, with where it does."""
+        if len(self.computed) <= _MOST_SEARCHED:
+            found = [(number, np.flatnonzero(branches == number)) for number in self.computed]
+        else:
             order = np.argsort(branches, kind="stable")
             numbers, starts = np.unique(branches[order], return_index=True)
-            for number, places in zip(numbers.tolist(), np.split(order, starts)[1:], strict=True):
-                if number in self.computed:
-                    line = np.broadcast_to(chunk.evaluate(self.computed[number]), chunk.size)
-                    values = promoted(values, line)
-                    values[places] = line[places if rows is None else rows[places]]
-        return values
+            found = [*zip(numbers.tolist(), np.split(order, starts)[1:], strict=True)]
+        return ((n, places) for n, places in found if len(places) and n in self.computed)
 
 
 class TableDecision:
@@ -97,10 +116,17 @@ class TableDecision:
         self.names = [tree.full_name(*pair) for pair in pairs]
         self.branches = branches = [branch for _, branch in pairs]
         self.declared = codebook.encode_all(literal.value for literal in decision.values)
-        self._results = _ByBranch([branch.result for branch in branches], codebook)
+        kind = program.types[decision.name]
+        each = kind.item if decision.strategy.collects and isinstance(kind, ListType) else kind
+        lists = isinstance(each, ListType)
+        self._results = _ByBranch([branch.result for branch in branches], codebook, lists)
         written = [{e.name: e.expr for e in b.extras} for b in branches if decision.extra_names]
         self._extras = {
-            name: _ByBranch([extras.get(name) for extras in written], codebook)
+            name: _ByBranch(
+                [extras.get(name) for extras in written],
+                codebook,
+                isinstance(program.extra_types[decision.name, name], ListType),
+            )
             for name in decision.extra_names
         }
         conditions = (b.condition if isinstance(b, tree.Rule) else None for b in branches)
@@ -166,9 +192,6 @@ class TableDecision:
         floats = len(self._blocks) + len(self.declared)
         if not self.decision.values and any(block.strategy.votes for block in self._blocks):
             floats += self._options
-        strategy = self._block.strategy
-        if strategy.collects or (strategy.aggregates and self._extras):
-            floats += len(self._block.numbers)
         return lines // 8 + 8 * floats
 
     def fired(self, chunk: Chunk) -> Mask:
@@ -195,7 +218,8 @@ class TableDecision:
         through = {place: group.branch for place, group in groups.items()}
         own = self._resolve(chunk, self._block, fired(self._block), through, room)
         branch, strategy = own.branch, self._block.strategy
-        value, confidence = self._results.at(chunk, branch), self._outer[branch]
+        value: Any = None if strategy.collects else self._results.at(chunk, branch)
+        confidence = self._outer[branch]
         if numbers := [*self._computed_confidences.computed]:
             computed = self._computed_confidences.at(chunk, branch).real
             confidence = np.where(np.isin(branch, numbers), computed, confidence)
@@ -209,11 +233,10 @@ class TableDecision:
                     np.copyto(line, picked, where=own.any_fired)
             conflict = conflict if pick.conflict is None else pick.conflict
         blocks = [*groups.values(), own]
-        if not strategy.collects:
-            return Decided(branch, value, confidence, conflict, blocks)
-        items, present = _listed(self._results, chunk, own)
-        lists = Lists(items, present, np.any(present & np.isnan(items), axis=0))
-        return Decided(branch, lists, confidence, conflict, blocks)
+        if strategy.collects:
+            listed = _listed(self._results, chunk, own)
+            value = Lists(listed.lengths, listed.count(is_missing(listed.items)) > 0, listed.items)
+        return Decided(branch, value, confidence, conflict, blocks)
 
     def _resolve(
         self, chunk: Chunk, block: _Block, fired: Bits, through: dict[int, Indexes], room: float
@@ -248,9 +271,10 @@ class TableDecision:
 
     def extra(self, chunk: Chunk, decided: Decided, name: str) -> Floats | Lists:
         extra = self._extras[name]
-        if not self._block.strategy.aggregates:
-            return extra.at(chunk, decided.branch)
-        return Lists(*_listed(extra, chunk, decided.blocks[-1]), np.zeros(chunk.size, bool))
+        if self._block.strategy.aggregates:
+            return _listed(extra, chunk, decided.blocks[-1])
+        value: Floats | Lists = extra.at(chunk, decided.branch)
+        return value
 
     def probabilities(self, decided: Decided) -> Floats:
         """Return a matrix with a line of probabilities for each declared value."""
@@ -274,7 +298,7 @@ class TableDecision:
 
         A branch applies to the rows that it decides within its own block. Where the strategy
         counts every rule that fires, it applies to all of those. Under `sum` only the total
-        can be right or wrong, so that is its result.
+        can be right or wrong, so that is its result. A list equals no label, and is given as NaN.
         """
         for resolved in (decided.blocks[-1], *decided.blocks[:-1]):
             block, deciding, c = resolved.block, resolved.branch, resolved.candidates
@@ -293,19 +317,19 @@ class TableDecision:
             for branches, rows in parts:
                 if self._block.strategy.adds and not isinstance(decided.value, Lists):
                     yield branches, rows, decided.value[rows]
+                elif self._results.lists:
+                    yield branches, rows, np.full(len(rows), np.nan)
                 else:
                     yield branches, rows, self._results.at(chunk, branches, rows)
 
 
-def _listed(exprs: _ByBranch, chunk: Chunk, resolved: _Resolved) -> tuple[Floats, Mask]:
-    """Return matrices of values and of presence, with a line per member and for `otherwise`."""
-    c, shape = resolved.candidates, (len(resolved.block.numbers), chunk.size)
+def _listed(exprs: _ByBranch, chunk: Chunk, resolved: _Resolved) -> Lists:
+    """Return for each row the values of its candidates in file order, or that of `otherwise`."""
+    c = resolved.candidates
     assert c is not None
     assert resolved.any_fired is not None
-    items, present = np.zeros(shape), np.zeros(shape, bool)
-    defaults = np.where(resolved.any_fired, -1, resolved.branch)
-    fired, otherwise = exprs.at(chunk, c.branches, c.rows), exprs.at(chunk, defaults)
-    items = promoted(promoted(items, fired), otherwise)
-    items[c.members, c.rows], present[c.members, c.rows] = fired, True
-    items[-1], present[-1] = otherwise, defaults >= 0
-    return items, present
+    defaults = np.flatnonzero(~resolved.any_fired & (resolved.branch >= 0))
+    rows = np.concatenate([c.rows, defaults])
+    values = exprs.at(chunk, np.concatenate([c.branches, resolved.branch[defaults]]), rows)
+    items = take(values, np.argsort(rows, kind="stable"))
+    return Lists(np.bincount(rows, minlength=chunk.size), np.zeros(chunk.size, bool), items)

@@ -1,11 +1,12 @@
 """Encodes the language's values as floats for arrays, and decodes them."""
 
 from collections.abc import Iterable
-from datetime import date
+from datetime import UTC, date, datetime, time, timedelta
 from threading import Lock
 from typing import Any, TypeAlias, assert_never
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ruleforge.engine.outcome import plain
@@ -18,7 +19,10 @@ Mask: TypeAlias = NDArray[np.bool_]
 Indexes: TypeAlias = NDArray[np.intp]
 Objects: TypeAlias = NDArray[np.object_]
 
-_EPOCH = date(1970, 1, 1).toordinal()
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = EPOCH.toordinal()
+_MICROSECOND = timedelta(microseconds=1)
+DAY = timedelta(days=1) // _MICROSECOND
 FIRST_DAY, LAST_DAY = date.min.toordinal() - _EPOCH, date.max.toordinal() - _EPOCH
 
 
@@ -40,9 +44,10 @@ class Codebook:
                         self.texts.append(value)
                         self._codes[value] = len(self.texts) - 1
             return float(self._codes[value])
-        if type(value) is int and is_long(value):
-            return complex(value, value - int(float(value)))
-        return float(value.toordinal() - _EPOCH if isinstance(value, date) else value)
+        number = as_number(value)
+        if type(number) is int and is_long(number):
+            return complex(number, number - int(float(number)) or -0.0)
+        return float(number)
 
     def encode_all(self, values: Iterable[Value]) -> Floats:
         return np.array([self.encode(value) for value in values])
@@ -66,11 +71,24 @@ class Codebook:
             case Type.BOOL:
                 known = known.astype(bool)
             case Type.DATE:
-                known = to_days(known)
+                known = known.astype(np.int64).astype("datetime64[D]")
+            case Type.TIMESTAMP:
+                known = to_instants(known).to_pydatetime()
+            case Type.TIME:
+                known = to_instants(known).time
             case _:
                 assert_never(kind)
         objects[present] = known.astype(object)
         return objects
+
+
+def as_number(value: float | date | time) -> float:
+    """Return the number that stands for any value but text."""
+    if isinstance(value, time):
+        value = datetime.combine(EPOCH, value, UTC)
+    if isinstance(value, datetime):
+        return (value - EPOCH) // _MICROSECOND
+    return value.toordinal() - _EPOCH if isinstance(value, date) else value
 
 
 def _exact(number: complex) -> Any:
@@ -84,8 +102,27 @@ def encode_integers(integers: NDArray[Any]) -> Floats:
     low = (integers & integers.dtype.type(0x7FF)).astype(np.float64)
     high = (integers >> integers.dtype.type(11)).astype(np.float64) * 0x800
     pairs: NDArray[Any] = (high + low).astype(np.complex128)
-    pairs.imag = low - (pairs.real - high)
+    pairs.imag = -(pairs.real - high - low)
     return pairs
+
+
+def encode_instants(microseconds: Any, missing: Any) -> Floats:
+    if ((np.abs(microseconds) >= EXACT_INTEGERS) & ~missing).any():
+        microseconds = encode_integers(np.ravel(microseconds)).reshape(np.shape(microseconds))
+    return np.where(missing, np.nan, microseconds)
+
+
+def to_microseconds(floats: Any) -> Any:
+    """Return whole numbers of up to 63 bits as integers, with 0 for a missing one."""
+    known = np.where(np.isnan(floats), 0, floats)
+    counts = known.real.astype(np.int64)
+    return counts + known.imag.astype(np.int64) if np.iscomplexobj(known) else counts
+
+
+def to_instants(floats: Floats) -> pd.DatetimeIndex:
+    moments = to_microseconds(floats).view("M8[us]")
+    moments[np.isnan(floats)] = np.datetime64("NaT", "us")
+    return pd.DatetimeIndex(moments, tz=UTC)
 
 
 def promoted(array: Floats, values: Any) -> Floats:
@@ -96,7 +133,3 @@ def promoted(array: Floats, values: Any) -> Floats:
 def is_whole(numbers: Floats) -> Mask:
     whole: Mask = (numbers == np.floor(numbers)) & (np.abs(numbers) < EXACT_INTEGERS)
     return whole
-
-
-def to_days(floats: Floats) -> NDArray[np.datetime64]:
-    return np.nan_to_num(floats).astype(np.int64).astype("datetime64[D]")

@@ -1,71 +1,24 @@
 """Evaluates expressions on a chunk of rows. A literal stays a scalar, which NumPy broadcasts."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field, replace
+from functools import cache, partial, reduce
+from math import inf
 from typing import Any, assert_never
 
 import numpy as np
-import pandas as pd
 
-from ruleforge.engine.table import arithmetic
-from ruleforge.engine.table.encoding import Codebook, Floats, Mask, to_days
+from ruleforge.engine.table import aggregates, arithmetic, functions, lists
+from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask
 from ruleforge.engine.table.float32 import widen
+from ruleforge.engine.table.lists import Lists, Taken, TooManyItems, as_lists, is_missing, unless
 from ruleforge.language import builtins, tree
 from ruleforge.language.builtins import COMPARISONS
+from ruleforge.language.program import Program
 
-
-@dataclass(frozen=True)
-class Lists:
-    """A list in each row: those `items` (a row of the matrix each) that are `present`."""
-
-    items: Floats
-    present: Mask
-    missing: Mask
-
-
-def _calendar(part: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda days: np.where(np.isnan(days), np.nan, part(to_days(days)).astype(np.int64))
-
-
-def _by_scalar(function: str) -> Callable[[Any], Any]:
-    """Run the scalar code on each distinct number, where NumPy's own may differ in the last bit."""
-
-    def on_numbers(numbers: Any) -> Any:
-        where, distinct = pd.factorize(np.ravel(numbers))
-        results = map(builtins.FUNCTIONS[function].scalar, distinct.tolist())
-        return np.array([*results, None], float)[where].reshape(np.shape(numbers))
-
-    return on_numbers
-
-
-def _coalesce(*operands: Any) -> Any:
-    return reduce(lambda a, b: np.where(np.isnan(a), b, a), operands)
-
-
-def _length(listed: tree.ListOf | Lists) -> Any:
-    if isinstance(listed, tree.ListOf):
-        return np.float64(len(listed.items))
-    return _unless(listed.missing, listed.present.sum(axis=0))
-
-
-# A function of texts needs no entry: its scalar code runs once for each distinct argument.
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "abs": np.abs,
-    "floor": np.floor,
-    "ceil": np.ceil,
-    "round": arithmetic.round_half_up,
-    "exp": _by_scalar("exp"),
-    "ln": _by_scalar("ln"),
-    "min": lambda *operands: reduce(np.minimum, operands),
-    "max": lambda *operands: reduce(np.maximum, operands),
-    "coalesce": _coalesce,
-    "year": _calendar(lambda days: days.astype("M8[Y]").astype(np.int64) + 1970),
-    "month": _calendar(lambda days: days.astype("M8[M]").astype(np.int64) % 12 + 1),
-    "day": _calendar(lambda days: (days - days.astype("M8[M]")).astype(np.int64) + 1),
-    "weekday": lambda days: (days + 3) % 7 + 1,  # Day 0 was a Thursday.
-}
-LIST_FUNCTIONS: dict[str, Callable[..., Any]] = {"length": _length}
+# The items that a loop's body takes at once, so that its arrays stay in the processor's cache.
+_LOOP_ITEMS = 1 << 16
+# The most items that an expression may spread out or make, before fewer rows are tried.
+ITEM_ROOM = 1 << 21
 
 
 class Values(dict[str, Any]):
@@ -89,8 +42,12 @@ class Values(dict[str, Any]):
 class Chunk:
     size: int
     codebook: Codebook
-    # The inputs, and the lets and decisions that have been evaluated.
-    values: dict[str, Any]
+    # The inputs, and the steps that have been evaluated. Within a loop the rows are its items,
+    # and each variable is under its 1-tuple.
+    values: dict[Any, Any]
+    program: Program = field(kw_only=True)
+    # Beyond this many items, `TooManyItems` is raised unless there is just one row.
+    room: float = field(default=inf, kw_only=True)
 
     def evaluate(self, expr: tree.Expr) -> Any:
         return tree.fold(expr, self._visit)
@@ -118,7 +75,7 @@ class Chunk:
             case tree.Name():
                 return self.values[node.name]
             case tree.ListOf():
-                return node
+                return Lists.of_literals(self.codebook.encode_all(node.values), self.size)
             case tree.And():
                 return reduce(_both, operands)
             case tree.Or():
@@ -126,15 +83,15 @@ class Chunk:
             case tree.Not():
                 return 1 - operands[0]
             case tree.IsMissing():
-                return (np.isnan(operands[0]) != node.negated).astype(np.float64)
+                return (is_missing(operands[0]) != node.negated).astype(np.float64)
             case tree.Compare():
                 pairs = zip(node.operators, operands, operands[1:], strict=False)
                 tests = (
-                    _unless(np.isnan(a) | np.isnan(b), COMPARISONS[o](a, b)) for o, a, b in pairs
+                    unless(np.isnan(a) | np.isnan(b), COMPARISONS[o](a, b)) for o, a, b in pairs
                 )
                 return reduce(_both, tests)
             case tree.In():
-                inside = self._member(*operands)
+                inside = self._is_among(operands[0], as_lists(operands[1], self.size))
                 return 1 - inside if node.negated else inside
             case tree.Negate():
                 return -operands[0].real
@@ -144,44 +101,93 @@ class Chunk:
                     result = arithmetic.OPERATORS[operator](result, operand.real)
                 return result
             case tree.Call():
-                return self._call(node.function, operands)
+                return self._call(node, operands)
+            case tree.Missing():
+                return np.float64(np.nan)
+            case tree.Variable():
+                item = self.values[node.name,]
+                return lists.member(item, node.member) if node.member else item
+            case tree.ListExpr():
+                return self._list(operands)
+            case tree.Conditional():
+                conditions = [truth == 1 for truth in operands[:-1:2]]
+                return lists.choose(conditions, [*operands[1::2], operands[-1]], self.size)
+            case tree.Comprehension():
+                return self._loop(node, self._packed(as_lists(operands[0], self.size)))
+            case tree.Expansion():
+                return operands[0]
             case _:
                 assert_never(node)
 
-    def _member(self, value: Any, among: tree.ListOf | Lists) -> Any:
-        if isinstance(among, tree.ListOf):
-            return _unless(np.isnan(value), np.isin(value, self.codebook.encode_all(among.values)))
-        inside = (among.present & (among.items == value)).any(axis=0)
-        return _unless(np.isnan(value) | among.missing, inside)
+    def _reserve(self, items: int) -> None:
+        if items > self.room and self.size > 1:
+            raise TooManyItems
 
-    def _call(self, function: str, operands: list[Any]) -> Any:
-        builtin = builtins.FUNCTIONS[function]
-        if any(isinstance(operand, tree.ListOf | Lists) for operand in operands):
-            return LIST_FUNCTIONS[function](*operands)
-        if builtin.on_texts and not builtin.takes_missing:
-            return self._on_texts(builtin.scalar, operands)
-        if builtin.calculates:
-            operands = [operand.real for operand in operands]
-        return FUNCTIONS[function](*operands)
+    def _packed(self, listed: Lists) -> Lists:
+        if listed.starts is not None:
+            self._reserve(listed.total)
+        return listed.packed()
 
-    def _on_texts(self, function: Callable[..., Any], operands: list[Any]) -> Floats:
-        texts = self.codebook.texts
-        codes = np.stack([np.broadcast_to(operand, self.size) for operand in operands])
-        present = ~np.isnan(codes).any(axis=0)
-        shape = (len(texts) or 1,) * len(operands)
-        keys = np.ravel_multi_index(tuple(codes.compress(present, axis=1).astype(np.intp)), shape)
-        where, distinct = pd.factorize(keys)
-        lines = np.array(np.unravel_index(distinct, shape)).tolist()
-        answers = list(map(function, *(map(texts.__getitem__, line) for line in lines)))
-        are_texts = bool(answers) and isinstance(answers[0], str)
-        floats = self.codebook.encode_all(answers) if are_texts else np.array(answers, float)
-        result = np.full(self.size, np.nan)
-        result[present] = floats[where]
-        return result
+    def _is_among(self, value: Any, among: Lists) -> Any:
+        if among.constant:
+            return unless(np.isnan(value), np.isin(value, among.items))
+        return unless(among.missing, aggregates.is_among(value, self._packed(among)))
 
+    def _call(self, node: tree.Call, operands: list[Any]) -> Any:
+        name, first = node.function, operands[0]
+        if name == "coalesce":
+            return lists.choose([~is_missing(each) for each in operands[:-1]], operands, self.size)
+        if len(operands) == 1 and builtins.FUNCTIONS[name].on_lists:
+            if isinstance(first, Lists):
+                listed = first if name == "length" else self._packed(first)
+                return unless(first.missing, aggregates.LIST_FUNCTIONS[name](listed))
+            if name != "length":
+                return first  # The list is missing on every row.
+        kind = partial(self.program.type_of, node.operands[0])
+        return functions.call(name, operands, kind, self.codebook, self.size)
 
-def _unless(missing: Any, values: Any) -> Any:
-    return np.where(missing, np.nan, values)
+    def _list(self, operands: list[Any]) -> Lists:
+        size, length = self.size, len(operands)
+        self._reserve(size * length)
+        items = lists.join([np.empty(0), *(lists.full(operand, size) for operand in operands)])
+        by_row = np.arange(size * length).reshape(length, size).T.ravel()
+        return Lists(np.full(size, length), np.zeros(size, bool), lists.take(items, by_row))
+
+    def _loop(self, node: tree.Comprehension, source: Lists) -> Lists:
+        """Evaluate the body on slices of the items, which shrink until its own lists fit."""
+        results, kept, start, step, held = [], [], 0, _LOOP_ITEMS, 0
+        while start < source.total:
+            part = slice(start, min(start + step, source.total))
+            try:
+                result, places = self._body(node, source, part)
+            except TooManyItems:
+                step = (part.stop - start) // 2
+                continue
+            results.append(result)
+            kept.append(places)
+            if isinstance(result, Lists):
+                self._reserve(held := held + lists.footprint(result))
+            start = part.stop
+        items = lists.join(results or [np.empty(0)])
+        if node.condition is None or not kept:
+            return source.holding(items)
+        lengths = np.bincount(source.owners[np.concatenate(kept)], minlength=self.size)
+        return Lists(lengths, source.missing, items)
+
+    def _body(self, node: tree.Comprehension, source: Lists, part: slice) -> tuple[Any, Any]:
+        """Return the results for a slice of the items, and the places of those that are kept."""
+
+        def scope(places: Indexes | slice, size: int) -> Chunk:
+            values = Taken(self.values, cache(lambda: source.owners[places]))
+            values[node.variable,] = lists.take(source.items, places)
+            return replace(self, size=size, values=values, room=ITEM_ROOM)
+
+        places: Any = part
+        inner = scope(part, part.stop - part.start)
+        if node.condition is not None:
+            places = np.flatnonzero(inner.holds(node.condition)) + part.start
+            inner = scope(places, len(places))
+        return lists.full(inner.evaluate(node.result), inner.size), places
 
 
 def _both(a: Any, b: Any) -> Any:

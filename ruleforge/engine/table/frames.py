@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
 from math import inf
 from typing import Any, TypeVar
 
@@ -13,24 +14,20 @@ import pandas as pd
 from ruleforge.engine import reference, threads
 from ruleforge.engine.inputs import InputReader
 from ruleforge.engine.outcome import plain
+from ruleforge.engine.table import arrow, lists
 from ruleforge.engine.table.bitsets import TooManyMatches
-from ruleforge.engine.table.columns import (
-    Reader,
-    among_floats,
-    find_columns,
-    presence_reader,
-    reader,
-)
+from ruleforge.engine.table.columns import find_columns
 from ruleforge.engine.table.decisions import Decided, TableDecision
-from ruleforge.engine.table.encoding import Codebook, Indexes, Objects, is_whole
-from ruleforge.engine.table.expressions import Chunk, Lists, Values
-from ruleforge.engine.table.float32 import widen
+from ruleforge.engine.table.encoding import Codebook, Indexes, Objects, is_whole, to_instants
+from ruleforge.engine.table.expressions import ITEM_ROOM, Chunk, Values
+from ruleforge.engine.table.inputs import input_column
+from ruleforge.engine.table.lists import Lists, TooManyItems
 from ruleforge.errors import RecordError, UsageError
 from ruleforge.language import tree
 from ruleforge.language.numbers import is_long
-from ruleforge.language.program import Program
+from ruleforge.language.program import Program, Step
 from ruleforge.language.spelling import spell_name
-from ruleforge.language.types import Type, is_number, type_of
+from ruleforge.language.types import Type, ValueType, is_number
 
 # A chunk's columns stay in the processor's cache, and its matrices within a fixed size.
 _CHUNK_ROWS = 1 << 16
@@ -53,7 +50,7 @@ def apply(run: "Run", record_errors: bool) -> pd.DataFrame:
         kept = []
         for name in targets:
             decided = decisions[name]
-            kept += [run.keep(decided.value, program.scalar_types[name])]
+            kept += [run.keep(decided.value, program.types[name])]
             kept += [decided.branch, decided.confidence]
             for extra in program.decisions[name].extra_names:
                 output = run.decisions[name].extra(chunk, decided, extra)
@@ -145,16 +142,11 @@ class Run:
         # The rows that the record path would refuse, as far as they are known.
         self.bad = np.zeros(len(frame), bool)
         self.cells = find_columns(frame, [field.name for field in fields], program.field_names)
-        self._readers = self.spread(self._reader, fields)
-        for name in self._inputs.rounded.keys() & self.cells.keys():
-            self.bad |= among_floats(self.cells[name], self._inputs.rounded[name])
 
-    def _reader(self, field: tree.Input) -> Reader:
-        program, name = self.program, field.name
-        if name in program.untyped:
-            return presence_reader(self.cells[name], self.codebook)
-        kind, marks = program.scalar_types[name], program.missing_marks.get(name, ())
-        return reader(self.cells[name], kind, self.codebook, marks, field.values)
+        def column(field: tree.Input) -> Any:
+            return input_column(field, self.cells[field.name], self._inputs, self.codebook)
+
+        self._columns = self.spread(column, fields)
 
     def spread(self, function: Callable[[Any], Result], items: Iterable[Any]) -> list[Result]:
         if not self._threaded:
@@ -164,24 +156,10 @@ class Run:
     def read(self, rows: slice) -> dict[str, Any]:
         """Return the inputs for a slice of rows, and mark the rows that are invalid."""
         inputs, bad = Values(), self.bad[rows]
-        for field, read in zip(self._fields, self._readers, strict=True):
-            name, (values, wrong) = field.name, read(rows)
-            marks = self.program.missing_marks.get(name, ())
-            if values.itemsize < 8 and (marks or field.has("closed")):
-                values = widen(values)
-            if marks:
-                own = (mark for mark in marks if type_of(mark) is self.program.scalar_types[name])
-                values = np.where(np.isin(values, self.codebook.encode_all(own)), np.nan, values)
-            (inputs.narrow if values.itemsize < 8 else inputs)[name] = values
-            if np.iscomplexobj(values) and name in self._inputs.calculated:
-                bad |= values.imag != 0
-            if wrong is not None:
-                bad |= wrong
-            if field.has("required"):
-                bad |= np.isnan(values)
-            if field.has("closed"):
-                listed = self.codebook.encode_all(literal.value for literal in field.values)
-                bad |= ~np.isnan(values) & ~np.isin(values, listed)
+        for field, read in zip(self._fields, self._columns, strict=True):
+            value = read(rows, bad)
+            is_narrow = isinstance(value, np.ndarray) and value.itemsize < 8
+            (inputs.narrow if is_narrow else inputs)[field.name] = value
         return inputs
 
     def map(
@@ -203,7 +181,7 @@ class Run:
                 middle = (rows.start + rows.stop) // 2
                 if rows.stop - rows.start <= size:
                     room = _CHUNK_FIRINGS if middle > rows.start else inf
-                    with suppress(TooManyMatches), np.errstate(all="ignore"):
+                    with suppress(TooManyMatches, TooManyItems), np.errstate(all="ignore"):
                         results.append(function(rows, *self._decide(rows, stop_at_error, room)))
                         continue
                     size = rows.stop - middle  # The other chunks are likely to be as crowded.
@@ -215,10 +193,17 @@ class Run:
     def chunks(self, stop_at_error: bool) -> Iterator[tuple[Chunk, Decisions]]:
         """Yield decided chunks, small enough to hold a matrix with a line for every branch."""
         height = sum(len(d.names) + len(d.declared) for d in self.decisions.values())
-        for rows in self._slices(dense_rows(len(self.steps) + height)):
-            with np.errstate(all="ignore"):
-                decided = self._decide(rows, stop_at_error, inf)
-            yield decided
+        pending = self._slices(dense_rows(len(self.steps) + height))[::-1]
+        while pending:
+            rows = pending.pop()
+            try:
+                with np.errstate(all="ignore"):
+                    chunk, decided = self._decide(rows, stop_at_error, inf)
+            except TooManyItems:
+                middle = (rows.start + rows.stop) // 2
+                pending += [slice(middle, rows.stop), slice(rows.start, middle)]
+            else:
+                yield replace(chunk, room=inf), decided
 
     def _slices(self, most: int) -> list[slice]:
         """Split the rows evenly. An empty frame gets one empty chunk, which gives its columns."""
@@ -228,39 +213,41 @@ class Run:
 
     def _decide(self, rows: slice, stop_at_error: bool, room: float) -> tuple[Chunk, Decisions]:
         bad = self.bad[rows]
-        chunk, decided = Chunk(len(bad), self.codebook, self.read(rows)), {}
+        values, decided = self.read(rows), Decisions()
+        chunk = Chunk(len(bad), self.codebook, values, program=self.program, room=ITEM_ROOM)
         for step in self.steps:
+            self.advance(chunk, step, decided, room)
             if isinstance(step, tree.Decision):
-                decided[step.name] = self.decisions[step.name].decide(chunk, room)
-                chunk.values[step.name] = decided[step.name].value
                 bad |= decided[step.name].conflict
-            else:
-                chunk.values[step.name] = chunk.evaluate(step.expr)
-                if step.has("required") and not isinstance(step.expr, tree.ListOf):
-                    bad |= np.isnan(chunk.values[step.name])
+            elif step.has("required"):
+                bad |= lists.is_missing(values[step.name])
         if stop_at_error and bad.any():
             raise self.error(rows.start + int(bad.argmax()))
         return chunk, decided
 
+    def advance(self, chunk: Chunk, step: Step, decided: Decisions, room: float = inf) -> None:
+        """Add a step's value to the chunk, and a decision to those that are `decided`."""
+        if isinstance(step, tree.Decision):
+            decided[step.name] = self.decisions[step.name].decide(chunk, room)
+            chunk.values[step.name] = decided[step.name].value
+        elif isinstance(step, tree.Projection):
+            decision = self.decisions[step.decision]
+            chunk.values[step.name] = decision.extra(chunk, decided[step.decision], step.extra)
+        else:
+            chunk.values[step.name] = chunk.evaluate(step.expr)
+
     def error(self, row: int) -> RecordError:
         """Return the error that the reference interpreter raises for a bad row."""
-        record = {name: column.iloc[row] for name, column in self.cells.items()}
+        record = {name: _cell(column, row) for name, column in self.cells.items()}
         try:
             reference.run(self.program, record, self.targets)
         except RecordError as error:
             return type(error)(error.message, self.frame.index[row], error.field)
         raise AssertionError(f"the table path refused a good record: {record}")
 
-    def keep(self, output: Any, kind: Type) -> Any:
-        """Return a chunk's output in a form to store. List matrices are large, so become lists."""
-        if not isinstance(output, Lists):
-            return output
-        items = self.codebook.decode(output.items.T[output.present.T], kind).tolist()
-        ends = np.cumsum(output.present.sum(axis=0)).tolist()
-        slices = map(slice, [0, *ends], ends)
-        lists: Objects = np.fromiter(map(items.__getitem__, slices), object, len(ends))
-        lists[output.missing] = None
-        return lists
+    def keep(self, output: Any, kind: ValueType) -> Any:
+        """Return a chunk's output in a form to store, in which lists are those of Python."""
+        return lists.decode(output, kind, self.codebook) if isinstance(output, Lists) else output
 
     def column(self, name: str, suffix: str, parts: Sequence[Any]) -> pd.Series:
         values = np.concatenate(parts)
@@ -275,6 +262,9 @@ class Run:
             return pd.Series(values, copy=False)
         program = self.program
         kind = program.extra_types[name, suffix[1:]] if suffix else program.scalar_types[name]
+        assert isinstance(kind, Type)
+        if kind is Type.TIMESTAMP:
+            return pd.Series(to_instants(values))
         if kind is Type.TEXT:
             return _texts(self.codebook.texts, np.fmax(values, -1, out=values).astype(np.intp))
         if kind is Type.NUMBER and np.iscomplexobj(values):
@@ -284,6 +274,11 @@ class Run:
         if kind is Type.BOOL and not np.isnan(values).any():
             return pd.Series(values == 1)
         return pd.Series(self.codebook.decode(values, kind), dtype=object)
+
+
+def _cell(column: pd.Series, row: int) -> Any:
+    array = arrow.arrow_of(column)
+    return column.iloc[row] if array is None else arrow.cells_of(array.slice(row, 1))[0]
 
 
 def _long_numbers(numbers: Objects) -> pd.Series:

@@ -14,12 +14,12 @@ import numpy as np
 from ruleforge.engine.predicates import Predicate, predicates_of
 from ruleforge.engine.table import bitsets
 from ruleforge.engine.table.bitsets import Bits, BitsetReducer
-from ruleforge.engine.table.encoding import Codebook
+from ruleforge.engine.table.encoding import Codebook, as_number
 from ruleforge.engine.table.expressions import Chunk, Values
 from ruleforge.engine.table.float32 import narrow_literals
+from ruleforge.engine.table.lists import Lists, unless
 from ruleforge.language import tree
 from ruleforge.language.numbers import just_below
-from ruleforge.language.types import is_number
 
 # A longer list is quicker to search than to compare with item by item.
 _MOST_LISTED = 64
@@ -64,8 +64,8 @@ class Matcher:
         for name, compare, literals, numbers in self._comparisons:
             if name in narrow:
                 column, literals = narrow[name], narrow_literals(literals, compare)
-            else:
-                column = chunk.values[name]
+            elif isinstance(column := chunk.values[name], Lists):
+                column = unless(column.missing, 0.0)  # It can only be tested for being missing.
             for start in range(0, len(numbers), step):
                 masks = compare(column, literals[start : start + step])
                 if masks.shape[1] != chunk.size:  # A let of literals is a scalar.
@@ -100,7 +100,7 @@ class Matcher:
         elif operator in ("<=", ">"):
             lines = [self._line(name, np.less_equal, self._encode(operand))]
         elif operator in ("<", ">="):
-            below = just_below(operand if is_number(operand) else self._encode(operand))
+            below = just_below(as_number(operand))
             lines = [self._line(name, np.less_equal, self._encode(below))]
         else:
             lines = [_ALL] if operator == "missing" else []

@@ -1,14 +1,15 @@
 """Decides rows again as if other rules had fired, without evaluating the conditions again."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from math import inf
 
 import numpy as np
 
 from ruleforge.engine.table.decisions import TableDecision
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask, promoted
-from ruleforge.engine.table.expressions import Chunk, Lists
+from ruleforge.engine.table.expressions import Chunk
 from ruleforge.engine.table.frames import dense_rows
+from ruleforge.engine.table.lists import Lists, Taken
 
 
 def redecide(
@@ -28,7 +29,9 @@ def redecide(
         lines = fired.take(rows[part], axis=1)
         if silenced is not None:
             lines[silenced[part], np.arange(lines.shape[1])] = False
-        taken = Chunk(lines.shape[1], chunk.codebook, _Taken(chunk.values, rows[part]))
+        taken = replace(
+            chunk, size=lines.shape[1], values=Taken(chunk.values, rows[part].view), room=inf
+        )
         with np.errstate(all="ignore"):
             decided = decision.decide_as_if(taken, lines)
         assert not isinstance(decided.value, Lists)
@@ -36,16 +39,3 @@ def redecide(
         values[part] = np.where(decided.conflict, np.nan, decided.value)
         branches[part] = np.where(decided.conflict, -1, decided.branch)
     return values, branches
-
-
-class _Taken(dict[str, Any]):
-    """Some rows of each value, taken only if a computed result asks for it."""
-
-    def __init__(self, values: Mapping[str, Any], rows: Indexes) -> None:
-        self.whole, self.rows = values, rows
-
-    def __missing__(self, name: str) -> Any:
-        value, rows = self.whole[name], self.rows
-        if isinstance(value, Lists):
-            return Lists(value.items[:, rows], value.present[:, rows], value.missing[rows])
-        return value[rows] if isinstance(value, np.ndarray) and value.ndim else value

@@ -9,7 +9,7 @@ EXACT_INTEGERS = 2**53
 # Whole numbers from there up to this, which has 31 digits, are *long*, and are held as ints. The
 # table path holds each as the sum of two floats, which could not be exact much further.
 LONG_INTEGERS = 2**100
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def is_long(number: float) -> bool:

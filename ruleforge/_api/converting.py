@@ -107,6 +107,8 @@ def export(
 ) -> str:
     """Return the ruleset as "sql", "python", "javascript", "pmml", "json" or "yaml".
 
+    "typescript" gives the declarations of the JavaScript module.
+
     SQL selects from `table`, in the dialect "duckdb", "sqlite", "postgres" or "spark". `predicted`
     calls its column of values NAME_predicted, for a table that has a column NAME. Raises
     ExportError, naming the construct, if the target cannot give the engine's answers.

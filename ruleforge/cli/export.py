@@ -1,5 +1,6 @@
 """The command that writes a ruleset for another system."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.ruleset import load
 
 _TARGETS = listing(list(registry.TARGETS), "or")
+_RUNNABLE = re.compile(r"\.[cm]?js$|(?<!\.d)\.[cm]?ts$", re.IGNORECASE)
 
 
 def export(
@@ -38,17 +40,29 @@ def export(
     include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
-    """Write the rules as SQL, Python, JavaScript, PMML, JSON or YAML that decides the same way."""
+    """Write the rules as SQL, Python, JavaScript, PMML, JSON or YAML that decides the same way.
+
+    A JavaScript file gets its TypeScript declarations beside it. --to typescript writes only those.
+    """
     to = to or _named_by(output)
+    if to == "typescript" and output and _RUNNABLE.search(output.name):
+        raise UsageError(
+            f"--to typescript writes only declarations, and {output} is named as code that runs; "
+            "--to javascript -o NAME.mjs writes the module and its declarations"
+        )
+    declarations = registry.declarations_path(output) if output and to == "javascript" else None
     rules = load(path, folder=include_folder, max_bytes=max_bytes)
     kind = Kind.RULES_AS_DATA if to in ("json", "yaml") else Kind.CODE
-    check_output(output, [path], kind, force, rules)
+    for file in (output, declarations):
+        check_output(file, [path], kind, force, rules)
     text = registry.export(rules, to, decision, dialect=dialect, table=table, predicted=predicted)
     files.deliver(output, text.encode())
+    if declarations:
+        files.deliver(declarations, registry.export(rules, "typescript", decision).encode())
 
 
 def _named_by(output: Path | None) -> str:
     for name, target in registry.TARGETS.items():
-        if output and output.suffix.lower() in target.suffixes:
+        if output and output.name.lower().endswith(target.suffixes):
             return name
     raise UsageError(f"say what to write with --to: {_TARGETS}")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ruleforge import serialization
@@ -38,6 +39,7 @@ TARGETS = {
     "sql": Target("sql.query", (".sql",), ("dialect", "table", "predicted", "decision"), "sqlglot"),
     "python": Target("code.python", (".py",), ("decision",)),
     "javascript": Target("code.javascript", (".js", ".mjs"), ("decision",)),
+    "typescript": Target("code.typescript", (".d.ts", ".d.mts"), ("decision",)),
     "pmml": Target("pmml.document", (".pmml", ".xml"), ("decision",)),
     "json": Target(None, (".json",)),
     "yaml": Target(None, (".yaml", ".yml")),
@@ -58,6 +60,12 @@ def export(rules: Ruleset, to: str, decision: str | None, **options: Any) -> str
     write = import_module(f"ruleforge.exporters.{target.module}").write
     text: str = write(Request(rules, rules._targets(decision), **options))
     return text
+
+
+def declarations_path(module: Path) -> Path | None:
+    """Return where TypeScript looks for the types of a JavaScript module, if it is named as one."""
+    suffix = {".js": ".d.ts", ".mjs": ".d.mts"}.get(module.suffix.lower())
+    return module.with_suffix(suffix) if suffix else None
 
 
 def refusal(

@@ -24,6 +24,12 @@ _MANY_DIGITS = re.compile(r"\d{8}")
 
 def sources(program: Program, exprs: Iterable[tree.Expr]) -> Iterator[tree.Input | tree.Literal]:
     """Yield the inputs, fields and literals whose value can reach an expression unchanged."""
+    found = reaching(program, exprs)
+    return (node for node in found if isinstance(node, tree.Input | tree.Literal))
+
+
+def reaching(program: Program, exprs: Iterable[tree.Expr]) -> Iterator[tree.Input | tree.Expr]:
+    """As `sources`, and also yield the operations whose result can."""
     pending, seen = list(exprs), set()
     while pending:
         match node := pending.pop():
@@ -47,6 +53,7 @@ def sources(program: Program, exprs: Iterable[tree.Expr]) -> Iterator[tree.Input
             case tree.Variable() if node.member:
                 yield program.fields[node.path]
             case _:
+                yield node
                 pending += _operand_flow(node)[0]
 
 

@@ -27,6 +27,7 @@ def test_the_suffix_names_the_target(cli, to):
         ("--to sql --table t --dialect oracle", "duckdb, sqlite, postgres or spark"),
         ("--to python --table t", "takes no table"),
         ("--to python --decision specie", "did you mean species?"),
+        ("--to typescript -o loan.ts", "writes only declarations"),
         ("--to python -o loan.rules", "named as a rule file"),
     ],
 )
@@ -34,6 +35,20 @@ def test_wrong_usage(cli, flags, says):
     result = cli(f"export penguins.rules {flags}")
     assert (result.status, result.out) == (2, "")
     assert says in result.err
+
+
+@pytest.mark.parametrize(("module", "types"), [("a.b.mjs", "a.b.d.mts"), ("a.js", "a.d.ts")])
+def test_a_javascript_module_gets_its_declarations(cli, module, types):
+    command = f"export loan.rules --decision risk -o {module}"
+    expected = ruleforge.export(ruleforge.load("loan.rules"), "typescript", decision="risk")
+    Path(types).write_text("export declare const mine: 1;\n")
+    result = cli(command)
+    assert result.status == 2
+    assert f"{types} is not an earlier result" in result.err
+    assert not Path(module).exists()
+    for flags in ("--force", ""):
+        assert cli(f"{command} {flags}").status == 0
+        assert Path(types).read_text("utf-8") == expected
 
 
 def test_a_refusal_writes_nothing(cli):

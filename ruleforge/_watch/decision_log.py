@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,7 +29,8 @@ from ruleforge.ruleset import Ruleset
 _KEYS = ("@time", "@hash", "@outcomes", "@shadow")
 _START = b'{"@time":'
 # It writes ASCII, so no text of a record can end a line or reach a terminal as a control.
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_TEXT_OR_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*+")|Infinity')
 
 
 class DecisionLog:
@@ -51,7 +53,7 @@ class DecisionLog:
         self, rules: Ruleset, record: Record, outcomes: Mapping[str, Outcome], trial: Trial | None
     ) -> None:
         try:
-            self._file.append(f"{_encode(self._line(rules, record, outcomes, trial))}\n".encode())
+            self._file.append(_as_bytes(self._line(rules, record, outcomes, trial)))
         except Exception as error:  # The record is decided, and its caller gets the answer.
             self._note(error.with_traceback(None))
         else:
@@ -93,6 +95,13 @@ class DecisionLog:
             logger().error("%s: decisions are not being logged: %s", path, reason(error))
         elif before and not error:
             logger().warning("%s: logging again; lines lost so far: %d", path, self.lost)
+
+
+def _as_bytes(line: dict[str, Any]) -> bytes:
+    text = _encode(line)
+    if "Infinity" in text:  # JSON lacks the word, but reads a number this large as the same.
+        text = _TEXT_OR_INFINITY.sub(lambda found: found[1] or "1e999", text)
+    return f"{text}\n".encode()
 
 
 def check_names(rules: Ruleset) -> None:

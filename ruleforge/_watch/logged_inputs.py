@@ -20,7 +20,7 @@ from ruleforge.engine.fields import (
     fetch,
     is_missing,
 )
-from ruleforge.engine.outcome import jsonable, plain
+from ruleforge.engine.outcome import plain
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.times import iso_text
@@ -83,5 +83,5 @@ def _value(raw: object, read: Read, depth: int) -> Any:
         return iso_text(raw)
     for convert in _CONVERTERS:
         if (value := convert(as_listed(raw, read.values))) is not None:
-            return jsonable(plain(value))
+            return iso_text(value) if isinstance(value, date) else plain(value)
     return _WITHHELD

@@ -224,7 +224,7 @@ class Reader:
         self, batch: Batch, field: Field, marks: Collection[Value]
     ) -> tuple[Indexes, Objects]:
         """Return each row's code, and the values that the codes index."""
-        if (texts := texts_of(column := batch.cells(field))) is None:
+        if (texts := texts_of(column := batch.cells(field))) is None or self.table.exact_texts:
             places, cells = distinct(column)
             values = np.fromiter((self._text(cell, marks) for cell in cells), object, len(cells))
             longest = max((len(value) for value in values if type(value) is str), default=0)
@@ -290,6 +290,8 @@ class Reader:
         return {"%d": DAY_FIRST, "%m": MONTH_FIRST}.get(first_code[0]) if first_code else None
 
     def _text(self, cell: Any, marks: Collection[Value]) -> Any:
+        if self.table.exact_texts and type(cell) is str:
+            return None if cell in marks else cell
         typed = cell_text(cell)
         text, written = typed.strip(), self.declared.texts
         if text in marks or typed in marks:

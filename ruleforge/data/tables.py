@@ -141,6 +141,8 @@ class Table:
     # The decimal mark, if the format fixes it, and whether a comma is as likely as a point.
     decimal: str | None = None
     commas_likely: bool = False
+    # Whether texts are just as a program sent them, so that none is trimmed or taken for missing.
+    exact_texts: bool = False
     # The column to predict, in a format that names one.
     target: str | None = None
     # The column of the rows' weights, and what the format makes of the numbers in it.

@@ -34,7 +34,8 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files and pro
 
 
 def lines(path="log.jsonl"):
-    return [json.loads(line) for line in Path(path).read_text().splitlines() if line.strip()]
+    texts = filter(str.strip, Path(path).read_text().splitlines())
+    return [json.loads(text, parse_constant=pytest.fail) for text in texts]
 
 
 def read_back(rules):
@@ -92,7 +93,18 @@ def test_a_record_that_is_only_tested_for_missing_is_withheld(watch):
         ("number", [1, 0.1, 2**63 + 1, 1e300, -np.inf, Decimal("2.50"), np.float32(0.1), np.nan]),
         (
             "text",
-            ["NA", "007", 'a\n"\x1b\u2028é', np.str_("1,5"), "", "?", " a ", "2026-01-02T03", None],
+            [
+                "NA",
+                "007",
+                'a\n"\x1b\u2028é',
+                np.str_("1,5"),
+                "",
+                "?",
+                "Infinity",
+                " a ",
+                "2026-01-02T03",
+                None,
+            ],
         ),
         ("bool", [True, np.False_, None]),
         ("date", [date(2026, 1, 2), datetime(2026, 3, 4, 23), np.datetime64("2026-05-06T07")]),
@@ -107,7 +119,8 @@ def test_a_record_that_is_only_tested_for_missing_is_withheld(watch):
 def test_values_read_back_the_same(watch, kind, values):
     live = watch(f"inputs {{ x: {kind} }} decide d by first {{ otherwise: x }}")
     given = [live.decide({"x": value}).value for value in values]
-    assert [live.rules.decide(row).value for row in read_back(live.rules)] == given
+    for rows in (lines(), read_back(live.rules)):
+        assert [live.rules.decide(row).value for row in rows] == given
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -189,6 +189,7 @@ def _table(source: Source, blocks: Blocks, notes: list[str], has_lines: bool) ->
         batches,
         source.notes + notes,
         [shape.python_classes((key,)) for key in headers],
+        exact_texts=headers[:2] == ["@time", "@hash"],  # A decision log.
         keys=[".".join(key for key in path if key is not None) for path in shape.classes],
     )
 

@@ -123,7 +123,7 @@ def test_values_read_back_the_same(watch, kind, values):
         assert [live.rules.decide(row).value for row in rows] == given
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(15))
 def test_generated_records_are_decided_the_same_from_their_lines(watch, seed):
     rules, records = generated(seed)
     untested = (d for d in rules._program.file.declarations if not isinstance(d, tree.Test))

@@ -1,6 +1,6 @@
 """The warnings that the syntax tree alone gives."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import Diagnostic, Findings
@@ -11,28 +11,43 @@ from ruleforge.language.vocabulary import NULL_WORDS
 
 def lint(program: Program) -> list[Diagnostic]:
     findings = Findings(program.source, "warning")
-    used = {step.name for step in program.steps(program.decisions)}
+    _check_unused(program, findings)
+    declared = {**program.definitions, **program.fields}
     listed = {
         name: dict.fromkeys(literal.value for literal in node.values)
-        for name, node in program.definitions.items()
-        if not isinstance(node, tree.Let)
+        for name, node in declared.items()
+        if isinstance(node, tree.Input | tree.Decision)
     }
     for node in program.definitions.values():
-        if isinstance(node, tree.Let):
-            if node.name not in used:
-                message = f"no decision uses {short_name(node.name)}"
-                findings.add(node.name_span, "unused", message, "use it in a rule, or delete it")
-            _check_values(program, node.expr, listed, findings)
-        elif isinstance(node, tree.Input):
-            if node.name.lower() in NULL_WORDS and not program.declares_inputs:
-                message = f"{node.name} is read as an input here, and not as the missing value"
-                hint = "where no rule fires and there is no `otherwise`, the value is missing"
-                findings.add(node.name_span, "null-name", message, hint)
-        else:
+        if isinstance(node, tree.Decision):
             _check_weights(node, findings)
-            for expr in node.expressions():
-                _check_values(program, expr, listed, findings)
+        is_null = isinstance(node, tree.Input) and node.name.lower() in NULL_WORDS
+        if is_null and not program.declares_inputs:
+            message = f"{node.name} is read as an input here, and not as the missing value"
+            findings.add(node.name_span, "null-name", message, "write `missing`")
+        for expr in tree.expressions_of(node):
+            _check_values(program, expr, listed, findings)
     return list(dict.fromkeys(findings.found))
+
+
+def _check_unused(program: Program, findings: Findings) -> None:
+    """A file without a decision, and any included one, declares things for other files to use."""
+    used = {step.name for step in program.steps(program.decisions)}
+    written = [node for node in program.file.definitions() if not isinstance(node, tree.Input)]
+    functions = {function.name: function for function in program.file.functions()}
+    called: set[str] = set()
+    pending: list[tree.Named] = [node for node in written if node.name in used]
+    while pending:
+        calls = (n.function for n in tree.nodes_in(pending.pop()) if isinstance(n, tree.Call))
+        new = {name for name in calls if name in functions} - called
+        called |= new
+        pending += (functions[name] for name in new)
+    unused: list[tree.Named] = [node for node in written if node.name not in used]
+    unused += (function for name, function in functions.items() if name not in called)
+    for node in unused if program.decisions else ():
+        if program.source.locate(node.name_span.start)[0].name == program.source.name:
+            message = f"no decision uses {short_name(node.name)}"
+            findings.add(node.name_span, "unused", message, "use it in a rule, or delete it")
 
 
 def _check_weights(block: tree.Block, findings: Findings) -> None:
@@ -54,17 +69,24 @@ def _check_values(
     findings: Findings,
 ) -> None:
     """`listed` has each input's and decision's values, in order and quick to look up."""
-    for name, other in compared(program, expr):
-        subject = program.resolve(name)
-        if not isinstance(subject, tree.Name) or not isinstance(other, tree.Literal):
-            continue
-        if listed.get(subject.name) and other.value not in listed[subject.name]:
-            node, values = program.definitions[subject.name], [*listed[subject.name]]
+    for subject, other in compared(program, expr):
+        name = _listed_name(program, subject)
+        if listed.get(name) and isinstance(other, tree.Literal) and other.value not in listed[name]:
+            values = [*listed[name]]
             value = shorten(spell_value(other.value))
-            message = f"{value} is not one of the values of {short_name(node.name)}"
+            shown = shorten(name) if name in program.fields else short_name(name)
+            message = f"{value} is not one of the values of {shown}"
             known = f"they are {listing([shorten(spell_value(v)) for v in values])}"
             hint = findings.near_value(other.value, values) or known
             findings.add(other.span, "unknown-value", message, hint)
+
+
+def _listed_name(program: Program, expr: tree.Expr) -> str:
+    """Return the name or the path of what declares the values of an expression, or ""."""
+    expr = program.resolve(expr)
+    if isinstance(expr, tree.Variable):
+        return expr.path if expr.member or not expr.source else _listed_name(program, expr.source)
+    return expr.name if isinstance(expr, tree.Name) else ""
 
 
 def compared(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, tree.Expr]]:
@@ -73,5 +95,11 @@ def compared(program: Program, expr: tree.Expr) -> Iterator[tuple[tree.Expr, tre
         equality = isinstance(node, tree.Compare) and node.operators in (("=",), ("!=",))
         if isinstance(node, tree.Operation) and (equality or isinstance(node, tree.In)):
             left, right = (program.resolve(operand) for operand in node.operands)
-            for item in right.items if isinstance(right, tree.ListOf) else [right]:
+            for item in _items(right):
                 yield from ((left, item), (item, left))
+
+
+def _items(expr: tree.Expr) -> Sequence[tree.Expr]:
+    if isinstance(expr, tree.ListOf):
+        return expr.items
+    return expr.operands if isinstance(expr, tree.ListExpr) else [expr]

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice
+from itertools import islice, product
 from random import Random
 from typing import Any, Literal
 
 from ruleforge.analysis.change_impact import changed_regions, unmatched
+from ruleforge.analysis.result_changes import ResultChanges
 from ruleforge.analysis.scheduler import (
     Question,
     budget_for,
@@ -19,7 +20,8 @@ from ruleforge.analysis.scheduler import (
 from ruleforge.engine.outcome import as_example
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import FALSE, Formula, all_of
-from ruleforge.engine.solver.guesses import variations
+from ruleforge.engine.solver.guesses import Hints, in_turns, variations
+from ruleforge.engine.solver.lists import Layout
 from ruleforge.engine.solver.search import Budget, BudgetExhausted, Undecided
 from ruleforge.engine.solver.space import COMPUTED, Space, Witness
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry
@@ -30,7 +32,7 @@ from ruleforge.language import tree
 from ruleforge.language.types import Type
 from ruleforge.ruleset import Ruleset
 
-_MOST_VARIATIONS = 200
+_MOST_VARIATIONS = 300
 _SAMPLES = 200
 
 
@@ -86,6 +88,7 @@ class ChangeFinder:
         # Whether the current question found a difference that no record confirmed.
         self.unconfirmed = False
         self.random = Random(0)
+        self.results = ResultChanges(self.space)
 
     def questions(self) -> Iterator[Question]:
         old, new, ask = self.old.encoding, self.new.encoding, partial(Question, self.name)
@@ -99,6 +102,8 @@ class ChangeFinder:
         else:
             for rule, region in self._regions:
                 yield ask("changes", rule, partial(self._any_change, rule, region))
+        if lists := self._redeclared_lists():
+            yield ask("refusals", "", partial(self._list_refusals, lists))
         for answering, refusing in ((self.old, self.new), (self.new, self.old)):
             unreadable = ~refusing.readable
             yield ask("refusals", "", partial(self._refusal, answering, "input", unreadable))
@@ -147,12 +152,34 @@ class ChangeFinder:
             rival = other.encoding.deciding(example.state)
             same_kind = region & other.encoding.decided_by(answers[rival.answer])
             key = (entry.answer, rival.answer)[:: 1 if side is self.old else -1]
-            if self._confirm(key, example, same_kind, [entry, rival]):
-                side.seen[rival.answer] |= block.by_answer[entry.answer]
+            if entry.literal and rival.literal:
+                is_shown = self._confirm(key, example, same_kind, [entry, rival])
+                self.unconfirmed |= not is_shown
             else:
-                self.unconfirmed = True
+                pair = [entry, rival][:: 1 if side is self.old else -1]
+                is_shown = self._computed(key, same_kind, pair, budget)
+            if is_shown:
+                side.seen[rival.answer] |= block.by_answer[entry.answer]
             other.seen[entry.answer] |= answers[rival.answer]
         self._raise_if_unconfirmed()
+
+    def _computed(self, key: Hashable, region: Formula, pair: list[Entry], budget: Budget) -> bool:
+        """Show each way in which two computed answers differ. Return whether all are shown."""
+        are_shown = True
+        for way, differs in self.results.ways(*pair):
+            if (key, way) in self.found or differs is FALSE:
+                continue
+            try:
+                example = self._example(region & differs, pair, budget)
+            except BudgetExhausted:
+                raise
+            except Undecided:
+                are_shown, self.unconfirmed = False, True
+                continue
+            if not (example and self._confirm((key, way), example, region & differs, pair)):
+                are_shown = False
+                self.unconfirmed |= example is not None
+        return are_shown
 
     def _any_change(self, rule: str, region: Formula, budget: Budget) -> None:
         """For lists and sums, try one combination of firing rules after another."""
@@ -173,6 +200,35 @@ class ChangeFinder:
             if example and not self._record((answering, cause), example.record):
                 raise Undecided(COMPUTED)
 
+    def _redeclared_lists(self) -> list[Variable]:
+        """Return the list inputs that the sides read differently. No cell models their items."""
+        sides = (self.old.encoder, self.new.encoder)
+        before, after = (
+            {v: side.layouts[v.name] for v in side.inputs([self.name]) if v.is_list}
+            for side in sides
+        )
+        same_limit = len({side.program.item_limit for side in sides}) == 1
+
+        def is_alike(variable: Variable, layout: Layout) -> bool:
+            if variable in before and variable in after:
+                return same_limit and before[variable] == after[variable]
+            return not layout.is_strict
+
+        return [v for v, layout in (before | after).items() if not is_alike(v, layout)]
+
+    def _list_refusals(self, lists: list[Variable], budget: Budget) -> None:
+        """Try items that one side may refuse or read as missing. That proves no equivalence."""
+        for variable, side in product(lists, (self.old, self.new)):
+            layout = side.encoder.layouts.get(variable.name)
+            example = self.space.find([side.answers, self.space.present(variable)], budget)
+            if example and layout and variable.layout:
+                for items in layout.probes(variable.layout.sample()):
+                    budget.spend(0.1)
+                    if self._record((side, "items"), example.record | {variable.name: items}):
+                        break
+        if not any(key in self.found for key in product((self.old, self.new), ["items"])):
+            raise Undecided("the items of a list are read differently")
+
     def _own_text_marks(self, side: Side, other: Side) -> list[tuple[Variable, str]]:
         """Return the text marks of non-text inputs that only `side` has. No cell models them."""
         own, theirs = (each.encoder.program.missing_marks for each in (side, other))
@@ -180,7 +236,7 @@ class ChangeFinder:
             (variable, mark)
             for variable in (side.encoder.inputs([self.name]) if own else ())
             for mark in own.get(variable.name, ())
-            if isinstance(mark, str) and variable.type is not Type.TEXT
+            if isinstance(mark, str) and variable.type is not Type.TEXT and not variable.is_list
             if mark not in theirs.get(variable.name, ())
         ]
 
@@ -212,12 +268,14 @@ class ChangeFinder:
         self, key: Hashable, example: Witness, region: Formula, entries: Sequence[Entry]
     ) -> bool:
         """Run the example and its neighbours, since computed results may agree on it by chance."""
-        inputs, exprs = list[Variable](), list[tree.Expr]()
+        inputs, hints = list[Variable](), list[Hints]()
         for side in (self.old, self.new):
             own = [e for b in side.own(entries) for e in (b.result, *(x.expr for x in b.extras))]
-            inputs, exprs = inputs + side.encoder.inputs(_names(own)), exprs + own
-        leaves = [n.value for expr in exprs for n in tree.walk(expr) if isinstance(n, tree.Literal)]
-        nearby = islice(variations(example.values, inputs, leaves), _MOST_VARIATIONS)
+            inputs += side.encoder.inputs(_names(own))
+            hints.append(Hints(side.encoder.program, own))
+        nearby = islice(
+            in_turns(variations(example.values, inputs, h) for h in hints), _MOST_VARIATIONS
+        )
         goal = self.both_answer & region
         inside = (values for values in nearby if self.space.state_at(values).holds(goal))
         return any(self._record(key, named(values)) for values in inside)

@@ -11,7 +11,7 @@ from typing import Literal
 from ruleforge.language import tree
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.printer import print_attributes
-from ruleforge.language.program import Program
+from ruleforge.language.program import Program, fields_within
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
 from ruleforge.language.tree import weighs
 
@@ -119,13 +119,20 @@ def _moved(decision: str, before: dict[_Key, _Part], after: dict[_Key, _Part]) -
 def _parts(program: Program) -> Iterator[tuple[_Key, _Part]]:
     if program.input_attributes:
         yield ("block", "inputs", None), _part(program.input_attributes, "")
+    for function in program.file.functions():
+        parameters = ", ".join(spell_name(parameter.name) for parameter in function.parameters)
+        body = f"({parameters}) = {print_expression(function.expr)}"
+        yield ("function", function.name, None), _part(function.attributes, body)
     for node in program.file.definitions():
-        values = " | ".join(spell_value(literal.value) for literal in getattr(node, "values", ()))
+        values = _values(getattr(node, "values", ()))
         if isinstance(node, tree.Input):
-            kind = node.type.text if node.type else values
-            yield ("input", node.name, None), _part(node.attributes, kind)
+            for field in (node, *fields_within(node)):
+                yield ("input", field.name, None), _part(field.attributes, _declared_type(field))
         elif isinstance(node, tree.Let):
             yield ("let", node.name, None), _part(node.attributes, print_expression(node.expr))
+        elif node.formula and node.otherwise:
+            body = f"{values} = {print_expression(node.otherwise.result)}"
+            yield ("decision", node.name, None), _part(node.attributes, body.strip())
         else:
             head = f"{values} by {node.strategy}"
             yield ("decision", node.name, None), _part(node.attributes, head)
@@ -137,6 +144,16 @@ def _parts(program: Program) -> Iterator[tuple[_Key, _Part]]:
                 counts = weighs(node, holder, branch) or branch.confidence_name
                 idle = ("covers", "errors") if counts else ("covers", "errors", "confidence")
                 yield ("rule", name, node.name), _part(branch.attributes, _body(branch), idle)
+
+
+def _values(literals: Iterable[tree.Literal]) -> str:
+    return " | ".join(spell_value(literal.value) for literal in literals)
+
+
+def _declared_type(field: tree.Input) -> str:
+    """The fields of records are left out, since each is a part of its own."""
+    item = "{ ... }" if field.fields else field.type.text if field.type else _values(field.values)
+    return "[" * field.depth + item + "]" * field.depth
 
 
 def _body(branch: tree.Branch) -> str:

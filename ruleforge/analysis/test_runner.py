@@ -8,17 +8,30 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ruleforge.engine import reference
+from ruleforge.engine.outcome import plain
 from ruleforge.engine.reasons import show
 from ruleforge.errors import RecordError
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import Diagnostic
-from ruleforge.language.spelling import listing, shorten, spell_name, spell_value, visible
+from ruleforge.language.spelling import (
+    counted,
+    listing,
+    shorten,
+    spell_data,
+    spell_name,
+    spell_value,
+    visible,
+)
 from ruleforge.ruleset import Ruleset
+
+_WIDEST = 200
 
 
 @dataclass(frozen=True)
 class Case:
     title: str
+    # Where it is written, which may be an included file.
+    file: str
     line: int
     failures: list[Diagnostic]
 
@@ -33,6 +46,8 @@ class TestResults:
     _unexercised: dict[str, list[str]]
     # Why the file did not load.
     _error: str = ""
+    # The decisions that are formulas, whose one rule is not in the file.
+    _formulas: frozenset[str] = frozenset()
 
     @property
     def passed(self) -> bool:
@@ -49,8 +64,7 @@ class TestResults:
             "passed": len(self._cases) - failed,
             "failed": failed,
             "tests": [
-                {"title": c.title, "line": c.line, "failures": [f.to_dict() for f in c.failures]}
-                for c in self._cases
+                vars(c) | {"failures": [f.to_dict() for f in c.failures]} for c in self._cases
             ],
             "unexercised": [
                 {"decision": decision, "rule": rule}
@@ -76,22 +90,25 @@ class TestResults:
 
     def _gaps(self) -> Iterator[str]:
         for decision, rules in self._unexercised.items():
-            yield f"no test exercises {listing(rules, 'or', 40)} in {spell_name(decision)}"
+            within = "" if decision in self._formulas else f"{listing(rules, 'or', 40)} in "
+            yield f"no test exercises {within}{spell_name(decision)}"
 
 
 def run_tests(rules: Ruleset) -> TestResults:
     program = rules._program
     cases, exercised = [], set[tuple[str, str]]()
     for test in program.tests:
-        line = program.source.position(test.span.start)[0]
-        cases.append(Case(test.title, line, list(failures(rules, test))))
+        source, offset = program.source.locate(test.span.start)
+        line = source.position(offset)[0]
+        cases.append(Case(test.title, source.name, line, list(failures(rules, test))))
         exercised.update(_behind(rules, test))
     unexercised: dict[str, list[str]] = {}
     for name, decision in program.decisions.items():
         for rule in starmap(tree.full_name, decision.branches()):
             if (name, rule) not in exercised:
                 unexercised.setdefault(name, []).append(rule)
-    return TestResults(program.source.name, cases, unexercised)
+    formulas = frozenset(name for name, d in program.decisions.items() if d.formula)
+    return TestResults(program.source.name, cases, unexercised, "", formulas)
 
 
 def failures(rules: Ruleset, test: tree.Test) -> Iterator[Diagnostic]:
@@ -101,23 +118,49 @@ def failures(rules: Ruleset, test: tree.Test) -> Iterator[Diagnostic]:
             yield rules._program.source.diagnose(expected.span, "test-failed", message)
 
 
-def _record(test: tree.Test) -> dict[str, tree.Value]:
-    return {given.name: given.value.value for given in test.givens}
+def _record(test: tree.Test) -> dict[str, Any]:
+    return {given.name: tree.value_of(given.value) for given in test.givens}
 
 
-def _fault(rules: Ruleset, record: dict[str, tree.Value], expected: tree.Expectation) -> str:
+def _fault(rules: Ruleset, record: dict[str, Any], expected: tree.Expectation) -> str:
+    name, program, rule = expected.name, rules._program, None
     try:
-        outcome = rules.decide(record, expected.name)
+        if name in program.decisions:
+            outcome = rules.decide(record, name)
+            value, rule = outcome.value, outcome.rule
+        else:
+            value = plain(reference.run(program, record, [name]).values[name])
     except RecordError as error:
         return str(error)
-    literal = expected.value
-    value = list(literal.values) if isinstance(literal, tree.ListOf) else literal.value
-    rule = expected.rule.name if expected.rule else outcome.rule
-    if (outcome.value, outcome.rule) == (value, rule):
+    wanted = tree.value_of(expected.value)
+    wanted_rule = expected.rule.name if expected.rule else rule
+    inner = next(_mismatches(spell_name(name), value, wanted), None)
+    if inner is None and rule == wanted_rule:
         return ""
-    found = show(outcome.value) + (f" by {spell_name(outcome.rule)}" if outcome.rule else "")
-    wanted = show(value) + (f" by {spell_name(expected.rule.name)}" if expected.rule else "")
-    return f"{spell_name(expected.name)} is {found}, expected {wanted}"
+    found = _shown(value)
+    if rule and not program.decisions[name].formula:
+        found += f" by {spell_name(rule)}"
+    by = f" by {spell_name(expected.rule.name)}" if expected.rule else ""
+    detail = f": {inner}" if inner else ""
+    return f"{spell_name(name)} is {found}, expected {_shown(wanted)}{by}{detail}"
+
+
+def _mismatches(place: str, value: Any, wanted: Any, is_part: bool = False) -> Iterator[str]:
+    """Yield where two values differ, in words, or "" if that is plain from the values."""
+    if isinstance(value, list) and isinstance(wanted, list):
+        if len(value) != len(wanted):
+            yield f"{place} has {counted(len(value), 'item')}, not {len(wanted):,}"
+        for number, (own, other) in enumerate(zip(value, wanted, strict=False)):
+            yield from _mismatches(f"{place}[{number}]", own, other, True)
+    elif isinstance(value, dict) and isinstance(wanted, dict):
+        for field, own in value.items():  # A field that the test leaves out is missing.
+            yield from _mismatches(f"{place}.{spell_name(field)}", own, wanted.get(field), True)
+    elif value != wanted:
+        yield f"{place} is {_shown(value)}, not {_shown(wanted)}" if is_part else ""
+
+
+def _shown(value: Any) -> str:
+    return shorten(spell_data(value), _WIDEST) if isinstance(value, list | dict) else show(value)
 
 
 def _behind(rules: Ruleset, test: tree.Test) -> Iterator[tuple[str, str]]:
@@ -144,7 +187,7 @@ def junit(runs: Sequence[TestResults]) -> str:
         for key, count in counts.items():
             root.set(key, str(int(root.get(key, 0)) + count))
         for case in run._cases:
-            place = {"classname": file, "file": file, "line": str(case.line)}
+            place = {"classname": file, "file": visible(case.file), "line": str(case.line)}
             node = SubElement(suite, "testcase", place, name=visible(case.title))
             if case.failures:
                 failure = SubElement(node, "failure", message=visible(case.failures[0].message))

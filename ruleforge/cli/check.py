@@ -1,18 +1,19 @@
 """The command that checks rule files."""
 
 from collections import Counter
+from os.path import realpath
 from typing import Annotated
 
 import typer
 
 from ruleforge._api import editing
+from ruleforge.analysis.shared_files import load_any
 from ruleforge.cli.files import BudgetSeconds, IncludeFolder, Json, MaxBytes, RulesFiles, rule_files
 from ruleforge.cli.terminal import diagnostics_text, error_text, print_json
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.spelling import counted
 from ruleforge.language.tree import NOWHERE
 from ruleforge.language.vocabulary import MAX_BYTES
-from ruleforge.ruleset import load
 
 
 def check(
@@ -28,13 +29,13 @@ def check(
     files = rule_files(paths)
     for path in files:
         try:
-            found += editing.check(
-                load(path, folder=include_folder, max_bytes=max_bytes), budget=budget
-            )
+            found += editing.check(load_any(path, include_folder, max_bytes), budget=budget)
         except RulesError as error:
             found += error.diagnostics
         except OSError as error:
             found.append(Source("", str(path)).diagnose(NOWHERE, "unreadable", error_text(error)))
+    # A file that several include, or that is also named, has each fault told once.
+    found = [*{(realpath(d.file), d.line, d.column, d.message): d for d in found}.values()]
     counts = Counter(diagnostic.severity for diagnostic in found)
     if as_json:
         print_json([diagnostic.to_dict() for diagnostic in found])

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ruleforge.analysis.shared_files import load_any
 from ruleforge.analysis.test_runner import TestResults, junit, run_tests
 from ruleforge.cli import files
 from ruleforge.cli.files import Force, IncludeFolder, Json, MaxBytes, RulesFiles
@@ -12,7 +13,6 @@ from ruleforge.cli.overwriting import Kind, check_output
 from ruleforge.cli.terminal import diagnostics_text, error_text, print_json, report, show
 from ruleforge.language.diagnostics import RulesError
 from ruleforge.language.vocabulary import MAX_BYTES
-from ruleforge.ruleset import load
 
 
 def run_test_blocks(
@@ -30,7 +30,7 @@ def run_test_blocks(
     check_output(junit_file, paths, Kind.JUNIT, force)
     for path in paths:
         try:
-            runs.append(run := run_tests(load(path, folder=include_folder, max_bytes=max_bytes)))
+            runs.append(run := run_tests(load_any(path, include_folder, max_bytes)))
         except (RulesError, OSError) as error:
             report(error)
             runs.append(TestResults(str(path), [], {}, error_text(error)))

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,21 +13,26 @@ from ruleforge.engine.fields import Record
 from ruleforge.engine.outcome import Outcome, jsonable, plain
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import AtLeast, Formula, InCells, all_of
-from ruleforge.engine.solver.guesses import guesses
+from ruleforge.engine.solver.guesses import Hints, others
+from ruleforge.engine.solver.lists import MOST_ITEMS
 from ruleforge.engine.solver.search import Budget, Undecided
 from ruleforge.engine.solver.space import Space, Witness
 from ruleforge.engine.solver.terms import Values, named
-from ruleforge.engine.solver.variables import Variable, to_number
+from ruleforge.engine.solver.variables import DAY, MINUTE, SECOND, Variable, to_number
 from ruleforge.errors import RecordError
+from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import decimal_places
-from ruleforge.language.types import Type
+from ruleforge.language.types import Type, ValueType
 
 Decide = Callable[[Record, str], Outcome]
 
 # The search for each decision gets between the first two, and all searches the third.
 _LEAST_SECONDS, _MOST_SECONDS, _TOTAL_SECONDS = 0.1, 0.5, 1.0
 _MOST_CANDIDATES = 40
+_MOST_GUESSES = 300
+# A change of this size counts as half of the largest.
+_USUAL_STEPS: dict[ValueType, int] = {Type.DATE: 365, Type.TIMESTAMP: 7 * DAY, Type.TIME: DAY // 4}
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class _Finder:
         self.value = decide(named(self.origin), name).value
         self.budget = self.space.budget
         self.found: list[Values] = []
+        steps = encoder.program.steps([name])[::-1]
+        self.hints = Hints(encoder.program, [e for s in steps for e in tree.expressions_of(s)])
 
     def best(self) -> Counterfactual | None:
         for variable in self.space.inputs if self.space.terms or not self.encoding.literal else ():
@@ -86,7 +94,10 @@ class _Finder:
     def _vary_input(self, variable: Variable) -> None:
         """Try other values of one input, nearest first. Cells say little of computed values."""
         old = self.origin[variable]
-        options = [value for value in guesses(variable, [old]) if value not in (None, old)]
+        if variable.is_list and len(old or ()) > MOST_ITEMS:
+            return
+        nearby = islice(others(variable, old, self.hints.literals, self.hints), _MOST_GUESSES)
+        options = [value for value in nearby if value not in (None, old) and not _lacks(value, old)]
         options.sort(key=lambda new: _distance(variable, old, new))
         listed = self.encoder.natural(variable).bounding_box[variable.index]
         tries = (self.origin | {variable: v} for v in options if listed >> variable.cell_of(v) & 1)
@@ -132,7 +143,7 @@ class _Finder:
         for v in self._moved(witness.values):
             origin, cell = self.start.point[v.index], witness.state.point[v.index]
             beyond = -1 << cell if cell > origin else (2 << cell) - 1
-            cells = beyond if v.type.ordered and origin else ~(1 << origin)
+            cells = beyond if v.ordered and origin else ~(1 << origin)
             parts += [self._cells(v, cells)] if cell != origin else []
         return all_of(parts)
 
@@ -150,13 +161,13 @@ class _Finder:
 
     def _consider(self, values: Values) -> bool:
         """Minimize and keep a change if the engine confirms it. Return whether it does."""
-        if not self._differs(values):
+        if any(_lacks(values[v], self.origin[v]) for v in values) or not self._differs(values):
             return False
         for variable in takewhile(self._in_time, self._moved(values)):
             if self._differs(undone := values | {variable: self.origin[variable]}):
                 values = undone
         for variable in self._moved(values):
-            if variable.type.ordered and self.origin[variable] is not None:
+            if variable.ordered and self.origin[variable] is not None:
                 values = self._bisect(variable, values)
         self.found.append(values)
         return True
@@ -167,7 +178,15 @@ class _Finder:
         cell = variable.cell_of(values[variable])
         around = [near, *variable.bounds[max(cell // 2 - 1, 0) : cell // 2 + 1]]
         digits = min(max(decimal_places(to_number(number)) for number in around), 6)
-        while min(near, far) < (middle := round(near / 2 + far / 2, digits)) < max(near, far):
+        ticks = [to_number(bound) for bound in around[1:]]
+        unit = next((u for u in (MINUTE, SECOND) if not any(n % u for n in ticks)), 1)
+
+        def halfway(near: float, far: float) -> float:
+            if variable.type in (Type.TIMESTAMP, Type.TIME):
+                return (near + far + unit) // (2 * unit) * unit
+            return round(near / 2 + far / 2, digits)
+
+        while min(near, far) < (middle := halfway(near, far)) < max(near, far):
             if self.budget.expired:
                 break
             moved = values | {variable: variable.from_number(middle)}
@@ -180,7 +199,20 @@ class _Finder:
         moved = self._moved(values)
         # An income of 0 or less flips many a ratio, but is no advice. So that counts twice more.
         odd = sum(_loses_sign(v, self.origin[v], values[v]) for v in moved)
+        # Another list is harder to read than another value.
+        odd += sum(v.is_list for v in moved)
         return len(moved) + 2 * odd, sum(_distance(v, self.origin[v], values[v]) for v in moved)
+
+
+def _lacks(new: Any, old: Any) -> bool:
+    """Whether a changed list has more missing values in it than before."""
+    return new is not old and isinstance(new, tuple) and _gaps(new) > _gaps(old or ())
+
+
+def _gaps(value: Any) -> int:
+    if isinstance(value, tuple | dict):
+        return sum(map(_gaps, value.values() if isinstance(value, dict) else value))
+    return value is None
 
 
 def _loses_sign(variable: Variable, old: Any, new: Any) -> bool:
@@ -192,7 +224,12 @@ def _loses_sign(variable: Variable, old: Any, new: Any) -> bool:
 
 def _distance(variable: Variable, old: Any, new: Any) -> float:
     """Return a distance from 0 to 1. A changed category or a filled-in missing value is 1."""
-    comparable = variable.type.ordered and old is not None
+    if variable.is_list:
+        before, after = (Counter(map(repr, items or ())) for items in (old, new))
+        edits = max((before - after).total(), (after - before).total())
+        size = edits + abs(before.total() - after.total())
+        return size / (size + 1)
+    comparable = variable.ordered and old is not None
     if not comparable or math.isinf(step := abs(to_number(new) - to_number(old))):
         return 1.0
-    return step / (step + (365 if variable.type is Type.DATE else abs(old) or 1))
+    return step / (step + (_USUAL_STEPS.get(variable.type) or abs(old) or 1))

@@ -12,7 +12,7 @@ from typing import Any, assert_never
 
 from ruleforge.engine.solver import intervals
 from ruleforge.engine.solver.diagrams import Diagrams, Node, TooLarge, leaves
-from ruleforge.engine.solver.formulas import AllOf, AnyOf, AtLeast, Formula, InCells
+from ruleforge.engine.solver.formulas import AllOf, AnyOf, AtLeast, Formula, InCells, any_of
 from ruleforge.engine.solver.intervals import ANY, UNKNOWN, Interval
 from ruleforge.engine.solver.rule_index import FirstMatch
 from ruleforge.engine.solver.search import Budget
@@ -22,8 +22,11 @@ from ruleforge.engine.solver.variables import Variable, bits
 _STEPS_FOR_A_GOAL = 40_000
 _STEPS_FOR_A_TERM = 15_000
 _MOST_FAILURES = 3
+_MOST_COLLECTED = 9
 # Past so many combinations of operands, those with most estimates are merged into one interval.
 _MOST_VALUES, _MOST_INTERVALS = 2000, 100
+# Merging leaves these apart. An empty tuple is an empty list, or a rule that does not count.
+_KEPT = (None, ())
 
 
 class Compiler:
@@ -101,9 +104,8 @@ class Compiler:
             opposite = formula.negation and self._formulas.get(formula.negation)
             found = self.diagrams.negated(opposite) if opposite else self._build(formula)
         except (TooLarge, RecursionError) as error:
-            if self.diagrams.steps - start > _STEPS_FOR_A_GOAL / 2 or not isinstance(
-                error, TooLarge
-            ):
+            is_to_blame = self.diagrams.steps - start > _STEPS_FOR_A_GOAL / 2
+            if is_to_blame or isinstance(error, RecursionError):
                 self._too_large.add(owner)
             raise
         self._formulas[formula] = found
@@ -183,9 +185,21 @@ class Compiler:
             case Total():
                 return self._total(AtLeast(symbol.amounts, 0).amounts)
             case Collected():
-                return diagrams.leaf(ANY)
+                return self._collected(symbol)
             case _:
                 assert_never(symbol)
+
+    def _collected(self, symbol: Collected) -> Node:
+        diagrams = self.diagrams
+        if len(symbol.items) > _MOST_COLLECTED:
+            none = diagrams.negated(self._formula(any_of(f for f, _ in symbol.items)))
+            some = diagrams.leaf(Interval(1, len(symbol.items)))
+            return diagrams.choose(none, diagrams.leaf(()), some)
+        found = diagrams.leaf(())
+        for counted, item in symbol.items:
+            longer = diagrams.combine(lambda items, last=item: (*items, last), found)
+            found = diagrams.choose(self._formula(counted), longer, found)
+        return found
 
     def _variable(self, variable: Variable) -> Node:
         diagrams = self.diagrams
@@ -205,12 +219,12 @@ class Compiler:
         return self._split(UNKNOWN, variable)
 
     def _few(self, roots: list[Node]) -> list[Node]:
-        estimates = [[value for value in leaves(root) if value is not None] for root in roots]
+        estimates = [[value for value in leaves(root) if value not in _KEPT] for root in roots]
         is_exact = not any(isinstance(value, Interval) for each in estimates for value in each)
         while math.prod(map(len, estimates)) > (_MOST_VALUES if is_exact else _MOST_INTERVALS):
             place = estimates.index(max(estimates, key=len))
             hull, is_exact = intervals.hull(estimates[place]), False
-            merged = self.diagrams.combine(lambda v, h=hull: v if v is None else h, roots[place])
+            merged = self.diagrams.combine(lambda v, h=hull: v if v in _KEPT else h, roots[place])
             roots[place], estimates[place] = merged, [hull]
         return roots
 
@@ -235,7 +249,7 @@ class Compiler:
 
 
 def _overflow(variable: Variable) -> int:
-    """Return the bit past a term's cells, which stands for being missing by way of infinity."""
+    """Return the bit past a term's cells, which stands for being missing at extreme values."""
     return 1 << variable.domain.bit_length()
 
 

@@ -1,22 +1,24 @@
 """Local search for input values that put computed values in the cells that a goal needs."""
 
 import math
-from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, pairwise
+from typing import Any
 
-from ruleforge.engine.solver.guesses import guesses
+from ruleforge.engine.solver.guesses import guesses, in_turns
+from ruleforge.engine.solver.lists import Layout, Path, put
 from ruleforge.engine.solver.search import Budget
 from ruleforge.engine.solver.symbols import Cases, Symbol
-from ruleforge.engine.solver.terms import Point, Values
+from ruleforge.engine.solver.terms import Point, Values, frozen
 from ruleforge.engine.solver.variables import (
     MISSING,
     Variable,
     bits,
     nearest_cell,
-    roundest,
     to_number,
 )
-from ruleforge.language.tree import Value
 from ruleforge.language.types import Type
 
 _HALVINGS = 30
@@ -31,6 +33,17 @@ class _Stuck(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class _Slot:
+    """A scalar that can be changed: an input, or a place within a list."""
+
+    scalar: Variable
+    value: Any
+    allows: Callable[[Any], bool]
+    # Returns the record with another value here.
+    set: Callable[[Any], Values]
+
+
 class Concretizer:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.variables = variables
@@ -39,7 +52,7 @@ class Concretizer:
         self.operands = set[Symbol]()
         pending: list[Symbol] = []
         for term in filter(None, (variable.term for variable in variables)):
-            pending += [s for _, operands in term.stages for s in operands] or term.inputs
+            pending += term.operands or term.inputs
         while pending:
             if (symbol := pending.pop()) not in self.operands:
                 self.operands.add(symbol)
@@ -49,7 +62,10 @@ class Concretizer:
         """Return values near the given ones that put every term in the box. None if stuck."""
         bound = [v for v in self.variables if v.term and box[v.index] != v.domain]
         read = dict.fromkeys(each for v in bound if v.term for each in v.term.inputs)
-        problem = (*((v, box[v.index]) for v in (*bound, *read)), *(values[v] for v in read))
+        problem = (
+            *((v, box[v.index]) for v in (*bound, *read)),
+            *(frozen(values[v]) for v in read),
+        )
         if problem not in self._hopeless:
             try:
                 return _Climb(self, bound, box, budget).run(values)
@@ -97,7 +113,7 @@ class _Climb:
             return 0.0
         if cell == MISSING:
             return math.inf
-        if not term.type.ordered or wanted == 1:
+        if not term.ordered or wanted == 1:
             return 1e300
         near = nearest_cell(wanted & ~1, cell)
         edge = term.ends(near)[near < cell] if near % 2 else to_number(term.value_in(near))
@@ -110,7 +126,7 @@ class _Climb:
             raise _Stuck
         return Point(self.variables, values)
 
-    def _allows(self, variable: Variable, value: Value) -> bool:
+    def _allows(self, variable: Variable, value: Any) -> bool:
         return bool(self.box[variable.index] >> variable.cell_of(value) & 1)
 
     def _moves(self, variable: Variable, values: Values) -> Iterator[Point]:
@@ -118,54 +134,81 @@ class _Climb:
         term, box = variable.term, self.box
         filled = dict(values)
         for gap in (v for v in term.inputs if values[v] is None and box[v.index] > 1):
-            filled[gap] = gap.value_in(nearest_cell(box[gap.index] & ~1, MISSING))
+            cells = box[gap.index] & ~1
+            filled[gap] = gap.value_in(nearest_cell(cells & gap.wide_cells or cells, MISSING))
         yield self._at(filled)
         # A ratio of 1 to 1 leaves no round number on either side, so larger ones are tried too.
         numbers = (v for v in term.inputs if v.type is Type.NUMBER and values[v] in (None, 1))
         large: Values = {v: 1000.0 for v in numbers if self._allows(v, 1000.0)}
+        # The terms around this one may tell what it should become.
+        terms = [term, *(v.term for v in self.bound if v.term)]
+        literals = dict.fromkeys(value for each in terms for value in each.hints.literals[:8])
         for start in [filled, filled | large] if large else [filled]:
-            known = [*(start[v] for v in term.inputs), *variable.bounds[:20], *term.literals]
-            lines = [self._line(variable, changed, start, known) for changed in term.inputs]
+            known = [*(start[v] for v in term.inputs), *variable.bounds[:20], *term.hints.literals]
+            known += [*literals, *(n for v in self.bound[:8] for n in v.bounds[:4])]
             # The inputs take turns, since any of them may be the one that matters.
-            while lines:
-                for line in lines[:]:
-                    if (move := next(line, None)) is None:
-                        lines.remove(line)
-                    else:
-                        yield move
+            yield from in_turns(
+                line for v in term.inputs for line in self._lines(variable, v, start, known)
+            )
 
-    def _line(
-        self, term: Variable, changed: Variable, start: Values, known: list[Value]
-    ) -> Iterator[Point]:
-        """Yield records that differ in one input: guesses, and bisections between them."""
-        tried: dict[float, int] = {}
-        is_ordered = changed.type.ordered and term.type.ordered
-        cells = self.box[changed.index]
+    def _lines(
+        self, term: Variable, changed: Variable, start: Values, known: list[Any]
+    ) -> Iterator[Iterator[Point]]:
+        """Yield runs of records that differ from `start` in one input, or in one place of it."""
+        cells, old = self.box[changed.index], start[changed]
         if cells.bit_count() == 1 and not cells & changed.wide_cells:
             return
-        if changed not in self.operands:
+        if changed.layout:
+            for place in changed.layout.places(old):
+                yield self._within(term, changed, start, known, *place)
+        elif changed in self.operands:
+            allows = partial(self._allows, changed)
+            slot = _Slot(changed, old, allows, lambda new: start | {changed: new})
+            yield self._line(term, slot, known)
+        else:
             options = map(changed.value_in, islice(bits(cells & ~1), _MOST_CELLS))
-            yield from (self._at(start | {changed: option}) for option in options)
-            return
-        for option in guesses(changed, known):
-            if not self._allows(changed, option):
-                continue
-            yield (move := self._at(start | {changed: option}))
-            if is_ordered and option is not None and (cell := move[term.index]):
-                tried[number := to_number(option)] = cell
-                for ends in pairwise(sorted(tried)):
-                    if number in ends and tried[ends[0]] != tried[ends[1]]:
-                        yield from self._bisect(term, changed, start, ends, tried)
+            yield (self._at(start | {changed: option}) for option in options)
 
-    def _bisect(
+    def _within(
         self,
         term: Variable,
         changed: Variable,
         start: Values,
-        ends: tuple[float, float],
-        tried: dict[float, int],
+        known: list[Any],
+        path: Path,
+        layout: Layout,
+        old: Any,
     ) -> Iterator[Point]:
-        """Bisect between two values of an input, if the term enters or crosses the box there."""
+        assert term.term
+        fields = term.term.hints.by_field
+
+        def edited(new: Any) -> Values:
+            return start | {changed: put(start[changed], path, new)}
+
+        if layout.depth or layout.fields:
+            options = layout.resized(old, known, fields) if layout.depth else ()
+            for values in map(edited, chain(options, [] if layout.required else [None])):
+                if self._allows(changed, values[changed]):
+                    yield self._at(values)
+        elif isinstance(path[-1], int) or layout.name in fields or not fields:
+            yield from self._line(term, _Slot(layout.scalar, old, layout.allows, edited), known)
+
+    def _line(self, term: Variable, slot: _Slot, known: list[Any]) -> Iterator[Point]:
+        """Yield records with guesses in the slot, and with bisections between those."""
+        tried: dict[float, int] = {}
+        for option in filter(slot.allows, guesses(slot.scalar, [slot.value, *known])):
+            yield (move := self._at(slot.set(option)))
+            is_ordered = slot.scalar.ordered and (term.ordered or term.type is Type.BOOL)
+            if is_ordered and option is not None and (cell := move[term.index]):
+                tried[number := to_number(option)] = cell
+                for ends in pairwise(sorted(tried)):
+                    if number in ends and tried[ends[0]] != tried[ends[1]]:
+                        yield from self._bisect(term, slot, ends, tried)
+
+    def _bisect(
+        self, term: Variable, slot: _Slot, ends: tuple[float, float], tried: dict[float, int]
+    ) -> Iterator[Point]:
+        """Bisect between two values of a slot, if the term enters or crosses the box there."""
         low, high = ends
         first, last = sorted((tried[low], tried[high]))
         between = (2 << last) - (1 << first) & term.domain
@@ -178,9 +221,9 @@ class _Climb:
             return (cell > highest) - (cell < lowest)
 
         for _ in range(_HALVINGS):
-            value = changed.from_number(roundest(low, high))
-            if not (low < (middle := to_number(value)) < high and self._allows(changed, value)):
+            value = slot.scalar.between(low, high)
+            if not (low < (middle := to_number(value)) < high and slot.allows(value)):
                 return
-            yield (move := self._at(start | {changed: value}))
+            yield (move := self._at(slot.set(value)))
             tried[middle] = move[term.index]
             low, high = (middle, high) if side(tried[middle]) == side(tried[low]) else (low, middle)

@@ -1,7 +1,7 @@
 """Reduced, ordered multi-valued decision diagrams, whose edges are sets of cells."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ruleforge.engine.solver.search import Budget, BudgetExhausted
@@ -28,7 +28,7 @@ class Diagrams:
         # The steps taken so far, and the count at which `TooLarge` is raised.
         self.steps, self.limit = 0, math.inf
         self._next_clock = 0
-        self._unique: dict[Hashable, Node] = {}
+        self._unique: dict[object, Node] = {}
         self.true, self.false = self.leaf(True), self.leaf(False)
         self._joined: dict[tuple[Node, Node, Node], Node] = {}
         self._negated = {self.true: self.false, self.false: self.true}

@@ -4,16 +4,15 @@ An *estimate* is an `Interval`, or the value itself where that is known.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from datetime import date
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, time
 from typing import Any, NamedTuple
 
 from ruleforge.engine import reference
-from ruleforge.engine.solver.variables import Variable, bits, to_number
+from ruleforge.engine.solver.variables import RANGES, Variable, bits, to_number
 from ruleforge.language import arithmetic, tree
 from ruleforge.language.builtins import FUNCTIONS
 from ruleforge.language.numbers import is_long
-from ruleforge.language.types import Type
 
 _TINY = math.ulp(0.0)
 # More than `arithmetic.corrected` can move a result, as a share of its operands.
@@ -21,14 +20,14 @@ _SLACK = 4 * arithmetic.ROUNDING_ERROR
 
 
 class Interval(NamedTuple):
-    """Both ends are included. For a type without an order they say nothing."""
+    """Both ends are included. They bound the length of a list, and say nothing of text."""
 
     low: float = -math.inf
     high: float = math.inf
     # Every value is a whole number divided by this, unless it is 0.
     scale: float = 0
     missing: bool = False
-    # It can be missing by way of infinity, as `inf - inf` is.
+    # It can be missing for extreme values alone, as `inf - inf` or a day past the year 9999 is.
     overflows: bool = False
     # The cell of its variable that it lies in, once it has been split.
     cell: int = 0
@@ -36,13 +35,18 @@ class Interval(NamedTuple):
 
 ANY, UNKNOWN = Interval(), Interval(missing=True)
 COUNT = Interval(0, arithmetic.WHOLE_FLOATS, 1)
-_DAYS = Interval(1, date.max.toordinal(), 1)
 _RESULTS = {
-    "length": COUNT,
+    "count": COUNT,
+    "years_between": Interval(-date.max.year, date.max.year, 1),
+    "seconds_between": Interval(-1e12, 1e12),
     "year": Interval(1, date.max.year, 1),
     "month": Interval(1, 12, 1),
     "day": Interval(1, 31, 1),
     "weekday": Interval(1, 7, 1),
+    "hour": Interval(0, 23, 1),
+    "minute": Interval(0, 59, 1),
+    "date": ANY,
+    "time": ANY,
 }
 
 
@@ -50,7 +54,9 @@ def bounds(estimate: Any) -> Interval:
     """Return an interval that holds an estimate, which is not missing."""
     if isinstance(estimate, Interval):
         return estimate
-    if type(estimate) is bool or not isinstance(estimate, float | int | date):
+    if isinstance(estimate, tuple):
+        return Interval(len(estimate), len(estimate), 1)
+    if type(estimate) is bool or not isinstance(estimate, float | int | date | time):
         return ANY
     number = to_number(estimate)
     return Interval(number, number, int(number % 1 == 0))
@@ -64,17 +70,21 @@ def hull(estimates: Iterable[Any]) -> Interval:
 
 def split(whole: Interval, variable: Variable) -> Iterator[tuple[int, Any]]:
     """Yield each cell that the interval reaches, but for missing, with the estimate within it."""
-    if variable.type is Type.DATE:
-        whole = Interval(max(whole.low, _DAYS.low), min(whole.high, _DAYS.high), 1)
+    if variable.is_list:
+        yield from [(2, ())] if whole.low <= 0 else ()
+        yield from [(3, Interval(max(whole.low, 1), whole.high, cell=3))] if whole.high > 0 else ()
+        return
+    if is_whole := variable.type in RANGES:
+        first, last = RANGES[variable.type]
+        whole = Interval(max(whole.low, first), min(whole.high, last), 1)
     for cell in bits(variable.domain & ~1):
         value = variable.value_in(cell) if cell % 2 == 0 else None
-        if not variable.type.ordered:
+        if not variable.ordered:
             yield cell, Interval(cell=cell) if value is None else value
             continue
         if value is None:
-            low, high = (
-                _inside(end, way) for end, way in zip(variable.ends(cell), (1, -1), strict=True)
-            )
+            low, high = variable.ends(cell)
+            low, high = (low + 1, high - 1) if is_whole else (_inside(low, 1), _inside(high, -1))
         else:
             low = high = to_number(value)
         low = _on_grid(max(low, whole.low), whole.scale)
@@ -170,26 +180,40 @@ def difference(left: Any, right: Any) -> Any:
     return to_number(left) - to_number(right) or (1.0 if left > right else -1.0)
 
 
+def loop(node: tree.Comprehension, names: Sequence[str], items: Any, *values: Any) -> Any:
+    """Return the estimate of a loop, from those of its list and of the names in its body."""
+    if items in (None, ()) or not any(isinstance(each, Interval) for each in (items, *values)):
+        return reference.evaluate_node(node, [items], dict(zip(names, values, strict=True)))
+    lengths = bounds(items)
+    return Interval(0 if node.condition else lengths.low, lengths.high)
+
+
 def evaluate(node: tree.Expr, *operands: Any) -> Any:
     """Return the estimate of any other operation."""
-    builtin = FUNCTIONS[node.function] if isinstance(node, tree.Call) else None
-    if not any(isinstance(operand, Interval) for operand in operands) or (
-        builtin and builtin.chooses and not builtin.compares
-    ):
+    if not any(isinstance(operand, Interval) for operand in operands):
         return reference.evaluate_node(node, list(operands), {})
+    if isinstance(node, tree.ListExpr):
+        return bounds(operands)
+    if isinstance(node, tree.In) and operands[1] == ():
+        return node.negated
     if None in operands:
+        # A list that is known only by its length is not empty.
         return None
     if isinstance(node, tree.Negate):
         return _negated(_floats(operands[0]))
-    if isinstance(node, tree.Call) and builtin:
-        return _call(node.function, builtin.scalar, operands) or Interval(missing=builtin.partial)
-    return ANY
+    if not isinstance(node, tree.Call):
+        return UNKNOWN
+    builtin = FUNCTIONS[node.function]
+    found = _call(node.function, builtin.scalar, operands)
+    return found or Interval(missing=builtin.partial or builtin.on_lists)
 
 
 def _call(name: str, scalar: Callable[..., Any], operands: tuple[Any, ...]) -> Interval | None:
     first = bounds(operands[0])
     match name:
-        case "min" | "max":
+        case "length":
+            return Interval(max(first.low, 0), min(first.high, COUNT.high), 1)
+        case "min" | "max" if operands[1:]:
             lows, highs, *_ = zip(*map(bounds, operands), strict=True)
             return Interval(scalar(*lows), scalar(*highs), hull(operands).scale)
         case "abs":
@@ -207,4 +231,20 @@ def _call(name: str, scalar: Callable[..., Any], operands: tuple[Any, ...]) -> I
         case "ln" if first.high > 0:
             low, high = scalar(max(first.low, _TINY)), scalar(first.high)
             return Interval(_below(low), -_below(-high), missing=first.low <= 0)
-    return _RESULTS.get(name)
+        case "sqrt" if first.high >= 0:
+            low, high = scalar(max(first.low, 0.0)), scalar(first.high)
+            return Interval(_below(_below(low)), -_below(_below(-high)), missing=first.low < 0)
+        case "power" if first.low > 0:
+            return Interval(0.0)
+        case "power" if bounds(operands[1]).scale == 1:
+            may_divide = first.low <= 0 <= first.high and bounds(operands[1]).low < 0
+            return Interval(missing=may_divide, overflows=True)
+        case "mod" if (divisor := bounds(operands[1])).low > 0:
+            is_whole = first.scale == divisor.scale == 1 and divisor.high < 1e15
+            high = divisor.high - 1 if is_whole else -_below(-divisor.high)
+            return Interval(0.0, high, is_whole, overflows=True)
+        case "add_days" | "add_months":
+            return Interval(missing=bounds(operands[1]).scale != 1, overflows=True)
+    found = _RESULTS.get(name)
+    # A time zone can move an instant out of the calendar.
+    return found and found._replace(overflows=isinstance(operands[-1], str))

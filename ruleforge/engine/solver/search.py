@@ -17,10 +17,10 @@ class Undecided(Exception):
 
 
 class OnlyByOverflow(Undecided):
-    """No record meets the goal, unless it holds or computes an infinite number."""
+    """No record meets the goal, but by way of infinity or a day past the calendar."""
 
     def __init__(self) -> None:
-        super().__init__("it depends on infinite values")
+        super().__init__("it depends on extreme values, such as infinity")
 
 
 class BudgetExhausted(Undecided):

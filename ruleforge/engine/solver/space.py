@@ -19,10 +19,11 @@ from ruleforge.engine.solver.search import (
     Undecided,
     search,
 )
-from ruleforge.engine.solver.terms import Point, Term, Values, named, values_at
+from ruleforge.engine.solver.symbols import Constant
+from ruleforge.engine.solver.terms import Point, Term, Values, frozen, named, values_at
 from ruleforge.engine.solver.variables import MISSING, Variable, nearest_cell
 from ruleforge.language.tree import Value
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, RecordType, ValueType
 
 COMPUTED = "it depends on computed values"
 # A nicer example is not worth more steps than these.
@@ -34,11 +35,18 @@ _MOST_PATHS = 12
 _MOST_RECENT = 60
 
 
+def outline(kind: ValueType) -> Hashable:
+    """Return a type without the fields of its records, which two rulesets need not agree on."""
+    if isinstance(kind, ListType):
+        return ListType, outline(kind.item)
+    return RecordType if isinstance(kind, RecordType) else kind
+
+
 @dataclass(frozen=True)
 class Witness:
     space: "Space"
     state: State
-    origin: Mapping[Variable, Value]
+    origin: Mapping[Variable, Any]
     # The input values, if computed terms made a search for them necessary.
     concrete: Values | None = None
 
@@ -47,7 +55,7 @@ class Witness:
         return self.concrete or values_at(self.space.inputs, self.state, self.origin)
 
     @property
-    def record(self) -> dict[str, Value]:
+    def record(self) -> dict[str, Any]:
         return named(self.values)
 
 
@@ -59,8 +67,8 @@ class Space:
         self.budget = budget or Budget()
         self.variables: list[Variable] = []
         # Symbols interned by structure, so that two rulesets share their common expressions.
-        self.symbols: dict[Hashable, Any] = {}
-        self._inputs: dict[tuple[str, Type], Variable] = {}
+        self.symbols: dict[object, Any] = {}
+        self._inputs: dict[tuple[str, Hashable], Variable] = {}
         self._tests: dict[Hashable, Formula] = {}
         # Whether any value is computed from others, by an expression or by a decision.
         self.is_layered = False
@@ -71,12 +79,18 @@ class Space:
         """Diagrams test variables in the order of first use, which keeps related ones together."""
         self._used[variable] = None
 
-    def input(self, name: str, kind: Type) -> Variable:
-        if (name, kind) not in self._inputs:
-            self._inputs[name, kind] = self.add(kind, name)
-        return self._inputs[name, kind]
+    def input(self, name: str, kind: ValueType) -> Variable:
+        key = name, outline(kind)
+        if key not in self._inputs:
+            self._inputs[key] = self.add(kind, name)
+        return self._inputs[key]
 
-    def add(self, kind: Type, name: str = "", term: Term | None = None) -> Variable:
+    def constant(self, value: Any) -> Constant:
+        # The class keeps `true` apart from `1`, and a list apart from the text that spells it.
+        found: Constant = self.symbols.setdefault((type(value), frozen(value)), Constant(value))
+        return found
+
+    def add(self, kind: ValueType, name: str = "", term: Term | None = None) -> Variable:
         self.variables.append(Variable(len(self.variables), kind, name, term))
         if term:
             self.use(self.variables[-1])
@@ -111,12 +125,12 @@ class Space:
         for index, cell in rules.least_covered_cells():
             self._everywhere.origin[index] = cell
 
-    def state_at(self, values: Mapping[Variable, Value]) -> State:
+    def state_at(self, values: Mapping[Variable, Any]) -> State:
         """Return the state of a record, which tells what holds there."""
         point = Point(self.variables, values)
         return State(self._everywhere.box, point, point)
 
-    def start_at(self, values: Mapping[Variable, Value]) -> State:
+    def start_at(self, values: Mapping[Variable, Any]) -> State:
         """As `state_at`, but with every cell known, so that a search can begin there."""
         point = Point(self.variables, values)
         cells = [point[variable.index] for variable in self.variables]
@@ -162,7 +176,8 @@ class Space:
     def _find_in(self, root: Node, goals: Sequence[Formula], budget: Budget) -> Witness | None:
         if root is self._compiler.diagrams.false:
             return None
-        everywhere, why = self._everywhere, OnlyByOverflow()
+        everywhere = self._everywhere
+        why: Undecided = OnlyByOverflow()
         for path in islice(self._compiler.boxes(root), _MOST_PATHS):
             box = [path.get(index, cells) for index, cells in enumerate(everywhere.box)]
             guess = {
@@ -172,8 +187,8 @@ class Space:
             values = self._concretizer.solve(box, guess, budget)
             if values is not None and (witness := self._confirmed(values, goals)):
                 return witness
-            why = None
-        raise why or Undecided(COMPUTED)
+            why = Undecided(COMPUTED)
+        raise why
 
     def _cell_for(self, variable: Variable, cells: int) -> int:
         return nearest_cell(cells, self._everywhere.origin[variable.index])

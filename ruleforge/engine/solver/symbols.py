@@ -46,7 +46,7 @@ class Total:
 class Collected:
     """A list of the items whose formula holds."""
 
-    items: Sequence[tuple[Formula, Value]]
+    items: Sequence[tuple[Formula, Any]]
 
 
 Symbol: TypeAlias = Constant | Variable | Truth | Cases | Total | Collected
@@ -87,6 +87,16 @@ def negated(symbol: Truth) -> Truth:
 
 
 def _holds(space: "Space", symbol: Symbol, operator: str, values: tuple[Any, ...]) -> Formula:
+    if not isinstance(symbol, Cases):
+        return _encode(space, symbol, operator, values)
+    # Cases can share their results, level after level.
+    if (key := (symbol, operator, values)) not in space.symbols:
+        space.symbols[key] = _encode(space, symbol, operator, values)
+    found: Formula = space.symbols[key]
+    return found
+
+
+def _encode(space: "Space", symbol: Symbol, operator: str, values: tuple[Any, ...]) -> Formula:
     def passes(value: Any) -> bool:
         if value is None:
             return False

@@ -52,7 +52,7 @@ class Automaton:
 
     def _forget(self) -> None:
         self._sets: dict[tuple[frozenset[int], str], _Set] = {}
-        self._first, self._steps = _Set(self, frozenset(), ""), 0
+        self.first, self._steps = _Set(self, frozenset(), ""), 0
 
     def _add(self, needs: tuple[int, ...] | str, *targets: int) -> int:
         if len(self.states) > MAX_STATES:
@@ -108,7 +108,7 @@ class Automaton:
 
     def search(self, text: str) -> bool:
         """Whether the pattern is found anywhere in the text."""
-        current = self._first
+        current = self.first
         for character in text:
             following = current[character]
             if isinstance(following, bool):

@@ -9,7 +9,9 @@ from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 
+from ruleforge.exporters.sql import arrays
 from ruleforge.exporters.sql.builder import Binding, Builder, Term
+from ruleforge.language.types import Type
 
 # In each, `_0` and `_1` are the operands. The size picks the scale that gives it 13 digits. A
 # logarithm may be off next to a power of ten, so that only comes near, and a comparison settles it.
@@ -96,15 +98,35 @@ def _run(sql: Builder, operator: str, operands: Sequence[Term]) -> Term:
 def total(sql: Builder, zero: Term, entries: Sequence[tuple[Term, Term]]) -> Term:
     """The sum, in order, of the numbers whose tests are true."""
     if sql.dialect.has_lambdas:
-        empty = sql.fill("no number items")
-        items = [sql.case([(test, sql.array([number]))], empty) for test, number in entries]
-        if sql.dialect.name == "spark":
-            return _corrected(sql, "+", zero, sql.join("||", items, Binding.SUM))
-        return _corrected(sql, "+", sql.join("||", [sql.array([zero]), *items], Binding.SUM))
+        return _reduced(sql, zero, arrays.joined(sql, entries, Type.NUMBER))
     tests, numbers = zip(*entries, strict=True)
     added = _corrected(sql, "+", Term("total"), _nth(sql, numbers), spill=False)
     step = sql.fill_scoped("CASE WHEN _0 THEN _1 ELSE total END", _nth(sql, tests), added)
     return _running(sql, zero, step, len(entries))
+
+
+def total_of_array(sql: Builder, zero: Term, numbers: Term) -> Term:
+    """The sum, in order, of an array that may be NULL."""
+    if sql.dialect.name == "spark":
+        return _reduced(sql, zero, numbers)
+    numbers = sql.column(numbers, "numbers")
+    if sql.dialect.has_lambdas:
+        return sql.case([(sql.is_null(numbers, negated=True), _reduced(sql, zero, numbers))])
+    item = replace(numbers, text=f"({numbers.text})[n]")
+    step = _corrected(sql, "+", Term("total"), item, spill=False)
+    return sql.fill_scoped(_RUNNING.format(count="CARDINALITY(_2) + 1"), zero, step, numbers)
+
+
+def _reduced(sql: Builder, zero: Term, numbers: Term) -> Term:
+    if sql.dialect.name == "spark":
+        return _corrected(sql, "+", zero, numbers)
+    return _corrected(sql, "+", sql.join("||", [sql.array([zero]), numbers], Binding.SUM))
+
+
+def corrected(sql: Builder, number: Term, size: Term) -> Term:
+    """The number as the nearby decimal, if there is one at the precision of that size."""
+    operands = {"duckdb": [sql.array([number, size])], "spark": [number, sql.array([size])]}
+    return _filled(sql, "x", "y", operands.get(sql.dialect.name, [number, sql.operand(size)]))
 
 
 def _corrected(sql: Builder, operator: str, *operands: Term, spill: bool = True) -> Term:
@@ -112,14 +134,18 @@ def _corrected(sql: Builder, operator: str, *operands: Term, spill: bool = True)
     size = f"ABS({raw})"
     if operator in "+-":
         size = f"{sql.dialect.extremes[1]}({size}, ABS(x), ABS(y))"
+    return _filled(sql, raw, size, [*map(sql.operand, operands)] if spill else operands)
+
+
+def _filled(sql: Builder, raw: str, size: str, operands: Sequence[Term]) -> Term:
     scale = f"POWER(10D, DOUBLE(12L - FLOOR(LOG10({size}))))"
     text = _TEMPLATES[sql.dialect.name].format(raw=raw, size=size, scale=scale)
-    return sql.fill_scoped(text, *(map(sql.operand, operands) if spill else operands))
+    return sql.fill_scoped(text, *operands)
 
 
 def _nth(sql: Builder, terms: Sequence[Term]) -> Term:
     """The term for the step `n` of a running total. It cannot be moved into a column."""
-    pairs = [(Term(str(n)), replace(term, exact=None)) for n, term in enumerate(terms, 1)]
+    pairs = [(Term(str(n)), term.double) for n, term in enumerate(terms, 1)]
     return sql.case(pairs, subject=Term("n"))
 
 

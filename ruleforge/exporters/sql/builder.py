@@ -1,11 +1,13 @@
 """Builds SQL expressions, and moves parts of them into columns that a later step reads.
 
 A part gets a column when it is used twice, or when a database's parser would find it too deep.
+One that reads the item of a loop becomes a local of that loop instead.
 """
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import partial
 
@@ -42,10 +44,55 @@ class Term:
     binding: int = Binding.ATOM
     # It is 0 for a column or a literal.
     depth: int = 0
-    # The columns of ours that it reads.
+    # The columns of ours that it reads, and the variables and locals of loops.
     reads: frozenset[str] = frozenset()
     # For a number that may be too long for a double: its integer value if so, and else NULL.
     exact: "Term | None" = None
+    items: "Items | None" = field(default=None, compare=False)
+
+    @property
+    def double(self) -> "Term":
+        """The term without `exact`."""
+        return replace(self, exact=None)
+
+
+@dataclass(frozen=True)
+class Items:
+    """What a list may hold, where the rules spell that out."""
+
+    # Each value, after the test of whether it is in the list.
+    entries: Sequence[tuple[Term, Term]]
+    # The test that the list is not missing.
+    known: Term
+
+
+@dataclass
+class Loop:
+    variable: str
+    # Each comes after those that it reads.
+    locals: dict[str, Term] = field(default_factory=dict)
+
+    @property
+    def names(self) -> set[str]:
+        return {self.variable, *self.locals}
+
+    def needed(self, terms: Iterable[Term]) -> dict[str, Term]:
+        return needed_by(terms, self.locals)
+
+    def local(self, term: Term, stem: str) -> Term:
+        same = (name for name, known in self.locals.items() if known.text == term.text)
+        name = next(same, f"{self.variable}_{stem}{len(self.locals) + 1}")
+        self.locals[name] = term
+        return Term(name, reads=frozenset({name}))
+
+
+def needed_by(terms: Iterable[Term], named: Mapping[str, Term]) -> dict[str, Term]:
+    """Return those of the named terms that the others read, directly or not, in their order."""
+    needed = {name for term in terms for name in term.reads}
+    for name, term in reversed(list(named.items())):
+        if name in needed:
+            needed |= term.reads
+    return {name: term for name, term in named.items() if name in needed}
 
 
 NULL = Term("NULL")
@@ -55,9 +102,13 @@ def indent(text: str) -> str:
     return text.replace(BREAK, f"{BREAK}  ")
 
 
-def _over(parts: Sequence[Term], text: str, binding: int = Binding.ATOM, levels: int = 1) -> Term:
+def over(parts: Sequence[Term], text: str, binding: int = Binding.ATOM, levels: int = 1) -> Term:
     depth = levels + max((part.depth for part in parts), default=0)
     return Term(text, binding, depth, frozenset().union(*(part.reads for part in parts)))
+
+
+def _stem(label: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "_", label.lower()).strip("_")[:40]
 
 
 def _runs(terms: Sequence[Term]) -> list[Sequence[Term]]:
@@ -82,15 +133,27 @@ class Builder:
         self.columns: dict[str, Term] = {}
         self._known: dict[str, Term] = {}
         self._names = UniqueNames()
+        self.loops: list[Loop] = []
+
+    @contextmanager
+    def loop(self, label: str) -> Iterator[Loop]:
+        """Within this, terms may read the loop's variable, which is named after the label."""
+        stem = _stem(label)[:12].lstrip("0123456789_") or "item"
+        self.loops.append(Loop(f"{stem}_{len(self.loops) + 1}"))
+        yield self.loops[-1]
+        self.loops.pop()
 
     def column(self, term: Term, label: str) -> Term:
         """The term as a column, which is named after the label."""
+        for loop in reversed(self.loops):
+            if term.reads & loop.names:
+                held = loop.local(term, _stem(label)[:20]) if term.depth else term.double
+                return replace(held, items=term.items)
         if term.text not in self._known:
-            stem = re.sub(r"[^a-z0-9]+", "_", label.lower()).strip("_")[:40]
-            name = self._names.fresh(PREFIX + stem)
+            name = self._names.fresh(PREFIX + _stem(label))
             self.columns[name] = term
             self._known[term.text] = Term(name, reads=frozenset({name}))
-        return self._known[term.text]
+        return replace(self._known[term.text], items=term.items)
 
     def shared(self, term: Term, label: str = "part") -> Term:
         """Return the term as a column, unless it is already cheap to repeat."""
@@ -116,17 +179,17 @@ class Builder:
             parts.append(self.operand(self.shared(operand) if uses > 1 else operand, binding))
         filled = _OPERAND.sub(lambda found: parts[int(found[1])].text, text.replace("\n", BREAK))
         binding = Binding.TEST if self.dialect.is_operation(name) else Binding.ATOM
-        return _over(parts, filled, binding, min(text.count("("), 2) or 1)
+        return over(parts, filled, binding, min(text.count("("), 2) or 1)
 
     def fill_scoped(self, text: str, *operands: Term) -> Term:
         """Fill in SQL that binds its own names. Operands stay inline, as they may read those."""
         lines = text.replace("\n", BREAK)
         filled = _OPERAND.sub(lambda found: indent(operands[int(found[1])].text), lines)
-        return _over(operands, filled, levels=self.dialect.template_levels)
+        return over(operands, filled, levels=self.dialect.template_levels)
 
     def array(self, items: Sequence[Term]) -> Term:
         parts = [self.operand(item) for item in items]
-        return self.fill("array", _over(parts, _listed(parts), levels=0))
+        return self.fill("array", over(parts, _listed(parts), levels=0))
 
     def call(self, function: str, operands: Sequence[Term]) -> Term:
         """Call an associative function, in nested groups if there are too many operands."""
@@ -136,7 +199,7 @@ class Builder:
         if len(operands) == 1:
             return operands[0]
         parts = [self.operand(operand) for operand in operands]
-        return _over(parts, f"{function}({_listed(parts)})")
+        return over(parts, f"{function}({_listed(parts)})")
 
     def extreme(self, function: str, numbers: Sequence[Term]) -> Term:
         """`min` or `max`. The databases differ on what it gives for a NULL."""
@@ -150,7 +213,7 @@ class Builder:
             parts = [self.operand(first, binding)]
             parts += [self.operand(operand, binding + 1) for operand in operands]
             words = [parts[0].text, *map("{} {}".format, operators, (p.text for p in parts[1:]))]
-            first = _over(parts, _wrapped(words), binding, 1 + len(words) // 10)
+            first = over(parts, _wrapped(words), binding, 1 + len(words) // 10)
         return first
 
     def join(self, operator: str, operands: Sequence[Term], binding: Binding) -> Term:
@@ -170,26 +233,29 @@ class Builder:
 
     def compare(self, left: Term, operator: str, right: Term) -> Term:
         parts = [self.operand(side, Binding.SUM) for side in (left, right)]
-        return _over(parts, f"{parts[0].text} {operator} {parts[1].text}", Binding.TEST)
+        return over(parts, f"{parts[0].text} {operator} {parts[1].text}", Binding.TEST)
 
     def among(self, value: Term, items: Sequence[Term]) -> Term:
         listed = ", ".join(item.text for item in items)
         if self.dialect.name == "duckdb" and len(items) > 5:
             # It would make a join of each long IN, which is slow and shuffles the rows.
             value = self.operand(value)
-            return _over([value, *items], f"LIST_CONTAINS([{listed}], {value.text})")
-        return self.compare(value, "IN", _over(items, f"({listed})", levels=0))
+            return over([value, *items], f"LIST_CONTAINS([{listed}], {value.text})")
+        return self.compare(value, "IN", over(items, f"({listed})", levels=0))
 
     def is_null(self, term: Term, negated: bool = False) -> Term:
         return self.compare(term, "IS NOT" if negated else "IS", NULL)
 
     def negation(self, truth: Term) -> Term:
         truth = self.operand(truth, Binding.ATOM)
-        return _over([truth], f"NOT {truth.text}", Binding.NOT)
+        return over([truth], f"NOT {truth.text}", Binding.NOT)
 
     def negative(self, number: Term) -> Term:
         number = self.operand(number, Binding.ATOM)  # Two minus signs would start a comment.
-        return _over([number], f"-{number.text}", Binding.SIGN)
+        return over([number], f"-{number.text}", Binding.SIGN)
+
+    def only_if(self, test: Term, value: Term, default: Term = NULL) -> Term:
+        return value if test == self.true else self.case([(test, value)], default)
 
     def case(
         self,
@@ -209,4 +275,4 @@ class Builder:
         text = " ".join([*lines, "END"])
         if BREAK in text or (len(pairs) > 1 and len(text) > _WIDTH):
             text = f"{indent(BREAK.join(lines))}{BREAK}END"
-        return _over([*head, *(term for pair in pairs for term in pair), *last], text)
+        return over([*head, *(term for pair in pairs for term in pair), *last], text)

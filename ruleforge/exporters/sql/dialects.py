@@ -10,6 +10,7 @@ import sqlglot
 from sqlglot import exp
 
 from ruleforge.exporters.sql import templates
+from ruleforge.exporters.sql.own_templates import OWN
 from ruleforge.language.numbers import EXACT_INTEGERS
 from ruleforge.language.spelling import spell_value
 
@@ -54,6 +55,7 @@ class Dialect:
     # How deep its parser finds a subquery or a lambda, in levels of an ordinary expression.
     template_levels: int = 1
     has_lambdas: bool = False
+    has_arrays: bool = True
 
     def text(self, text: str) -> str:
         return exp.Literal.string(text).sql(self.name)
@@ -61,8 +63,20 @@ class Dialect:
     def identifier(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
 
+    def has(self, name: str) -> bool:
+        """Whether there is a template of that name."""
+        return self.name in OWN.get(name, ()) or name in self.overrides or name in templates.COMMON
+
+    @cache  # noqa: B019
+    def type_name(self, kind: str) -> str:
+        """Return the name for a scalar type, or for the class that `number_type` gives."""
+        own = templates.SPARK_TYPES.get(kind) if self.name == "spark" else None
+        return own or exp.DataType.build(templates.TYPES[kind], "duckdb").sql(self.name)
+
     @cache  # noqa: B019 (the four dialects live as long as the process)
     def template(self, name: str) -> str:
+        if name in OWN:
+            return OWN[name][self.name]
         if name in self.overrides:
             return self.overrides[name]
         return sqlglot.transpile(templates.COMMON[name], "duckdb", self.name)[0]
@@ -70,6 +84,8 @@ class Dialect:
     @cache  # noqa: B019
     def is_operation(self, name: str) -> bool:
         """Whether a template has an operator outermost, so needs parentheses as an operand."""
+        if name in OWN:
+            return False
         root = sqlglot.parse_one(self.template(name), self.name)
         return isinstance(root, exp.Binary | exp.Predicate)
 
@@ -84,6 +100,7 @@ SQLITE = Dialect(
     truths=("0", "1"),  # TRUE would mean a column of that name.
     holds_nul=False,
     most_values=2000,
+    has_arrays=False,
     template_levels=4,
 )
 POSTGRES = Dialect(

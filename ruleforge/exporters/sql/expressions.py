@@ -2,37 +2,32 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime, time
 from functools import cache
 from typing import assert_never
 
 from ruleforge.errors import ExportError
 from ruleforge.exporters.registry import refusal
+from ruleforge.exporters.sql import arrays, lists, numbers, texts, times
 from ruleforge.exporters.sql.arithmetic import calculate
-from ruleforge.exporters.sql.builder import NULL, Binding, Term
+from ruleforge.exporters.sql.builder import NULL, Binding, Items, Term
 from ruleforge.exporters.sql.dialects import Dialect
 from ruleforge.exporters.sql.long_numbers import ExactBuilder
-from ruleforge.language import tree
-from ruleforge.language.arithmetic import WHOLE_FLOATS
+from ruleforge.frames.output_types import TOO_LONG
+from ruleforge.language import builtins, tree
 from ruleforge.language.compared_texts import compared_texts
 from ruleforge.language.number_flow import rounded_literals
 from ruleforge.language.numbers import is_long
 from ruleforge.language.program import Program
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, Type
 
 # Line ends get changed on the way to a database, and Spark substitutes ${name} even within quotes.
 _UNSAFE = re.compile(r"([\x00-\x1f]|(?<=\$)\{)")
 _RESULTS = {"+": "sum", "-": "difference", "*": "product", "/": "quotient"}
-
-
-@dataclass(frozen=True)
-class Collected:
-    """The list of a `collect` decision: each result, with the test of whether it is in the list."""
-
-    entries: Sequence[tuple[Term, Term]]
-    # NULL when the list is missing.
-    length: Term
+# The functions that take several lines, each with the label of its column.
+_LONG_CALLS = {"round": "rounded", "sqrt": "root", "seconds_between": "seconds"}
+_LONG_CALLS |= {name: name for name in ("sum", "power", "mod")}
 
 
 class Translator:
@@ -42,14 +37,37 @@ class Translator:
         self.program, self.dialect, self.compact = program, dialect, compact
         self.sql = ExactBuilder(dialect)
         self.words, self.rounded = compared_texts(program), rounded_literals(program)
-        # By the name of an input, let or decision.
+        # By the name of an input, let, decision or projection.
         self.values: dict[str, Term] = {}
-        self.collected: dict[str, Collected] = {}
+        # By the name of a loop's variable.
+        self._items: dict[str, Term] = {}
+        # How many bodies of loops have been written out.
+        self.unrolled = 0
         self._number = cache(dialect.number)
         self._quoted = cache(dialect.text)
 
     def refuse(self, node: tree.Node, construct: str, hint: str = "") -> ExportError:
         return refusal(self.program, node, self.dialect.title, construct, hint)
+
+    def require(self, template: str, node: tree.Node, construct: str = "") -> None:
+        """Refuse a function for which the dialect has no template."""
+        if not self.dialect.has(template):
+            raise self.refuse(node, construct or f"the function `{template}`")
+
+    def fail(self, message: str, number: Term, node: tree.Node) -> Term:
+        """Return a term that fails the query, with the message and then the number."""
+        return self.sql.fill("fail", self.text(message, node), number)
+
+    def as_item(self, value: Term, node: tree.Node) -> Term:
+        """An array holds doubles, so a long whole number that one would round is an error."""
+        sql = self.sql
+        if not value.exact:
+            return value
+        if not self.dialect.has_arrays:
+            return sql.call("COALESCE", [value.exact, value])
+        value = sql.shared(value)
+        error = self.fail(f"an item of a list {TOO_LONG}: ", value.exact or NULL, node)
+        return sql.case([(sql.is_rounded(value), error)], value.double)
 
     def number(self, number: float) -> Term:
         text = self._number(abs(number))
@@ -79,6 +97,11 @@ class Translator:
             case float() | int():
                 term = self.number(float(value))
                 return replace(term, exact=self._digits(value, node)) if is_long(value) else term
+            case datetime():
+                text = f"{value.date()} {_clock(value.time())}{'Z' * self.dialect.has_arrays}"
+                return Term(self.sql.fill("timestamp", self.text(text, node)).text)
+            case time():
+                return Term(self.sql.fill("time", self.text(_clock(value), node)).text)
             case date():
                 return Term(self.sql.fill("date", self.text(value.isoformat(), node)).text)
             case str():
@@ -99,6 +122,16 @@ class Translator:
     def expression(self, expr: tree.Expr) -> Term:
         return tree.fold(expr, self._node)
 
+    def body(self, loop: tree.Comprehension, item: Term) -> tuple[Term, Term | None]:
+        """Return a loop's result and its condition, for that item."""
+        outer, compact = self._items, self.compact
+        # Each part that a lambda names makes it deeper, so calculations stay in place there.
+        self._items = outer | {loop.variable: self.sql.shared(item, "item")}
+        self.compact = compact or self.dialect.has_arrays
+        found = self.expression(loop.result), loop.condition and self.expression(loop.condition)
+        self._items, self.compact = outer, compact
+        return found
+
     def _node(self, node: tree.Expr, operands: list[Term]) -> Term:
         sql = self.sql
         if isinstance(node, tree.Operation) and not self.compact:
@@ -106,9 +139,24 @@ class Translator:
         match node:
             case tree.Literal():
                 return self.literal(node)
-            case tree.Name() | tree.ListOf():
-                # A list has no term. Whatever reads it looks at the tree.
-                return self.values.get(node.name, NULL) if isinstance(node, tree.Name) else NULL
+            case tree.Name():
+                return self.values[node.name]
+            case tree.Missing():
+                return replace(arrays.null(sql, self.program.type_of(node)), items=Items((), sql.false))
+            case tree.Variable():
+                item, kind = self._items[node.name], self.program.type_of(node)
+                return arrays.field(sql, item, node.member, kind) if node.member else item
+            case tree.ListOf():
+                return self._list(node, [*map(self.literal, node.items)])
+            case tree.ListExpr():
+                return self._list(node, [*map(sql.shared, operands)])
+            case tree.Comprehension():
+                return lists.comprehension(self, node, *operands)
+            case tree.Conditional():
+                branches = list(zip(operands[::2], operands[1::2], strict=False))
+                return lists.choice(self, branches, operands[-1])
+            case tree.Expansion():
+                return operands[0]
             case tree.And():
                 return sql.all(*operands)
             case tree.Or():
@@ -118,11 +166,13 @@ class Translator:
             case tree.Negate():
                 return sql.negative(*operands)
             case tree.IsMissing():
+                if spelt := operands[0].items:
+                    return spelt.known if node.negated else sql.negation(spelt.known)
                 return sql.is_null(operands[0], node.negated)
             case tree.Compare():
                 return self._compare(node, operands)
             case tree.In():
-                found = self._member(operands[0], node.operands[1])
+                found = lists.member(self, node, *operands)
                 return sql.negation(found) if node.negated else found
             case tree.Arithmetic():
                 return self._arithmetic(node, operands)
@@ -131,19 +181,28 @@ class Translator:
             case _:
                 assert_never(node)
 
+    def _list(self, node: tree.Expr, items: Sequence[Term]) -> Term:
+        entries, kind = [(self.sql.true, item) for item in items], lists.item_type(self, node)
+        return lists.of(self, entries, kind, self.sql.true, node)
+
     def _call(self, node: tree.Call, operands: list[Term]) -> Term:
-        if any(map(self._list, node.operands)):
-            return LIST_FUNCTIONS[node.function](self, node, operands)
-        if node.function in SPECIAL_FUNCTIONS:
-            return SPECIAL_FUNCTIONS[node.function](self, node, operands)
+        may_take_list = builtins.FUNCTIONS[node.function].on_lists and len(operands) == 1
+        if may_take_list and isinstance(self.program.type_of(node.operands[0]), ListType):
+            return lists.call(self, node, *operands)
+        if node.function in FUNCTIONS:
+            return FUNCTIONS[node.function](self, node, operands)
+        self.require(node.function, node)
         return self.sql.fill(node.function, *operands)
 
     def _as_column(self, node: tree.Expr, term: Term) -> Term:
         """A calculation takes several lines, so it reads best as a column of its own."""
         if isinstance(node, tree.Arithmetic):
             return self.sql.column(term, _RESULTS[node.operators[-1]])
-        rounds = isinstance(node, tree.Call) and node.function == "round"
-        return self.sql.column(term, "rounded") if rounds else term
+        if isinstance(node, tree.Expansion):
+            return self.sql.shared(term, node.written.function)
+        if isinstance(node, tree.Call) and node.function in _LONG_CALLS:
+            return self.sql.column(term, _LONG_CALLS[node.function])
+        return term
 
     def _compare(self, node: tree.Compare, operands: list[Term]) -> Term:
         sides = [*map(_compared, node.operands, operands)]
@@ -151,29 +210,11 @@ class Translator:
         operators = ("<>" if operator == "!=" else operator for operator in node.operators)
         return self.sql.all(*map(self.sql.compare, sides, operators, sides[1:]))
 
-    def _list(self, node: tree.Expr) -> tree.ListOf | Collected | None:
-        if isinstance(node := self.program.resolve(node), tree.Name):
-            return self.collected.get(node.name)
-        return node if isinstance(node, tree.ListOf) else None
-
     def among(self, value: Term, items: Sequence[Term]) -> Term:
         zero = self.number(0.0)
         if self.dialect.name == "spark" and zero in items:  # Its sets tell -0.0 from 0.0.
             value = replace(self.sql.add([value, zero]), exact=value.exact)
         return self.sql.among(value, items)
-
-    def _member(self, value: Term, node: tree.Expr) -> Term:
-        sql, listed = self.sql, self._list(node)
-        if isinstance(listed, tree.ListOf):
-            return self.among(value, [*map(self.literal, listed.items)])
-        assert listed is not None
-        value = sql.shared(value)
-        unknown = (sql.any(sql.is_null(value), sql.is_null(listed.length)), NULL)
-        hits = (
-            (sql.all(there, sql.compare(it, "=", value)), self.sql.true)
-            for there, it in listed.entries
-        )
-        return sql.case([unknown, *hits], self.sql.false)
 
     def _arithmetic(self, node: tree.Arithmetic, operands: list[Term]) -> Term:
         sql, (result, *terms) = self.sql, operands
@@ -182,42 +223,33 @@ class Translator:
             result = sql.fill("days", result, rest.pop(0)[1])
         return calculate(sql, result, rest, self.compact)
 
-    def _round(self, node: tree.Call, operands: list[Term]) -> Term:
-        sql, number = self.sql, self.sql.shared(operands[0])
-        places = next((p.value for p in node.operands[1:] if isinstance(p, tree.Literal)), 0.0)
-        assert isinstance(places, float)
-        size, scale = sql.fill("abs", number), self.number(10.0**places)
-        scaled = calculate(sql, size, [("*", scale)], self.compact)
-        scaled = scaled if self.compact else sql.column(scaled, "scaled")
-        whole = sql.fill("floor of small size", sql.add([scaled, self.number(0.5)]))
-        rounded = sql.chain(whole, [("/", scale), ("*", sql.fill("sign", number))], Binding.PRODUCT)
-        bare = sql.chain(size, [("*", scale)], Binding.PRODUCT)
-        has_places = sql.compare(bare, "<", Term(str(int(WHOLE_FLOATS))))
-        return sql.case([(has_places, rounded)], replace(number, exact=None))
+    def extreme(self, function: str, operands: Sequence[Term]) -> Term:
+        """Return the `min` or `max`, which is NULL if an operand is."""
+        sql, values = self.sql, [self.sql.shared(operand) for operand in operands]
+        present = [sql.is_null(value, negated=True) for value in values if value.reads]
+        return sql.only_if(sql.all(*present), sql.extreme(function, values))
 
-    def _extreme(self, node: tree.Call, operands: list[Term]) -> Term:
-        sql, numbers = self.sql, [self.sql.shared(operand) for operand in operands]
-        present = [sql.is_null(number, negated=True) for number in numbers if number.reads]
-        extreme = sql.extreme(node.function, numbers)
-        return sql.case([(sql.all(*present), extreme)]) if present else extreme
-
-    def _length(self, node: tree.Call, _: list[Term]) -> Term:
-        listed = self._list(node.operands[0])
-        if isinstance(listed, tree.ListOf):
-            return self.number(float(len(listed.items)))
-        assert listed is not None
-        return listed.length
+    def _coalesce(self, _: tree.Call, operands: list[Term]) -> Term:
+        spelt = [(operand.items.known, operand) for operand in operands if operand.items]
+        if self.dialect.has_arrays or len(spelt) < len(operands):
+            return self.sql.coalesce(operands)
+        return lists.choice(self, spelt[:-1], operands[-1])
 
 
-_Function = Callable[[Translator, tree.Call, list[Term]], Term]
-LIST_FUNCTIONS: dict[str, _Function] = {"length": Translator._length}
+Function = Callable[[Translator, tree.Call, list[Term]], Term]
 # Every other function of scalars is one of the dialect's templates.
-SPECIAL_FUNCTIONS: dict[str, _Function] = {
-    "round": Translator._round,
-    "min": Translator._extreme,
-    "max": Translator._extreme,
-    "coalesce": lambda translator, _, operands: translator.sql.coalesce(operands),
+FUNCTIONS: dict[str, Function] = {
+    "min": lambda translator, _, operands: translator.extreme("min", operands),
+    "max": lambda translator, _, operands: translator.extreme("max", operands),
+    "coalesce": Translator._coalesce,
+    **numbers.FUNCTIONS,
+    **texts.FUNCTIONS,
+    **times.FUNCTIONS,
 }
+
+
+def _clock(value: time) -> str:
+    return value.isoformat("microseconds").rstrip("0").removesuffix(".")
 
 
 def _compared(node: tree.Expr, term: Term) -> Term:

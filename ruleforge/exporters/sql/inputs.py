@@ -11,18 +11,29 @@ from ruleforge.language.spelling import spell_value
 from ruleforge.language.types import Type, type_of
 
 
-def read(translator: Translator, field: tree.Input) -> tuple[Term, Term]:
-    """The input's value, and the test for a cell that the engine would refuse."""
+def column(translator: Translator, field: tree.Input) -> Term:
+    return Term(f"{ROW}.{translator.dialect.identifier(field.name)}")
+
+
+def read(translator: Translator, field: tree.Input, cell: Term) -> tuple[Term, Term]:
+    """A scalar's value, and the test for a cell that the engine would refuse.
+
+    The field is an input, or describes the items of a list.
+    """
     sql, program, name = translator.sql, translator.program, field.name
-    cell, kind = Term(f"{ROW}.{translator.dialect.identifier(name)}"), program.scalar_types[name]
+    kind, is_item = program.scalar_types[name], bool(sql.loops)
+
+    def kept(term: Term, label: str) -> Term:
+        return term if is_item else sql.column(term, label)
+
     if name in program.untyped:
-        return sql.column(sql.fill("read any", cell), name), sql.false
-    value, faults = sql.fill(f"read {kind}", cell), []
+        return kept(sql.fill("read any", cell), name), sql.false
+    value, faults = _cast(translator, cell, kind), []
     marks = program.missing_marks.get(name, ())
     texts = [mark for mark in marks if isinstance(mark, str)]
     if kind is Type.NUMBER:
         value = replace(value, exact=sql.fill("read exact", cell))
-    elif kind is Type.TEXT and translator.dialect.name != "sqlite":
+    elif kind is Type.TEXT and translator.dialect.name != "sqlite" and not is_item:
         value, unclear = _respelt(translator, field, cell, value)
         value = _unpadded(translator, field, cell, value, {*translator.words[name], *texts})
         faults.append(unclear)
@@ -34,15 +45,15 @@ def read(translator: Translator, field: tree.Input) -> tuple[Term, Term]:
         value = sql.case([(is_mark, NULL)], value)
         is_filled = sql.all(is_filled, sql.negation(is_mark))
     own = [translator.constant(mark, field) for mark in marks if type_of(mark) is kind]
-    value = unmarked = sql.column(value, f"{name} cell" if own else name)
+    value = unmarked = kept(value, f"{name} cell" if own else name)
     if own:
-        value = sql.column(sql.case([(translator.among(value, own), NULL)], value), name)
+        value = kept(sql.case([(translator.among(value, own), NULL)], value), name)
         if not any(mark.exact for mark in own):
             value = replace(value, exact=unmarked.exact)
     if value.exact and (rounded := translator.rounded.get(name)):
         floats = [translator.number(number) for number in sorted(rounded)]
         faults.append(sql.all(sql.is_null(value.exact), sql.among(value, floats)))
-    if field.has("required"):
+    if field.has("required") and not field.depth:
         faults.append(sql.is_null(value))
     if field.has("closed"):
         listed = [*map(translator.literal, field.values)]
@@ -51,6 +62,15 @@ def read(translator: Translator, field: tree.Input) -> tuple[Term, Term]:
         # The others raise an error for a cell that is not of the type.
         faults.append(sql.all(sql.is_null(unmarked), is_filled))
     return value, sql.any(*faults)
+
+
+def _cast(translator: Translator, cell: Term, kind: Type) -> Term:
+    sql = translator.sql
+    if kind is Type.TIME:
+        return sql.fill("checked time", sql.fill("read time", cell))
+    if kind is Type.TIMESTAMP and sql.dialect.has("zone of text"):
+        return sql.fill("read timestamp", cell, sql.fill("zone of text", cell))
+    return sql.fill(f"read {kind}", cell)
 
 
 def _unpadded(

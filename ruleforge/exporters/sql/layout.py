@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ruleforge.exporters.registry import Request
-from ruleforge.exporters.sql.builder import BREAK, PREFIX, Term, indent
+from ruleforge.exporters.sql.builder import BREAK, PREFIX, Term, indent, needed_by
 from ruleforge.exporters.sql.dialects import Dialect
 from ruleforge.exporters.sql.expressions import Translator
 
@@ -39,13 +39,9 @@ def query(translator: Translator, table: str, outputs: Step, request: Request) -
 
 def _steps(columns: Mapping[str, Term], outputs: Iterable[Term]) -> list[Step]:
     """The columns that the outputs need, each in the first step after all that it reads."""
-    needed = {name for term in outputs for name in term.reads}
-    for name, term in reversed(list(columns.items())):
-        if name in needed:
-            needed |= term.reads
     steps: list[Step] = []
     places: dict[str, int] = {}
-    for name in filter(needed.__contains__, columns):
+    for name in needed_by(outputs, columns):
         place = max((places[read] + 1 for read in columns[name].reads), default=0)
         if place == len(steps):
             steps.append({})

@@ -48,7 +48,7 @@ class ExactBuilder(Builder):
     def among(self, value: Term, items: Sequence[Term]) -> Term:
         long = [item.exact for item in items if item.exact]
         if not long:
-            return super().among(replace(value, exact=None), items)
+            return super().among(value.double, items)
         value, others = self.shared(value), [item for item in items if not item.exact]
         absent = self.case([(self.is_null(value, negated=True), self.false)])
         exactly = super().among(self._digits_column(value), long)

@@ -1,18 +1,18 @@
 """The columns of a decision's outcome."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
-from ruleforge.exporters.sql import arithmetic
+from ruleforge.exporters.sql import arithmetic, arrays, lists
 from ruleforge.exporters.sql.builder import NULL, Binding, Term
-from ruleforge.exporters.sql.expressions import Collected, Translator
+from ruleforge.exporters.sql.expressions import Translator
 from ruleforge.exporters.sql.strategies import Block, Read
 from ruleforge.frames.output_types import TOO_LONG, number_type
 from ruleforge.language import tree
 from ruleforge.language.number_flow import fixed_point_scale, in_units
 from ruleforge.language.spelling import spell_name
-from ruleforge.language.types import Type
+from ruleforge.language.types import Type, ValueType
 
 Entries = list[tuple[Term, Term]]
 
@@ -34,10 +34,18 @@ def decide(translator: Translator, decision: tree.Decision) -> tuple[dict[str, C
     for name in decision.extra_names:
         read = partial(_extra, translator, name)
         kind = translator.program.extra_types[decision.name, name]
+        projection = f"{decision.name}.{name}"
+        is_read = isinstance(translator.program.definitions.get(projection), tree.Projection)
         if decision.strategy.aggregates:
-            columns[f"_{name}"] = _list(block, _entries(block, read, kind, name), kind, name)
-        else:
-            columns[f"_{name}"] = _single(block, block.look_up(read, kind), name)
+            entries = _entries(block, read, kind, name)
+            columns[f"_{name}"] = _list(block, entries, kind, name)
+            if is_read:
+                _define_list(block, projection, entries, kind, sql.true)
+            continue
+        value = block.look_up(read, kind)
+        if is_read:
+            value = translator.values[projection] = sql.shared(value, projection)
+        columns[f"_{name}"] = _single(block, value, name)
     return columns, block.conflict
 
 
@@ -70,29 +78,32 @@ def _sum(block: Block) -> Term:
 def _collected(block: Block) -> Column:
     sql, name = block.sql, block.decision.name
     entries = _entries(block, block.result, block.kind, "value")
-    count = block.total((there, block.translator.number(1.0)) for there, _ in entries)
-    gaps = [(sql.all(there, sql.is_null(v)), NULL) for there, v in entries if v.depth or v.reads]
-    length = sql.shared(sql.case(gaps, count), f"{name} length")
-    block.translator.collected[name] = Collected(entries, length)
+    gaps = [(sql.all(there, sql.is_null(v)), sql.false) for there, v in entries if v.depth or v.reads]
+    is_known = sql.shared(sql.case(gaps, sql.true), f"{name} known")
+    _define_list(block, name, entries, block.kind, is_known)
     listed = _list(block, entries, block.kind)
     if not gaps:
         return listed
-    is_known = sql.is_null(length, negated=True)
     failures = [(sql.all(is_known, test), error) for test, error in listed.failures]
     return Column(sql.case([(is_known, listed.value)]), failures)
+
+
+def _define_list(block: Block, name: str, entries: Entries, kind: ValueType, known: Term) -> None:
+    listed = lists.of(block.translator, entries, kind, known, block.decision)
+    block.translator.values[name] = block.sql.shared(listed, name)
 
 
 def _extra(translator: Translator, name: str, _: tree.Group | None, branch: tree.Branch) -> Term:
     return next((translator.expression(e.expr) for e in branch.extras if e.name == name), NULL)
 
 
-def _entries(block: Block, read: Read, kind: Type, label: str) -> Entries:
+def _entries(block: Block, read: Read, kind: ValueType, label: str) -> Entries:
     """What each candidate and `otherwise` would add to a list, with the test of whether it does."""
     entries = [(c.fires, block.offered(c, read, kind, label)) for c in block.candidates]
     if otherwise := block.decision.otherwise:
         applies = block.sql.compare(block.rule, "=", block.translator.text("otherwise", otherwise))
         entries.append((applies, read(None, otherwise)))
-    null = block.sql.fill(f"null {kind}")
+    null = arrays.null(block.sql, kind)
     return [(there, null if term == NULL else term) for there, term in entries]
 
 
@@ -102,17 +113,15 @@ def _single(block: Block, value: Term, extra: str | None = None) -> Column:
     return Column(_typed(block, value, numbers), failures)
 
 
-def _list(block: Block, entries: Entries, kind: Type, extra: str | None = None) -> Column:
+def _list(block: Block, entries: Entries, kind: ValueType, extra: str | None = None) -> Column:
     sql = block.sql
     numbers: type = float
     if any(term.exact for _, term in entries):
         numbers = number_type(block.translator.program, block.decision, extra)
     items = kind if numbers is float else numbers.__name__
-    empty, item = sql.fill(f"no {items} items"), partial(sql.fill, f"{items} item")
-    parts = [sql.case([(there, item(_typed(block, v, numbers)))], empty) for there, v in entries]
+    listed = arrays.joined(sql, [(there, _typed(block, v, numbers)) for there, v in entries], items)
     failures = _failures(block, entries, extra) if numbers is float else []
-    listed = sql.fill("list", sql.join("||", parts or [empty], Binding.SUM))
-    return Column(listed, [(test, item(error)) for test, error in failures])
+    return Column(listed, [(test, arrays.piece(sql, error, items)) for test, error in failures])
 
 
 def _typed(block: Block, value: Term, numbers: type) -> Term:
@@ -124,7 +133,7 @@ def _typed(block: Block, value: Term, numbers: type) -> Term:
         return sql.fill(numbers.__name__, exact) if exact else whole
     if value.exact and sql.dialect.name == "sqlite":  # Its columns have no type.
         return sql.call("COALESCE", [value.exact, value])
-    return replace(value, exact=None)
+    return value.double
 
 
 def _failures(block: Block, entries: Entries, extra: str | None) -> Entries:
@@ -135,5 +144,5 @@ def _failures(block: Block, entries: Entries, extra: str | None) -> Entries:
         return []
     pairs = [(sql.all(there, sql.is_rounded(n)), n.exact or NULL) for there, n in numbers]
     lost = sql.shared(sql.case(pairs), f"{name} too long")
-    message = block.translator.text(f"{spell_name(name)} {TOO_LONG}: ", block.decision)
-    return [(sql.is_null(lost, negated=True), sql.fill("fail", message, lost))]
+    error = block.translator.fail(f"{spell_name(name)} {TOO_LONG}: ", lost, block.decision)
+    return [(sql.is_null(lost, negated=True), error)]

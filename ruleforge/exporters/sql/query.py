@@ -2,18 +2,17 @@
 
 import csv
 from collections.abc import Iterable
-from dataclasses import replace
 
 from ruleforge.errors import ExportError, UsageError
 from ruleforge.exporters.registry import Request
-from ruleforge.exporters.sql import inputs, layout
+from ruleforge.exporters.sql import inputs, layout, list_inputs
 from ruleforge.exporters.sql.builder import NULL
 from ruleforge.exporters.sql.dialects import DIALECTS, Dialect
 from ruleforge.exporters.sql.expressions import Translator
 from ruleforge.exporters.sql.outcomes import decide
 from ruleforge.language import tree
-from ruleforge.language.number_flow import calculated_inputs
-from ruleforge.language.program import dependency_order
+from ruleforge.language.number_flow import calculated_inputs, number_inputs
+from ruleforge.language.program import dependency_order, fields_within
 from ruleforge.language.spelling import listing, short_name, spell_name
 
 
@@ -36,23 +35,35 @@ def _query(translator: Translator, table: str, request: Request) -> str:
     exact = {step for name in needs for step in needs[name] if step not in calculated[name]}
     # By name, the test for a row that the engine would refuse there, or in arithmetic on it.
     faults, too_long = {}, {}
+    # `text` spells the digits of a whole number, even of one that a double holds.
+    nodes = (node for step in program.steps(request.targets) for node in tree.nodes_in(step))
+    spelt = (node.operands[0] for node in nodes if isinstance(node, tree.Call) and node.function == "text")
+    exact |= number_inputs(program, spelt)
     for field in fields:
-        value, faults[field.name] = inputs.read(translator, field)
+        if field.depth:
+            translator.values[field.name] = list_inputs.value(translator, field)
+            for owner in (field, *fields_within(field)):
+                _check_names(translator, ((inner.name, inner) for inner in owner.fields))
+            continue
+        value, faults[field.name] = inputs.read(translator, field, inputs.column(translator, field))
         if any(field.name in names for names in calculated.values()):
             too_long[field.name] = sql.column(sql.is_rounded(value), f"{field.name} too long")
-        translator.values[field.name] = value if field.name in exact else replace(value, exact=None)
+        translator.values[field.name] = value if field.name in exact else value.double
     outcomes = {}
     for step in program.steps(request.targets):
         if isinstance(step, tree.Decision):
             outcomes[step.name], faults[step.name] = decide(translator, step)
-        elif not isinstance(step.expr, tree.ListOf):
+        elif isinstance(step, tree.Let):
             value = sql.shared(translator.expression(step.expr), step.name)
             translator.values[step.name] = value
-            faults[step.name] = sql.is_null(value) if step.has("required") else sql.false
+            is_sure = value.items and value.items.known == sql.true
+            if step.has("required") and not is_sure:
+                faults[step.name] = sql.is_null(value)
     outputs = []
     for name in request.targets:
         behind = [faults.get(step, sql.false) for step in needs[name]]
-        behind += (too_long[step] for step in needs[name] if step in calculated[name])
+        behind += (too_long[n] for n in needs[name] if n in calculated[name] and n in too_long)
+        behind += list_inputs.faults(translator, name)
         refused = sql.shared(sql.any(*behind), f"{name} refused")
         for suffix, column in outcomes[name].items():
             title = name + (suffix or "_predicted" * request.predicted)

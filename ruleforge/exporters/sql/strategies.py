@@ -8,10 +8,11 @@ from functools import cached_property
 from itertools import pairwise
 
 from ruleforge.engine.strategies import TOLERANCE
+from ruleforge.exporters.sql import arrays
 from ruleforge.exporters.sql.builder import NULL, Binding, Term
 from ruleforge.exporters.sql.expressions import Translator
 from ruleforge.language import tree
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, Type, ValueType
 
 # Beyond this many rules, a condition is repeated where it is needed, and gets no column.
 _MOST_CONDITION_COLUMNS = 300
@@ -37,7 +38,10 @@ class Block:
         self.translator, self.sql = translator, translator.sql
         self.decision, self.group, self.block = decision, group, group or decision
         self.label = f"{decision.name} {group.name}" if group else decision.name
-        self.kind = translator.program.scalar_types[decision.name]
+        # Of the rules' results.
+        self.kind = kind = translator.program.types[decision.name]
+        if decision.strategy.collects and isinstance(kind, ListType):
+            self.kind = kind.item
         self.members = [self._candidate(member) for member in self.block.members]
         # These stay as they are unless the strategy has a use for them.
         self.conflict, self.share = self.sql.false, NULL
@@ -60,12 +64,12 @@ class Block:
         return Candidate(member, fires, inner.rule, inner)
 
     def _case(
-        self, pairs: Sequence[tuple[Term, Term]], default: Term, kind: Type, of: Term | None = None
+        self, pairs: Sequence[tuple[Term, Term]], default: Term, kind: ValueType, of: Term | None = None
     ) -> Term:
         found = self.sql.case(pairs, default, of)
-        return self.sql.fill(f"null {kind}") if found == NULL else found
+        return arrays.null(self.sql, kind) if found == NULL else found
 
-    def look_up(self, read: Read, kind: Type) -> Term:
+    def look_up(self, read: Read, kind: ValueType) -> Term:
         """Return a CASE on the deciding rule's name, with `read` of each branch as its result."""
         pairs = [
             (self._name(group or self.group, branch), read(group or self.group, branch))
@@ -85,7 +89,7 @@ class Block:
         own = branch.confidence
         return self.translator.number(group.number("confidence", own) if group else own)
 
-    def offered(self, candidate: Candidate, read: Read, kind: Type, label: str) -> Term:
+    def offered(self, candidate: Candidate, read: Read, kind: ValueType, label: str) -> Term:
         """Return `read` of a rule, or of a group's deciding rule."""
         if group := candidate.group:
             return self.sql.shared(group.look_up(read, kind), f"{group.label} {label}")

@@ -1,13 +1,20 @@
 """The SQL for each operation, in which `_0` and `_1` stand for the operands."""
 
-from string import ascii_lowercase, ascii_uppercase
-
 from ruleforge.language.numbers import EXACT_INTEGERS, LONG_INTEGERS
 from ruleforge.language.types import Type
 
-_TYPES = {Type.NUMBER: "DOUBLE", Type.TEXT: "TEXT", Type.BOOL: "BOOLEAN", Type.DATE: "DATE"}
 # By the name of the class that `number_type` gives.
 _INTEGERS = {"int": "BIGINT", "Decimal": "DECIMAL(38, 0)"}
+TYPES: dict[str, str] = {
+    Type.NUMBER: "DOUBLE",
+    Type.TEXT: "TEXT",
+    Type.BOOL: "BOOLEAN",
+    Type.DATE: "DATE",
+    Type.TIMESTAMP: "TIMESTAMPTZ",
+    Type.TIME: "TIME",
+    **_INTEGERS,
+}
+SPARK_TYPES: dict[str, str] = {Type.TIMESTAMP: "TIMESTAMP_LTZ", Type.TIME: "STRING"}
 _PARTS_OF_DATES = {"year": "YEAR", "month": "MONTH", "day": "DAY", "weekday": "ISODOW"}
 
 # Matches the text of a number that is not whole, or that is a float with an exponent.
@@ -42,11 +49,6 @@ COMMON = {
     "read bool": "CAST(_0 AS BOOLEAN)",
     "read date": "CAST(_0 AS DATE)",
     "is bool": "LOWER(TYPEOF(_0)) = 'boolean'",
-    **{f"null {kind}": f"CAST(NULL AS {name})" for kind, name in _TYPES.items()},
-    **{f"no {kind} items": f"CAST([] AS {name}[])" for kind, name in _TYPES.items()},
-    **{f"{kind} item": "[_0]" for kind in _TYPES},
-    **{f"no {kind} items": f"CAST([] AS {name}[])" for kind, name in _INTEGERS.items()},
-    **{f"{kind} item": "[_0]" for kind in _INTEGERS},
     **{kind: f"CAST(_0 AS {name})" for kind, name in _INTEGERS.items()},
     "array": "[_0]",
     "list": "_0",
@@ -65,7 +67,6 @@ COMMON = {
     # Some databases fail where the result overflows, underflows or is undefined.
     "exp": _exp("CAST('Infinity' AS DOUBLE)"),
     "ln": "CASE WHEN _0 > 0 THEN LN(_0) END",
-    "lower": f"TRANSLATE(_0, '{ascii_uppercase}', '{ascii_lowercase}')",
     "length": "CAST(LENGTH(_0) AS DOUBLE)",
     "contains": "STRPOS(_0, _1) > 0",
     "starts_with": "STARTS_WITH(_0, _1)",
@@ -155,13 +156,12 @@ SQLITE = {
     " WHEN LOWER(_0) IN ('0', '0.0', 'false') THEN 0 END",
     "read date": "CASE WHEN DATE(SUBSTR(_0, 1, 10), '+0 days') = SUBSTR(_0, 1, 10)"
     " THEN SUBSTR(_0, 1, 10) END",
-    "null date": "NULL",
-    **{f"no {kind} items": "''" for kind in (*_TYPES, *_INTEGERS)},
+    "fail": "JSON_EXTRACT(0, _0 || _1)",
     **{f"{kind} item": "',' || LOWER(QUOTE(_0))" for kind in _INTEGERS},
     "Decimal": "_0",
     "number item": "',' || REPLACE(LOWER(QUOTE(_0)), 'inf', '9e999')",
-    "text item": "',' || JSON_QUOTE(_0)",
-    "date item": "',' || JSON_QUOTE(_0)",
+    **{f"{kind} item": "',' || JSON_QUOTE(_0)" for kind in ("text", "date", "timestamp", "time")},
+    "list item": "',' || COALESCE(_0, 'null')",
     "bool item": "CASE _0 WHEN 1 THEN ',true' WHEN 0 THEN ',false' ELSE ',null' END",
     "list": "'[' || SUBSTR(_0, 2) || ']'",
     "date": "_0",
@@ -173,7 +173,6 @@ SQLITE = {
     "ceil": _if_small("CAST(CAST(_0 AS INTEGER) + (_0 > CAST(_0 AS INTEGER)) AS REAL)"),
     "floor of small size": "CAST(_0 AS INTEGER)",
     "exp": _exp("9e999"),
-    "lower": "LOWER(_0)",
     "starts_with": "SUBSTR(_0, 1, LENGTH(_1)) = _1",
     "ends_with": "SUBSTR(_0, -LENGTH(_1), LENGTH(_1)) = _1",
     "year": "CAST(STRFTIME('%Y', _0) AS REAL)",

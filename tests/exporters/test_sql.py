@@ -11,7 +11,7 @@ import pytest
 import ruleforge
 from ruleforge.exporters.sql import expressions, strategies
 from ruleforge.language.spelling import spell_name, spell_value
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, Type
 from tests.exporters import cases
 from tests.exporters.databases import connected, hold, load
 from tests.generate import ACCOUNT, CELLS, LITERALS, Generator, LongGenerator
@@ -179,7 +179,7 @@ def test_a_view_with_other_types_and_the_decision_as_a_column(database):
     rules, options = ruleforge.loads(TYPED), {"dialect": database.dialect, "table": "a_view"}
     query = ruleforge.export(rules, "sql", predicted=True, **options)
     _, [row] = database.run(f"SELECT out, out_predicted FROM ({query}) AS q WHERE out = 7")
-    assert database.read(row[1], Type.TEXT, True) == ["whole", "single", "leap"]
+    assert database.read(row[1], ListType(Type.TEXT)) == ["whole", "single", "leap"]
 
 
 def on_view(database, text, rows, select="d", **options):
@@ -294,7 +294,7 @@ def test_long_whole_numbers_are_exact_in_each_type_of_column(database, kind):
     if database.dialect == "spark":
         rows = [row.replace(" PRECISION", "") for row in rows]
     found = on_view(database, LONG, rows, "d, half")
-    assert [(database.read(d, Type.TEXT, True), half) for d, half in found] == [
+    assert [(database.read(d, ListType(Type.TEXT)), half) for d, half in found] == [
         (["listed", "least"], None),
         (["above", "least"], None),
         (["same", "least"], nearest / 2),

@@ -46,7 +46,7 @@ def _literals(program: Program, exprs: list[tree.Expr]) -> list[tree.Value]:
         step = program.definitions[expr.name] if isinstance(expr, tree.Name) else None
         if isinstance(expr, tree.Literal):
             values.append(expr.value)
-        elif step is None or isinstance(step, tree.Input):
+        elif step is None or isinstance(step, tree.Input | tree.Projection):
             return []
         elif step.name not in seen:
             seen.add(step.name)

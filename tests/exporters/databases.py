@@ -109,7 +109,9 @@ def postgres_type(kind):
 
 
 def as_json(cell):
-    return re.sub(r"(-?Infinity|NaN)", r'"\1"', json.dumps(nested(cell), default=str))
+    """A float that JSON lacks, or that `jsonb` would make an integer of, is written as text."""
+    text = json.dumps(nested(cell), default=str)
+    return re.sub(r"-?Infinity|NaN|-?[\d.]+e\+\d+", r'"\g<0>"', text)
 
 
 def nested(cell):

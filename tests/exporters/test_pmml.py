@@ -10,10 +10,13 @@ from xml.etree import ElementTree
 import pytest
 
 import ruleforge
+from ruleforge.engine import reference
 from ruleforge.engine.fields import CONVERTERS, fetch, is_missing
 from ruleforge.engine.inputs import InputReader
 from ruleforge.engine.outcome import plain
 from ruleforge.errors import ExportError, InputError
+from ruleforge.exporters.pmml import functions, lists
+from ruleforge.language import tree
 from ruleforge.language.numbers import is_long
 from ruleforge.language.strategies import STRATEGIES
 from ruleforge.language.types import Type, is_number
@@ -32,6 +35,8 @@ NO_SCORE = "RuleSet@defaultScore is not defined"
 class Holdable(Generator):
     """Only text that XML can hold, with all that PMML or a judge could take for something else."""
 
+    KINDS = (Type.NUMBER, Type.TEXT, Type.BOOL, Type.DATE)
+    FUNCTIONS = (*(functions.FUNCTIONS | lists.FUNCTIONS),)
     AWKWARD = (*Generator.AWKWARD, "step", "no_text", "class_rule", "predicted_class", " <a&b> ")
     LITERALS = Generator.LITERALS | {
         Type.TEXT: TEXTS,
@@ -41,6 +46,21 @@ class Holdable(Generator):
         Type.TEXT: [*TEXTS, "unlisted", "a\n", "a\0b"],
         Type.NUMBER: [*Generator.CELLS[Type.NUMBER], -0.0, 2.5, -0.5, 3e9 + 0.5],
     }
+
+    def list_input(self):
+        """Only the lists that the rules spell out."""
+        kind = self.kind()
+        return self.input(kind), kind
+
+    def any_type(self):
+        return self.kind()
+
+    def expr(self, kind, depth=3):
+        made = super().expr(kind, depth)
+        if isinstance(made, tree.Call) and made.function == "mod":
+            divisor = tree.Literal(self.random.choice([1.0, 2.0, -3.0, 100.0]))
+            return tree.Call((made.operands[0], divisor), "mod")
+        return made
 
 
 class LongHoldable(Holdable, LongGenerator):
@@ -96,6 +116,17 @@ def is_invalid(program, row):
     return False
 
 
+def divides_too_much(program, row, decision):
+    """Whether a `mod` may have a number from 2**52 up. One in a loop is taken to."""
+    nodes = (node for step in program.steps([decision]) for node in tree.nodes_in(step))
+    numbers = [n.operands[0] for n in nodes if isinstance(n, tree.Call) and n.function == "mod"]
+    try:
+        values = numbers and reference.run(program, row, [decision]).values
+        return any(abs(reference.evaluate(number, values) or 0) >= 2**52 for number in numbers)
+    except (KeyError, InputError, ruleforge.ConflictError):
+        return True
+
+
 def hold(score, rules, records, decision=None):
     """Both judges must give every part of each outcome. Gives the number of records compared."""
     document = ruleforge.export(rules, "pmml", decision=decision)
@@ -117,7 +148,7 @@ def hold(score, rules, records, decision=None):
             given = list(islice(pairs, len(parts)))
             guarded = [row[n] for n in program.input_names([name]) if f"{n}:long" in derived]
             has_long = any(is_number(value) and is_long(value) for value in guarded)
-            if has_long and all(got is None for _, got in given):
+            if (has_long or divides_too_much(program, row, name)) and all(g is None for _, g in given):
                 continue
             for part, (field, got) in zip(parts, given, strict=True):
                 if field["feature"] == "entityId" and (judge == "pypmml" or part == "otherwise"):

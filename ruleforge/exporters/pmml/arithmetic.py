@@ -36,11 +36,16 @@ def calculate(left: Term | float, operator: str, right: Term | float) -> Term:
     return number(f"decimal_{_FUNCTION_NAMES[operator]}", left, right)
 
 
+def corrected(result: Term, size: Term) -> Term:
+    """Return the nearby decimal at the precision of that size. Neither may be missing."""
+    return number("decimal_corrected", result, size)
+
+
 def _operation(result: Term, *operands: Term) -> Function:
     """Define a corrected operation. The largest of result and operands sets the precision."""
     first, *others = (number("abs", term) for term in (result, *operands))
     size = number("max", first, *others) if others else first
-    return Function((_A, _B), when(present(result), number("decimal_corrected", result, size)))
+    return Function((_A, _B), when(present(result), corrected(result, size)))
 
 
 def _corrected() -> Term:

@@ -69,14 +69,23 @@ def number(function: str, *arguments: Term | float) -> Term:
     return Apply(function, tuple(terms), Type.NUMBER)
 
 
+def negative(x: Term) -> Term:
+    return number("*", x, -1)
+
+
+def replaced(text: Term, pattern: str, replacement: str) -> Term:
+    return Apply("replace", (text, constant(pattern), constant(replacement)), text.type)
+
+
 def condition(function: str, *arguments: Term) -> Term:
     return Apply(function, arguments, Type.BOOL)
 
 
 def compare(left: Term, operator: str, right: Term) -> Term:
+    if any(isinstance(side, Constant) and side.value is None for side in (left, right)):
+        return FALSE
     if isinstance(left, Constant) and isinstance(right, Constant):
-        values = left.value, right.value
-        return constant(None not in values and builtins.COMPARISONS[operator](*values))
+        return constant(builtins.COMPARISONS[operator](left.value, right.value))
     return condition(COMPARISONS[operator], left, right)
 
 
@@ -173,3 +182,10 @@ class Fields:
                 needed.add(term)
                 stack.append(definitions[term])
         return [(field, term) for field, term in definitions.items() if field in needed]
+
+
+def floor(fields: Fields, x: Term) -> Term:
+    # JPMML's own `floor` fails beyond 32-bit integers.
+    x = fields.share(x)
+    nearest = fields.share(when(present(x), number("rint", x)))
+    return when(compare(nearest, ">", x), number("-", nearest, 1), nearest)

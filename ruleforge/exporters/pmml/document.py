@@ -75,7 +75,7 @@ class _Writer:
         return {part: self.fields.names.fresh(name) for part, name in names.items()}
 
     def _translate(self) -> None:
-        scope, program = Scope(self.fields), self.program
+        scope, program = Scope(self.program, self.fields), self.program
         for field in self.inputs:
             value = scope.names[field.name] = field.value(self.fields)
             self._note_fault(field.name, field.fault(value))
@@ -83,13 +83,18 @@ class _Writer:
             if isinstance(step, tree.Let):
                 scope.define(step)
                 lacking = scope.is_missing(step) if step.has("required") else FALSE
-                self._note_fault(step.name, lacking)
+                self._note_fault(step.name, any_of([lacking, scope.inexact(step)]))
+                continue
+            if isinstance(step, tree.Projection):
+                scope.names[step.name] = self.blocks[step.decision].extra(step.extra)
+                self._note_fault(step.name, FALSE)
                 continue
             block = self.blocks[step.name] = BlockFields(scope, RuleOrder(program, step))
             is_list = step.strategy.collects
             scope.names[step.name] = block.collected() if is_list else block.value()
             conflict = block.conflict() if may_conflict(program, step) else FALSE
-            self._note_fault(step.name, any_of([conflict, lost_digits(program, step, self.fields)]))
+            inexact = lost_digits(program, step, self.fields), scope.inexact(step)
+            self._note_fault(step.name, any_of([conflict, *inexact]))
 
     def _note_fault(self, name: str, own: Term) -> None:
         inherited = (self.faults[read] for read in self.program.reads.get(name, ()))

@@ -1,49 +1,48 @@
-"""The language's functions in PMML. Each may repeat its arguments.
-
-A date is its `YYYY-MM-DD` text, since pypmml takes every value of PMML's own type for missing.
-"""
+"""The language's functions of scalars in PMML. Each may repeat its arguments."""
 
 import re
-from collections.abc import Callable
-from datetime import date
+import sys
+from collections.abc import Callable, Sequence
 from functools import reduce
-from string import ascii_uppercase
 
-from ruleforge.exporters.pmml.arithmetic import calculate
+from ruleforge.exporters import regexes
+from ruleforge.exporters.pmml import dates
+from ruleforge.exporters.pmml.arithmetic import calculate, corrected
 from ruleforge.exporters.pmml.builder import (
+    TRUE,
     Apply,
     Constant,
     Fields,
     Term,
+    all_of,
+    any_of,
     compare,
     condition,
     constant,
+    floor,
+    negation,
+    negative,
     number,
     present,
+    replaced,
     when,
 )
-from ruleforge.language.arithmetic import WHOLE_FLOATS
+from ruleforge.language import builtins
+from ruleforge.language.arithmetic import ROUNDING_ERROR, WHOLE_FLOATS
+from ruleforge.language.texts import SPACES
 from ruleforge.language.types import Type
 
 _SPECIAL = r"([\\^$.|?*+()\[\]{}])"
-_DATE_PARTS = {"year": "$1", "month": "$2", "day": "$3"}
-# `days` counts from 1 March of the year 0, where `date.toordinal` would give -305.
-_DAYS_BEFORE_ORDINALS = 306
+_SPACE = "[" + "".join(f"\\u{ord(space):04X}" for space in sorted(SPACES)) + "]"
+_ZERO = constant(0)
 
 
-def _replace(text: Term, pattern: str, replacement: str) -> Term:
-    return Apply("replace", (text, constant(pattern), constant(replacement)), text.type)
-
-
-def _floor(fields: Fields, x: Term) -> Term:
-    # JPMML's own `floor` fails beyond 32-bit integers.
-    x = fields.share(x)
-    nearest = fields.share(when(present(x), number("rint", x)))
-    return when(compare(nearest, ">", x), number("-", nearest, 1), nearest)
-
-
-def negative(x: Term) -> Term:
-    return number("*", x, -1)
+def call(fields: Fields, function: str, values: Sequence[Term]) -> Term:
+    """Return a function's result. The values must be cheap to repeat."""
+    result = FUNCTIONS[function](fields, *values)
+    if builtins.FUNCTIONS[function].takes_missing:
+        return result
+    return fields.share(when(all_of(map(present, values)), result), function)
 
 
 def _round(fields: Fields, x: Term, digits: Term | None = None) -> Term:
@@ -51,21 +50,79 @@ def _round(fields: Fields, x: Term, digits: Term | None = None) -> Term:
     assert isinstance(places, float)
     scale = 10.0**places
     scaled = fields.share(calculate(when(present(x), number("abs", x)), "*", scale))
-    size = fields.share(number("/", _floor(fields, number("+", scaled, 0.5)), scale))
+    size = fields.share(number("/", floor(fields, number("+", scaled, 0.5)), scale))
     rounded = when(compare(x, "<", constant(0)), negative(size), size)
     return when(compare(scaled, "<", constant(WHOLE_FLOATS)), rounded, x)
 
 
+def _sqrt(_: Fields, x: Term) -> Term:
+    return calculate(when(compare(x, ">=", _ZERO), number("sqrt", x)), "*", 1)
+
+
+def _power(fields: Fields, base: Term, exponent: Term) -> Term:
+    def is_infinite(x: Term) -> Term:
+        return compare(when(present(x), number("abs", x)), ">", constant(sys.float_info.max))
+
+    is_root = all_of([compare(base, "<", _ZERO), compare(exponent, "!=", floor(fields, exponent))])
+    divides = all_of([compare(base, "=", _ZERO), compare(exponent, "<", _ZERO)])
+    undefined = any_of(
+        all_of([fault, negation(is_infinite(x))]) for fault, x in ((is_root, base), (divides, exponent))
+    )
+    # Java has no value for 1 to an infinite power.
+    is_one = all_of([compare(number("abs", base), "=", constant(1)), is_infinite(exponent)])
+    result = when(is_one, constant(1), number("pow", base, exponent))
+    return calculate(when(negation(undefined), result), "*", 1)
+
+
+def _mod(fields: Fields, a: Term, b: Term) -> Term:
+    """For a whole `b`, and an `a` below 2**52. Its multiple of `b` is then exact."""
+    rest = fields.share(number("-", a, number("*", floor(fields, number("/", a, b)), b)))
+    # The quotient may have been rounded up to a whole number.
+    rest = fields.share(when(compare(number("*", rest, b), "<", _ZERO), number("+", rest, b), rest))
+    size = number("max", number("abs", a), number("abs", b))
+    near = fields.share(when(present(rest), corrected(rest, size)))
+    gap, slack = number("abs", number("-", near, b)), number("*", size, ROUNDING_ERROR)
+    decimal = when(compare(gap, "<=", slack), _ZERO, near)
+    return when(compare(a, "=", floor(fields, a)), rest, decimal)
+
+
+def _extreme(function: str, beats: str) -> Callable[..., Term]:
+    def extreme(fields: Fields, *values: Term) -> Term:
+        def better(best: Term, rival: Term) -> Term:
+            wins = compare(dates.days(fields, rival), beats, dates.days(fields, best))
+            return fields.share(when(wins, rival, best))
+
+        if values[0].type is Type.DATE or len(values) == 1:
+            return reduce(better, values)
+        return number(function, *values)
+
+    return extreme
+
+
 def _lower(_: Fields, text: Term) -> Term:
-    # PMML's `lowercase` goes beyond A to Z.
-    for letter in ascii_uppercase:
-        text = _replace(text, letter, letter.lower())
-    return text
+    # Java's own gives two code points for İ, and ς at the end of a word. I depends on the locale.
+    return Apply("lowercase", (replaced(replaced(text, "[Iİ]", "i"), "Σ", "σ"),), Type.TEXT)  # noqa: RUF001
+
+
+def _trim(_: Fields, text: Term) -> Term:
+    # The look behind keeps the search from scanning a run of spaces from each of its places.
+    return replaced(text, rf"\A{_SPACE}+|(?<!{_SPACE}){_SPACE}++\z", "")
+
+
+def _text(_: Fields, value: Term) -> Term:
+    if value.type is Type.BOOL:
+        return when(compare(value, "=", TRUE), constant("true"), constant("false"))
+    return Apply("concat", (value, constant("")), Type.TEXT) if value.type is Type.DATE else value
+
+
+def _matches(_: Fields, text: Term, pattern: Constant) -> Term:
+    regex = regexes.spell(regexes.simplified(str(pattern.value)), regexes.JAVA)
+    return condition("matches", text, constant(regex))
 
 
 def _length(_: Fields, text: Term) -> Term:
     # Java counts some code points as two characters, but its patterns match them as one.
-    return number("stringLength", _replace(text, "[^x]", "x"))
+    return number("stringLength", replaced(text, "[^x]", "x"))
 
 
 def _matcher(before: str, after: str) -> Callable[[Fields, Term, Term], Term]:
@@ -73,43 +130,10 @@ def _matcher(before: str, after: str) -> Callable[[Fields, Term, Term], Term]:
         if isinstance(part, Constant):
             escaped = re.sub(_SPECIAL, r"\\\1", str(part.value))
             return condition("matches", text, constant(before + escaped + after))
-        pieces = constant(before), _replace(part, _SPECIAL, r"\\$1"), constant(after)
+        pieces = constant(before), replaced(part, _SPECIAL, r"\\$1"), constant(after)
         return condition("matches", text, Apply("concat", pieces, Type.TEXT))
 
     return matches
-
-
-def without_time(text: Term) -> Term:
-    return when(present(text), _replace(text, "^(.{10}).+", "$1"))
-
-
-def _date_part(fields: Fields, day: Term, part: str) -> Term:
-    digits = when(present(day), _replace(day, "(.+)-(.+)-(.+)", _DATE_PARTS[part]))
-    return fields.derive(digits, part, Type.NUMBER)
-
-
-def days(fields: Fields, day: Term) -> Term:
-    """What `date.toordinal` gives, or missing."""
-    if isinstance(day, Constant):
-        return Constant(day.value.toordinal() if isinstance(day.value, date) else None, Type.NUMBER)
-
-    def whole(x: Term, divisor: int) -> Term:
-        return _floor(fields, number("/", x, divisor))
-
-    year, month, of_month = (_date_part(fields, day, part) for part in _DATE_PARTS)
-    # In years that begin in March, the leap day comes last and the months' lengths repeat.
-    early = compare(month, "<", constant(3))
-    year = fields.share(when(early, number("-", year, 1), year))
-    month = when(early, number("+", month, 9), number("-", month, 3))
-    leaps = whole(year, 4), negative(whole(year, 100)), whole(year, 400)
-    to_month = whole(number("+", number("*", month, 153), 2), 5)
-    parts = number("*", year, 365), *leaps, to_month, of_month, -_DAYS_BEFORE_ORDINALS
-    return fields.share(when(present(day), number("sum", *parts)), "days")
-
-
-def _weekday(fields: Fields, day: Term) -> Term:
-    # The first ordinal is a Monday.
-    return number("+", number("modulo", number("-", days(fields, day), 1), 7), 1)
 
 
 def _coalesce(fields: Fields, *values: Term) -> Term:
@@ -118,21 +142,25 @@ def _coalesce(fields: Fields, *values: Term) -> Term:
 
 FUNCTIONS: dict[str, Callable[..., Term]] = {
     "abs": lambda _, x: number("abs", x),
-    "floor": _floor,
-    "ceil": lambda fields, x: negative(_floor(fields, negative(x))),
+    "floor": floor,
+    "ceil": lambda fields, x: negative(floor(fields, negative(x))),
     "round": _round,
     "exp": lambda _, x: number("exp", x),
     "ln": lambda _, x: when(compare(x, ">", constant(0)), number("ln", x)),
-    "min": lambda _, *numbers: number("min", *numbers),
-    "max": lambda _, *numbers: number("max", *numbers),
+    "sqrt": _sqrt,
+    "power": _power,
+    "mod": _mod,
+    "min": _extreme("min", "<"),
+    "max": _extreme("max", ">"),
     "coalesce": _coalesce,
     "lower": _lower,
+    "trim": _trim,
+    "concat": lambda _, *parts: Apply("concat", parts, Type.TEXT) if parts[1:] else parts[0],
+    "text": _text,
+    "matches": _matches,
     "length": _length,
     "contains": _matcher("(", ")"),
     "starts_with": _matcher(r"\A(", ")"),
     "ends_with": _matcher("(", r")\z"),
-    "year": lambda fields, day: _date_part(fields, day, "year"),
-    "month": lambda fields, day: _date_part(fields, day, "month"),
-    "day": lambda fields, day: _date_part(fields, day, "day"),
-    "weekday": _weekday,
+    **dates.FUNCTIONS,
 }

@@ -16,7 +16,7 @@ from ruleforge.exporters.pmml.builder import (
     present,
     when,
 )
-from ruleforge.exporters.pmml.functions import without_time
+from ruleforge.exporters.pmml.dates import without_time
 from ruleforge.exporters.pmml.xml_writer import declaration, element
 from ruleforge.language import tree
 from ruleforge.language.number_flow import exact_inputs, number_inputs

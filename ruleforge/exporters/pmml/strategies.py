@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.search import Budget, Undecided
@@ -23,12 +24,13 @@ from ruleforge.exporters.pmml.builder import (
     present,
     when,
 )
-from ruleforge.exporters.pmml.expressions import Collected, Scope
+from ruleforge.exporters.pmml.expressions import Scope
+from ruleforge.exporters.pmml.lists import Collected
 from ruleforge.exporters.pmml.ordering import Entry, RuleOrder
 from ruleforge.language import tree
 from ruleforge.language.number_flow import fixed_point_scale, in_units
 from ruleforge.language.program import Program
-from ruleforge.language.types import Type
+from ruleforge.language.types import Type, scalar_type
 
 # Steps, and not seconds, so that the same ruleset always gives the same document.
 _STEPS_PER_RULE = 200
@@ -121,12 +123,18 @@ class BlockFields:
         return self._named(compare(number("min", *codes), "<", number("max", *codes)), "clash")
 
     def collected(self) -> Collected:
-        items = [(offer.fires, self._offered(offer)) for offer in self._candidates]
+        items = self._listed(self._result, "result")
+        gap = any_of(all_of([listed, absent(item)]) for listed, item in items)
+        return Collected(self._named(negation(gap), "known"), items)
+
+    def _listed(self, part: Callable[[Entry], Term], role: str) -> tuple[tuple[Term, Term], ...]:
+        """Return that part of each offer and of `otherwise`, after the condition that it counts."""
+        offers = self._candidates
+        items = [(o.fires, self._named(o.of(part), f"{o.member.name}:{role}")) for o in offers]
         if self.decision.otherwise:
             unopposed = self._named(negation(any_of(fires for fires, _ in items)), "otherwise")
-            items.append((unopposed, self.scope.value(self.decision.otherwise.result)))
-        gap = any_of(all_of([listed, absent(item)]) for listed, item in items)
-        return Collected(self._named(negation(gap), "known"), tuple(items))
+            items.append((unopposed, part(self.order.of(self.decision.otherwise)[0])))
+        return tuple(items)
 
     def outcome(self, part: str) -> Term:
         """`part` is the name of an extra, or one of the three that no extra may have."""
@@ -143,14 +151,21 @@ class BlockFields:
         computed = entry.branch.computed_confidence
         return self.scope.value(computed) if computed else constant(entry.confidence)
 
+    def extra(self, name: str) -> Term | Collected:
+        """The meaning of `decision.name`."""
+        if not self.decision.strategy.aggregates:
+            return self._named(self._extra(name), name)
+        return Collected(TRUE, self._listed(partial(self._given, name), name))
+
     def _extra(self, name: str) -> Term:
-        kind = self.order.program.extra_types[self.decision.name, name]
+        return self._deciding(partial(self._given, name), self._extra_type(name))
 
-        def given(entry: Entry) -> Term:
-            values = (self.scope.value(e.expr) for e in entry.branch.extras if e.name == name)
-            return next(values, Constant(None, kind))
+    def _extra_type(self, name: str) -> Type:
+        return scalar_type(self.order.program.extra_types[self.decision.name, name])
 
-        return self._deciding(given, kind)
+    def _given(self, name: str, entry: Entry) -> Term:
+        values = (self.scope.value(e.expr) for e in entry.branch.extras if e.name == name)
+        return next(values, Constant(None, self._extra_type(name)))
 
     def _deciding(self, part: Callable[[Entry], Term], kind: Type) -> Term:
         options = [(entry.place, part(entry)) for entry in self.order.entries]

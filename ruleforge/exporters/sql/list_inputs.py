@@ -1,6 +1,7 @@
 """Reads the table's columns of lists, item by item, as `inputs` reads a scalar."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ruleforge.exporters.sql import arrays, inputs, loops
 from ruleforge.exporters.sql.builder import Term
@@ -54,9 +55,8 @@ class _Reader:
 
     def column(self, field: tree.Input) -> Term:
         cell = inputs.column(self.translator, field)
-        if not self.json:
-            return cell
-        return self.sql.column(self.sql.fill("read json", cell), f"{field.name} json")
+        cell = self.sql.fill("read json", cell) if self.json else cell
+        return self.sql.column(cell, f"{field.name} cell")
 
     def value(self, field: tree.Input, cell: Term, depth: int) -> Term:
         sql = self.sql
@@ -93,7 +93,9 @@ class _Reader:
             return tests[0], None
 
         each = loops.each(sql, shaped, "item", body, self.json)
-        return sql.any(*found, sql.false if tests == [sql.false] else sql.fill("any of list", each))
+        if tests != [sql.false]:
+            found.append(sql.fill("any of list", sql.shared(each, f"{field.name} faults")))
+        return sql.any(*found)
 
     def _shaped(self, cell: Term, depth: int) -> Term:
         """JSON may hold anything. This is NULL unless it is the list or the record."""
@@ -132,7 +134,8 @@ class _Reader:
         sql, (number, fault) = self.sql, self._scalar(field, cell)
         if not number.exact or field.name not in self.digits:
             return fault
-        rounded = sql.is_rounded(number)
+        double = sql.fill("double", sql.fill("json text", cell) if self.json else cell)
+        rounded = sql.is_rounded(replace(double, depth=0, exact=number.exact))
         if field.name in self.calculated:
             return sql.any(fault, rounded)
         error = self.translator.fail(f"{field.name} {TOO_LONG}: ", number.exact, field)

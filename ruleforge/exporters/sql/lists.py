@@ -109,7 +109,7 @@ def call(translator: Translator, node: tree.Call, listed: Term) -> Term:
         raise _needs_arrays(translator, node, f"`{node.function}` of")
     if node.function == "sum":
         return arithmetic.total_of_array(sql, translator.number(0.0), listed)
-    return sql.fill(f"{node.function} of list", listed)
+    return sql.fill(f"{node.function} of list", sql.shared(listed, f"{node.function} items"))
 
 
 def _any(translator: Translator, entries: Entries) -> Term:

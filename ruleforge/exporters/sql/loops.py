@@ -20,7 +20,7 @@ def each(sql: Builder, source: Term, label: str, body: Body, json: bool = False)
     if not sql.dialect.has_lambdas:
         return _subquery(loop, source, result, test, json)
     for function, term in (("FILTER", test), ("TRANSFORM", result)):
-        if term and term.text != loop.variable:
+        if term and (function, term.text) != ("TRANSFORM", loop.variable):
             source = _applied(sql, function, source, loop.variable, _with_locals(sql, loop, term))
     return replace(source, reads=source.reads - loop.names, items=None)
 

@@ -89,10 +89,7 @@ _TIMES = {
     "read timestamp": _row(
         duckdb="CASE WHEN TYPEOF(_0) = 'TIMESTAMP WITH TIME ZONE' THEN CAST(_0 AS TIMESTAMPTZ)"
         f"\n  WHEN TYPEOF(_0) = 'VARCHAR' AND REGEXP_MATCHES(CAST(_0 AS TEXT), {_HAS_ZONE})"
-        "\n  THEN CAST(REGEXP_REPLACE(UPPER(CAST(_0 AS TEXT)),"
-        r" '^(.{16})(:[0-9.]+)? ?', '\1' || CASE WHEN SUBSTR(CAST(_0 AS TEXT), 17, 1) = ':'"
-        r" THEN '\2' ELSE ':00' END).REPLACE('UTC', 'Z') AS TIMESTAMPTZ)"
-        "\n  ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
+        "\n  THEN CAST(_0 AS TIMESTAMPTZ) ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
         postgres=f"CASE WHEN PG_TYPEOF(_0) = 'timestamptz'::regtype OR CAST(_0 AS TEXT) ~ {_HAS_ZONE}"
         "\n  THEN CAST(_0 AS TIMESTAMPTZ) ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
         spark=f"CASE WHEN TYPEOF(_0) = 'timestamp' OR CAST(_0 AS STRING) RLIKE {_HAS_ZONE}"
@@ -224,6 +221,7 @@ _TEXTS = {
 }
 
 _NUMBERS = {
+    "double": _row("CAST(_0 AS DOUBLE)", postgres="CAST(_0 AS float8)"),
     "sqrt": _row("CASE WHEN _0 >= 0 THEN SQRT(_0) END"),
     # `_2` is the exponent's floor, and `_3` is infinity.
     "power": _row(

@@ -51,7 +51,7 @@ def _part(translator: Translator, node: tree.Call, operands: list[Term]) -> Term
         raise translator.refuse(node.operands[1], f"the time zone {spell_value(zone)}", hint)
     else:
         local = sql.column(sql.fill("wall clock in zone", *operands), str(zone))
-        clock = sql.fill("within calendar", local)
+        clock = sql.column(sql.fill("within calendar", local), f"{zone} clock")
     return sql.fill(f"{part} of clock" if part in ("date", "time") else part, clock)
 
 

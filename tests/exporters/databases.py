@@ -25,7 +25,9 @@ ARROW |= {Type.TIMESTAMP: pa.timestamp("us", "UTC"), Type.TIME: pa.time64("us")}
 # Of each session. It is far from UTC, and changes its clock on other days than the rules' zones.
 ZONE = "America/St_Johns"
 # The errors with which a query fails where it has no exact answer, as the manual lists them.
-FAILURES = re.compile(f"{TOO_LONG}|(text|mod).. cannot .* here|value out of range: (over|under)flow")
+FAILURES = re.compile(
+    f"{TOO_LONG}|(text|mod).. cannot .* here|value out of range: (over|under)flow"
+)
 PARSERS = {Type.DATE: date, Type.TIMESTAMP: datetime, Type.TIME: time}
 
 
@@ -56,7 +58,9 @@ class Database:
             return {name: self.read(value[name], of) for name, of in kind.fields}
         if isinstance(value, str) and kind is not Type.TEXT:
             value = float(value) if kind is Type.NUMBER else PARSERS[kind].fromisoformat(value)
-            return value.replace(tzinfo=UTC) if kind is Type.TIMESTAMP and not value.tzinfo else value
+            return (
+                value.replace(tzinfo=UTC) if kind is Type.TIMESTAMP and not value.tzinfo else value
+            )
         if kind is Type.NUMBER and self.dialect == "postgres" and abs(value) > 2**100:
             return float(value)  # JSON spells it in digits.
         return value.astimezone(UTC) if kind is Type.TIMESTAMP else value
@@ -83,7 +87,9 @@ class SQLite(Database):
     def load(self, kinds, rows):
         self.run("DROP TABLE IF EXISTS rows")
         self.run(f"CREATE TABLE rows ({', '.join(map(quoted, kinds))})")
-        cells = [[str(cell) if isinstance(cell, date | time) else cell for cell in row] for row in rows]
+        cells = [
+            [str(cell) if isinstance(cell, date | time) else cell for cell in row] for row in rows
+        ]
         self.connection.executemany(
             f"INSERT INTO rows VALUES ({','.join('?' * len(kinds))})", cells
         )

@@ -148,7 +148,9 @@ def hold(score, rules, records, decision=None):
             given = list(islice(pairs, len(parts)))
             guarded = [row[n] for n in program.input_names([name]) if f"{n}:long" in derived]
             has_long = any(is_number(value) and is_long(value) for value in guarded)
-            if (has_long or divides_too_much(program, row, name)) and all(g is None for _, g in given):
+            if (has_long or divides_too_much(program, row, name)) and all(
+                g is None for _, g in given
+            ):
                 continue
             for part, (field, got) in zip(parts, given, strict=True):
                 if field["feature"] == "entityId" and (judge == "pypmml" or part == "otherwise"):

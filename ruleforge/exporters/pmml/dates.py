@@ -82,7 +82,9 @@ def _years_between(fields: Fields, start: Term, end: Term) -> Term:
         fields.derive(when(present(day), replaced(day, "-", "")), "digits", Type.NUMBER)
         for day in (start, end)
     )
-    ahead, back = (_whole(fields, number("-", a, b), 10**4) for a, b in ((last, first), (first, last)))
+    ahead, back = (
+        _whole(fields, number("-", a, b), 10**4) for a, b in ((last, first), (first, last))
+    )
     return when(compare(last, "<", first), number("-", 0, back), ahead)
 
 

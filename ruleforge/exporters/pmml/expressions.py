@@ -85,7 +85,11 @@ class Scope:
 
     def is_missing(self, let: tree.Let) -> Term:
         meaning = self.names[let.name]
-        return absent(_value(meaning)) if isinstance(meaning, Term | Truth) else negation(meaning.known)
+        return (
+            absent(_value(meaning))
+            if isinstance(meaning, Term | Truth)
+            else negation(meaning.known)
+        )
 
     def _shared(self, meaning: Term | Truth) -> Term:
         return self.fields.share(_value(meaning))
@@ -179,9 +183,13 @@ class Scope:
     def _member(self, value: Term, among: Collected) -> Truth:
         literals = [item for listed, item in among.items if listed == TRUE and _is_literal(item)]
         if among.known == TRUE and 0 < len(literals) == len(among.items) and type(value) is Field:
-            return Truth(condition("isIn", value, *literals), condition("isNotIn", value, *literals))
+            return Truth(
+                condition("isIn", value, *literals), condition("isNotIn", value, *literals)
+            )
         found = any_of(all_of([listed, compare(value, "=", item)]) for listed, item in among.items)
-        others = (any_of([negation(listed), compare(value, "!=", item)]) for listed, item in among.items)
+        others = (
+            any_of([negation(listed), compare(value, "!=", item)]) for listed, item in among.items
+        )
         holds, fails = (self.fields.share(truth) for truth in (found, all_of(others)))
         return Truth(all_of([among.known, holds]), all_of([among.known, fails]))
 

@@ -66,7 +66,8 @@ def _power(fields: Fields, base: Term, exponent: Term) -> Term:
     is_root = all_of([compare(base, "<", _ZERO), compare(exponent, "!=", floor(fields, exponent))])
     divides = all_of([compare(base, "=", _ZERO), compare(exponent, "<", _ZERO)])
     undefined = any_of(
-        all_of([fault, negation(is_infinite(x))]) for fault, x in ((is_root, base), (divides, exponent))
+        all_of([fault, negation(is_infinite(x))])
+        for fault, x in ((is_root, base), (divides, exponent))
     )
     # Java has no value for 1 to an infinite power.
     is_one = all_of([compare(number("abs", base), "=", constant(1)), is_infinite(exponent)])

@@ -54,12 +54,20 @@ def _inexpressible(program: Program, targets: Sequence[str]) -> Iterator[Refusal
             for item in node.items if isinstance(node, tree.ListOf) else [node]:
                 if isinstance(item, tree.Literal) and (kind := type_of(item.value)) in _TIMES:
                     yield item, kind.noun, ""
-                elif isinstance(item, tree.Inferred) and item.type and innermost(item.type) in _TIMES:
+                elif (
+                    isinstance(item, tree.Inferred) and item.type and innermost(item.type) in _TIMES
+                ):
                     yield item, innermost(item.type).noun, ""
 
 
-def _results(program: Program, decision: tree.Decision, targets: Sequence[str]) -> Iterator[Refusal]:
-    name, kind, strategy = spell_name(decision.name), program.types[decision.name], decision.strategy
+def _results(
+    program: Program, decision: tree.Decision, targets: Sequence[str]
+) -> Iterator[Refusal]:
+    name, kind, strategy = (
+        spell_name(decision.name),
+        program.types[decision.name],
+        decision.strategy,
+    )
     hint = "choose another decision with --decision" if len(targets) > 1 else ""
     if strategy.collects and decision.name in targets:
         yield decision.by, f"the list that {name} gives by `{strategy}`", hint

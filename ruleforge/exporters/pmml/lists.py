@@ -65,7 +65,9 @@ def _decided_by(decisive: Constant, idle: Constant) -> Callable[[Fields, Collect
     def joined(_: Fields, among: Collected, __: Type) -> Term:
         pairs = among.items
         found = any_of(all_of([listed, compare(item, "=", decisive)]) for listed, item in pairs)
-        none = all_of(any_of([negation(listed), compare(item, "=", idle)]) for listed, item in pairs)
+        none = all_of(
+            any_of([negation(listed), compare(item, "=", idle)]) for listed, item in pairs
+        )
         return when(found, decisive, when(none, idle))
 
     return joined

@@ -142,7 +142,9 @@ class Translator:
             case tree.Name():
                 return self.values[node.name]
             case tree.Missing():
-                return replace(arrays.null(sql, self.program.type_of(node)), items=Items((), sql.false))
+                return replace(
+                    arrays.null(sql, self.program.type_of(node)), items=Items((), sql.false)
+                )
             case tree.Variable():
                 item, kind = self._items[node.name], self.program.type_of(node)
                 return arrays.field(sql, item, node.member, kind) if node.member else item

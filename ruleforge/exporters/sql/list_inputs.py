@@ -16,7 +16,9 @@ from ruleforge.language.types import RecordType, field_path, innermost
 
 def value(translator: Translator, field: tree.Input) -> Term:
     if not translator.dialect.has_arrays:
-        raise translator.refuse(field, f"the list input {short_name(field.name)}", "it has no arrays")
+        raise translator.refuse(
+            field, f"the list input {short_name(field.name)}", "it has no arrays"
+        )
     reader = _Reader(translator)
     return translator.sql.column(reader.value(field, reader.column(field), field.depth), field.name)
 
@@ -102,7 +104,9 @@ class _Reader:
         if not self.json:
             return cell
         shape = Term("'array'" if depth else "'object'")
-        return self.sql.case([(self.sql.compare(self.sql.fill("json type", cell), "=", shape), cell)])
+        return self.sql.case(
+            [(self.sql.compare(self.sql.fill("json type", cell), "=", shape), cell)]
+        )
 
     def _is_misshapen(self, field: tree.Input, cell: Term, depth: int) -> Term:
         sql, marks = self.sql, self.translator.program.missing_marks.get(field.name, ())

@@ -78,7 +78,9 @@ def _sum(block: Block) -> Term:
 def _collected(block: Block) -> Column:
     sql, name = block.sql, block.decision.name
     entries = _entries(block, block.result, block.kind, "value")
-    gaps = [(sql.all(there, sql.is_null(v)), sql.false) for there, v in entries if v.depth or v.reads]
+    gaps = [
+        (sql.all(there, sql.is_null(v)), sql.false) for there, v in entries if v.depth or v.reads
+    ]
     is_known = sql.shared(sql.case(gaps, sql.true), f"{name} known")
     _define_list(block, name, entries, block.kind, is_known)
     listed = _list(block, entries, block.kind)

@@ -246,7 +246,8 @@ _NUMBERS = {
         "\n      * 2::float8 ^ (q - 1074) FROM powers) END",
     ),
     "whole remainder": _row(
-        "CAST(_0 % CAST(_1 AS BIGINT) AS DOUBLE)", postgres="CAST(_0 % CAST(_1 AS BIGINT) AS float8)"
+        "CAST(_0 % CAST(_1 AS BIGINT) AS DOUBLE)",
+        postgres="CAST(_0 % CAST(_1 AS BIGINT) AS float8)",
     ),
 }
 

@@ -37,7 +37,11 @@ def _query(translator: Translator, table: str, request: Request) -> str:
     faults, too_long = {}, {}
     # `text` spells the digits of a whole number, even of one that a double holds.
     nodes = (node for step in program.steps(request.targets) for node in tree.nodes_in(step))
-    spelt = (node.operands[0] for node in nodes if isinstance(node, tree.Call) and node.function == "text")
+    spelt = (
+        node.operands[0]
+        for node in nodes
+        if isinstance(node, tree.Call) and node.function == "text"
+    )
     exact |= number_inputs(program, spelt)
     for field in fields:
         if field.depth:

@@ -64,7 +64,11 @@ class Block:
         return Candidate(member, fires, inner.rule, inner)
 
     def _case(
-        self, pairs: Sequence[tuple[Term, Term]], default: Term, kind: ValueType, of: Term | None = None
+        self,
+        pairs: Sequence[tuple[Term, Term]],
+        default: Term,
+        kind: ValueType,
+        of: Term | None = None,
     ) -> Term:
         found = self.sql.case(pairs, default, of)
         return arrays.null(self.sql, kind) if found == NULL else found

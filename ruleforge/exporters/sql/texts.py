@@ -104,7 +104,11 @@ def _text_of_number(translator: Translator, node: tree.Call, number: Term) -> Te
     is_small = sql.compare(sql.fill("abs", double), "<", Term(str(EXACT_INTEGERS)))
     is_whole = sql.all(is_small, sql.compare(double, "=", sql.fill("floor", double)))
     branches.append((is_whole, sql.fill("spelt", sql.fill("int", double))))
-    if number.exact and isinstance(source, tree.Name) and source.name in translator.program.field_names:
+    if (
+        number.exact
+        and isinstance(source, tree.Name)
+        and source.name in translator.program.field_names
+    ):
         branches.append((sql.is_null(number.exact, negated=True), sql.fill("spelt", number.exact)))
     # The engine spells 10**18 as an integer or as a float, whichever it was given as.
     error = translator.fail("text() cannot spell this here: ", double, node)

@@ -47,7 +47,9 @@ def _part(translator: Translator, node: tree.Call, operands: list[Term]) -> Term
         construct = f"the time zone {spell_value(zone)}"
         raise translator.refuse(node.operands[1], construct, "it knows only UTC")
     elif sql.dialect.name == "postgres" and zone in _ABBREVIATIONS:
-        hint = f'it has no summer time there, so name a place, as in "Europe/{_ABBREVIATIONS[zone]}"'
+        hint = (
+            f'it has no summer time there, so name a place, as in "Europe/{_ABBREVIATIONS[zone]}"'
+        )
         raise translator.refuse(node.operands[1], f"the time zone {spell_value(zone)}", hint)
     else:
         local = sql.column(sql.fill("wall clock in zone", *operands), str(zone))
@@ -68,7 +70,9 @@ def _years_between(translator: Translator, node: tree.Call, operands: list[Term]
     if _is_instant(translator, node):
         days = [sql.shared(day_of(sql, end), "day") for end in ends]
         start, end = (sql.shared(time_of(sql, end), "time") for end in ends)
-        halves = [(sql.compare(end, sign, start), number(n)) for sign, n in ((">", 0.5), ("<", -0.5))]
+        halves = [
+            (sql.compare(end, sign, start), number(n)) for sign, n in ((">", 0.5), ("<", -0.5))
+        ]
         rest = [("+", sql.case(halves, number(0.0)))]
     first, last = (_weighted(translator, day, year=1e4, month=100.0, day=1.0) for day in days)
     gap = sql.column(sql.chain(last, [("-", first), *rest], Binding.SUM), "gap")

@@ -62,7 +62,7 @@ PLACES = {
     "exporters/sql/expressions.py LIST_FUNCTIONS": (sql_expressions.LIST_FUNCTIONS, OF_LISTS),
     "exporters/code/functions.py FUNCTIONS": (
         code.FUNCTIONS,
-        {*OF_SCALARS, *(f"not {n}" for n in TESTS), *(f"{n} of list" for n in OF_LISTS)},
+        {*OF_SCALARS, *(f"not {n}" for n in TESTS - OF_LISTS), *(f"{n} of list" for n in OF_LISTS)},
     ),
     "exporters/pmml/functions.py FUNCTIONS": (pmml_functions.FUNCTIONS, OF_SCALARS),
     "exporters/pmml/expressions.py LIST_FUNCTIONS": (pmml_expressions.LIST_FUNCTIONS, OF_LISTS),
@@ -98,7 +98,6 @@ def test_no_row_is_lacking(place):
         "engine/record/strategies.py _lookup",
         "engine/solver/variables.py from_number",
         "engine/counterfactuals.py _distance",
-        "exporters/code/expressions.py _arithmetic",
         "exporters/pmml/expressions.py _as_number",
         "exporters/sql/expressions.py _arithmetic",
         "data/cells.py _advice",

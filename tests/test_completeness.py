@@ -14,7 +14,7 @@ from ruleforge.data import locale_inference
 from ruleforge.engine import explain, fields
 from ruleforge.engine import strategies as reference
 from ruleforge.engine.record import inputs as record_inputs
-from ruleforge.engine.table import expressions as table_expressions
+from ruleforge.engine.table import aggregates
 from ruleforge.engine.table import strategies as table_strategies
 from ruleforge.exporters.code import functions as code
 from ruleforge.exporters.code.javascript import JAVASCRIPT
@@ -50,11 +50,7 @@ UNRANKED = {name for name, strategy in STRATEGIES.items() if not strategy.ranked
 
 # By place, what it has and what it needs.
 PLACES = {
-    "engine/table/expressions.py FUNCTIONS": (
-        table_expressions.FUNCTIONS,
-        {n for n in OF_SCALARS if FUNCTIONS[n].takes_missing or not FUNCTIONS[n].on_texts},
-    ),
-    "engine/table/expressions.py LIST_FUNCTIONS": (table_expressions.LIST_FUNCTIONS, OF_LISTS),
+    "engine/table/aggregates.py LIST_FUNCTIONS": (aggregates.LIST_FUNCTIONS, OF_LISTS),
     "exporters/sql/templates.py COMMON": (
         {*templates.COMMON, *sql_expressions.SPECIAL_FUNCTIONS},
         {*OF_SCALARS, *(f"read {kind}" for kind in Type if kind is not Type.NUMBER)},

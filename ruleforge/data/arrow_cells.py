@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from ruleforge.engine.table.arrow import is_text
 from ruleforge.engine.table.columns import distinct_cells
 from ruleforge.engine.table.encoding import Indexes, Mask
 
@@ -31,10 +32,6 @@ def texts_of(column: pd.Series) -> pa.Array | None:
     """Return the cells as one array, if Arrow holds them as text."""
     cells = arrow_of(column)
     return cells if cells is not None and is_text(cells.type) else None
-
-
-def is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def bytes_of(texts: pa.Array) -> tuple[NDArray[np.uint8], NDArray[Any]]:

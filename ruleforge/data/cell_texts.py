@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ruleforge.data.arrow_cells import arrow_of, bytes_of, distinct, is_text, matching, python_cells
+from ruleforge.data.arrow_cells import arrow_of, bytes_of, distinct, matching, python_cells
 from ruleforge.data.cell_parsers import cell_text, json_value
 from ruleforge.engine.outcome import plain
+from ruleforge.engine.table.arrow import is_text
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ruleforge.data.arrow_cells import as_mask, bytes_of, holds_any, is_text, matching
+from ruleforge.data.arrow_cells import as_mask, bytes_of, holds_any, matching
 from ruleforge.data.cell_parsers import MISSING
 from ruleforge.data.locale_inference import POINT
 from ruleforge.data.units import split_unit
+from ruleforge.engine.table.arrow import is_text
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask, Objects
 from ruleforge.language.numbers import EXACT_INTEGERS
 

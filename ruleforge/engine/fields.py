@@ -180,8 +180,8 @@ def _as_timestamp(value: Any) -> datetime | None:
         value = value.astype("datetime64[us]").item()
     try:
         if isinstance(value, datetime):
-            # A subclass, such as that of pandas, may hold nanoseconds.
-            wall = datetime.combine(datetime.date(value), datetime.time(value), UTC)
+            # A subclass, such as that of pandas, may hold nanoseconds or a year past 9999.
+            wall = datetime.combine(date(value.year, value.month, value.day), value.time(), UTC)
             return wall - offset if (offset := value.utcoffset()) else wall
         return datetime.combine(value, time(), UTC) if isinstance(value, date) else None
     except (OverflowError, ValueError):

@@ -1,32 +1,39 @@
 """Decides a partition of a polars, Dask or Spark frame, in types that round no whole number."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ruleforge.data.tables import Table, objects
 from ruleforge.data.writers import Column, output_columns
 from ruleforge.engine.fields import is_missing
 from ruleforge.engine.table import frames
+from ruleforge.engine.table.arrow import arrow_type
 from ruleforge.engine.table.columns import absent_error, has_long_integers
 from ruleforge.errors import DataError, InputError
 from ruleforge.frames.output_types import TOO_LONG, integer_type, number_type
 from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import Source
+from ruleforge.language.numbers import EXACT_INTEGERS
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_name
+from ruleforge.language.types import ListType, RecordType, Type, ValueType, innermost
 
 # A compiled ruleset keeps every text that it has met, so it is compiled afresh beyond this many.
 _MOST_TEXTS = 1 << 16
-_DTYPES = {float: float, int: "Int64", str: pd.Series([""]).dtype, bool: "boolean"}
-_DTYPES |= {date: object, Decimal: object}
+# Any other column holds objects.
+_DTYPES: dict[object, Any] = {float: float, int: "Int64", Type.TEXT: pd.Series([""]).dtype}
+_DTYPES |= {Type.BOOL: "boolean", Type.TIMESTAMP: pd.DatetimeTZDtype("us", "UTC")}
+_ARROW_NUMBERS = {int: pa.int64(), Decimal: pa.decimal128(38, 0)}
 
 
 @dataclass(frozen=True)
@@ -34,20 +41,24 @@ class Output:
     """A column of answers. Its type follows from the ruleset, so all partitions agree on it."""
 
     label: Any
-    # Of its cells, or of their items: float, int, Decimal (whole), str, bool or date.
-    kind: type
-    lists: bool = False
+    kind: ValueType = Type.NUMBER
+    # What holds its numbers: float, int or Decimal (whole). Those in records are always floats.
+    number: type = float
 
     @property
     def dtype(self) -> Any:
-        return object if self.lists else _DTYPES[self.kind]
+        return _DTYPES.get(self.number if self.kind is Type.NUMBER else self.kind, object)
+
+    @property
+    def arrow_type(self) -> Any:
+        return arrow_type(self.kind, _ARROW_NUMBERS.get(self.number))
 
 
 def widened(output: Output, column: pd.Series) -> Output:
     """The output with a type for whole numbers, if floats would round one and all are whole."""
-    if not any(_rounded(output, column)):
+    if innermost(output.kind) is not Type.NUMBER or not any(_rounded(output, column)):
         return output
-    return replace(output, kind=integer_type([n for _, n in _numbers(column)]) or float)
+    return replace(output, number=integer_type([*_numbers(column.tolist(), output.kind)]) or float)
 
 
 def fitted(answers: pd.DataFrame, outputs: Sequence[Output], record_errors: bool) -> pd.DataFrame:
@@ -64,20 +75,29 @@ def fitted(answers: pd.DataFrame, outputs: Sequence[Output], record_errors: bool
         answers.iloc[list(messages), -1] = list(messages.values())
     for output in outputs:
         column = answers[output.label]
-        if output.kind is Decimal or (output.kind is int and column.dtype == object):
+        if output.number is Decimal or (output.number is int and column.dtype == object):
             answers[output.label] = objects([*map(_whole, column.tolist())], column.index)
     return answers
 
 
 def _rounded(output: Output, column: pd.Series) -> Iterator[tuple[int, int]]:
     """Yield the row and value of each number that a column of floats would round."""
-    if output.kind is float and (column.dtype == object or has_long_integers(column)):
-        yield from ((row, n) for row, n in _numbers(column) if float(n) != n)
+    if output.number is float and (column.dtype == object or has_long_integers(column)):
+        cells, kind = column.tolist(), output.kind
+        if max(map(abs, _numbers(cells, kind)), default=0) > EXACT_INTEGERS:
+            for row, cell in enumerate(cells):
+                yield from ((row, n) for n in _numbers([cell], kind) if float(n) != n)
 
 
-def _numbers(column: pd.Series) -> Iterator[tuple[int, Any]]:
-    for row, cell in enumerate(column.tolist()):
-        yield from ((row, n) for n in (cell if type(cell) is list else [cell]) if n is not None)
+def _numbers(cells: Iterable[Any], kind: ValueType) -> Iterable[Any]:
+    """Return the numbers other than 0 in the cells, at any depth."""
+    present = filter(None, cells)
+    if isinstance(kind, ListType):
+        return _numbers(chain.from_iterable(present), kind.item)
+    if isinstance(kind, RecordType):
+        records = [*present]
+        return chain(*(_numbers(map(itemgetter(name), records), of) for name, of in kind.fields))
+    return present if kind is Type.NUMBER else ()
 
 
 def _whole(cell: Any) -> Any:
@@ -119,16 +139,17 @@ class Job:
     def outputs(self) -> list[Output]:
         if self.probabilities:
             decision = self.program.decisions[self.targets[0]]
-            return [Output(label, float) for label in frames.probability_labels(decision)]
+            return [Output(label) for label in frames.probability_labels(decision)]
         numbers = {}
         for name in self.targets:
             decision = self.program.decisions[name]
             numbers[name] = number_type(self.program, decision)
             for extra in decision.extra_names:
                 numbers[f"{name}_{extra}"] = number_type(self.program, decision, extra)
+        kinds = {column.key: column.kind for column in self.columns_after([]) if column.kind}
         return [
-            Output(c.key, numbers[c.key] if int in c.holds else next(iter(c.holds)), c.lists)
-            for c in self.columns_after([])
+            Output(key, kind, numbers.get(key, float) if innermost(kind) is Type.NUMBER else float)
+            for key, kind in kinds.items()
         ]
 
     def columns_after(self, headers: Sequence[str]) -> list[Column]:

@@ -1,21 +1,17 @@
-"""Reads and decides polars frames. Polars' own conversions would need pyarrow."""
+"""Reads and decides polars frames."""
 
 from collections.abc import Collection, Iterator
-from datetime import date
-from decimal import Decimal
 from typing import Any
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.tables import objects
+from ruleforge.engine.table.arrow import column_of
 from ruleforge.frames.partitions import Job, Output, fitted, widened
 from ruleforge.language.types import Type
-
-_DTYPES: dict[type, Any]
-_DTYPES = {float: pl.Float64, int: pl.Int64, str: pl.String, bool: pl.Boolean, date: pl.Date}
-_DTYPES |= {Decimal: pl.Decimal(38, 0)}
 
 
 def to_pandas(frame: pl.DataFrame | pl.LazyFrame) -> pd.DataFrame:
@@ -27,7 +23,6 @@ def to_pandas(frame: pl.DataFrame | pl.LazyFrame) -> pd.DataFrame:
 
 
 def decide(job: Job, frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame | pl.LazyFrame:
-    schema = {cell_text(output.label): _dtype(output) for output in job.outputs}
     fields = fields_of(frame, job.program.untyped)
     opaque = [name for name, (_, dtype) in fields.items() if dtype in (pl.Object, pl.Null)]
     every = [*fields]
@@ -53,6 +48,7 @@ def decide(job: Job, frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame | pl.La
 
     if isinstance(read, pl.DataFrame):
         return answer(read)
+    schema = pl.DataFrame([_series(output, pd.Series([])) for output in job.outputs]).schema
     # A filter or a selection of the answers cannot be made on the inputs.
     return read.map_batches(
         answer, schema=schema, streamable=True, predicate_pushdown=False, projection_pushdown=False
@@ -94,12 +90,15 @@ def _quick_cells(column: pl.Series) -> pd.Series:
     if _is_whole(column) and column.has_nulls():
         filled, gaps = column.fill_null(0).to_numpy(), column.is_null().to_numpy()
         return pd.Series(pd.arrays.IntegerArray(filled, gaps))
-    return pd.Series(column.to_numpy()) if column.dtype == pl.Date else to_cells(column)
+    is_shared = column.dtype in (pl.String, pl.Date, pl.Datetime, pl.Time)
+    return column_of(column.to_arrow()) if is_shared else to_cells(column)
 
 
 def to_cells(column: pl.Series) -> pd.Series:
     if column.dtype.is_float() or (_is_whole(column) and not column.has_nulls()):
         return pd.Series(column.to_numpy())
+    if column.dtype in (pl.List, pl.Array) and "Int128" not in str(column.dtype):
+        return column_of(column.to_arrow())
     return objects(column.to_list(), pd.RangeIndex(len(column)))
 
 
@@ -107,15 +106,7 @@ def _is_whole(column: pl.Series) -> bool:
     return column.dtype.is_integer() and "128" not in str(column.dtype)  # NumPy ends at 64 bits.
 
 
-def _dtype(output: Output) -> Any:
-    return pl.List(_DTYPES[output.kind]) if output.lists else _DTYPES[output.kind]
-
-
 def _series(output: Output, column: pd.Series) -> pl.Series:
-    name, dtype = cell_text(output.label), _dtype(output)
-    if dtype == pl.Float64:
-        return pl.Series(name, column.astype(float).to_numpy(), nan_to_null=True)
-    if dtype == pl.Int64:
-        filled = pl.Series(name, column.astype("Int64").to_numpy("int64", na_value=0))
-        return filled.set(pl.Series(column.isna().to_numpy()), None)
-    return pl.Series(name, column.astype(object).where(column.notna(), None).tolist(), dtype)
+    if output.dtype is float:
+        column = column.astype(float)
+    return pl.Series(cell_text(output.label), pa.array(column, output.arrow_type, from_pandas=True))

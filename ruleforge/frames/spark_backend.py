@@ -1,36 +1,35 @@
 """Decides a Spark frame with one vectorised function, which is sent only the columns it reads."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, replace
+from datetime import time
 from decimal import Decimal
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions, types
 
 from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.column_matching import fold
-from ruleforge.data.optional_imports import need
 from ruleforge.data.tables import objects
+from ruleforge.engine.table.arrow import cells_of, column_of, is_list
 from ruleforge.errors import DataError, RecordError
-from ruleforge.frames.partitions import Job, Output
+from ruleforge.frames.partitions import Job
 from ruleforge.language.compared_texts import compared_texts
 from ruleforge.language.numbers import EXACT_INTEGERS
 from ruleforge.language.program import Program
-from ruleforge.language.types import Type
+from ruleforge.language.times import iso_text
+from ruleforge.language.types import ListType, RecordType, Type, ValueType
 
-pa = need("pyarrow", "Spark frames")
-
-# In Spark's words and in Arrow's.
-_TYPES = {
-    float: ("double", pa.float64()),
-    int: ("long", pa.int64()),
-    Decimal: ("decimal(38, 0)", pa.decimal128(38, 0)),
-    str: ("string", pa.string()),
-    bool: ("boolean", pa.bool_()),
-    date: ("date", pa.date32()),
+_TYPES: dict[object, types.DataType] = {
+    float: types.DoubleType(),
+    int: types.LongType(),
+    Decimal: types.DecimalType(38, 0),
+    Type.TEXT: types.StringType(),
+    Type.BOOL: types.BooleanType(),
+    Type.DATE: types.DateType(),
+    Type.TIMESTAMP: types.TimestampType(),
 }
 _MOMENTS = (types.DateType, types.TimestampType, types.TimestampNTZType)
 
@@ -78,8 +77,11 @@ def flattened(frame: DataFrame, untyped: Collection[str]) -> tuple[DataFrame, li
 
 def _function(job: Job, names: list[str]) -> Any:
     """Return an Arrow UDF from the named columns to a struct with a field for each output."""
-    fields = {f"c{place}": _types(output) for place, output in enumerate(job.outputs)}
-    schema = pa.schema((key, arrow) for key, (_, arrow) in fields.items())
+    fields = {
+        f"c{n}": replace(each, kind=_timeless(each.kind)) for n, each in enumerate(job.outputs)
+    }
+    schema = pa.schema((key, output.arrow_type) for key, output in fields.items())
+    timed = [key for key, output in zip(fields, job.outputs, strict=True) if output != fields[key]]
 
     def answer(*arrays: Any) -> Any:
         cells = map(to_cells, arrays)
@@ -88,49 +90,39 @@ def _function(job: Job, names: list[str]) -> Any:
             answers = job(table).set_axis(schema.names, axis=1)
         except RecordError as error:  # A row's place in a batch would tell nobody anything.
             raise type(error)(error.message) from None
+        for key in timed:
+            answers[key] = objects([*map(_times_as_text, answers[key])], answers.index)
         return pa.Table.from_pandas(answers, schema, nthreads=1).to_struct_array().combine_chunks()
 
     answer.__annotations__ = {"arrays": pa.Array, "return": pa.Array}  # Spark goes by these.
-    result = ", ".join(f"{key} {spark}" for key, (spark, _) in fields.items())
+    result = types.StructType(
+        [types.StructField(key, _type(each.kind, each.number)) for key, each in fields.items()]
+    )
     function = functions.arrow_udf(answer, result)  # type: ignore[attr-defined]
     # Or Spark would move a filter on the answers below a join, and fail on rows that it drops.
     return function if job.record_errors else function.asNondeterministic()
 
 
 def to_cells(array: Any) -> Any:
-    if array.type in (pa.string(), pa.large_string()):
-        try:
-            array.validate(full=True)
-        except pa.ArrowInvalid:  # Spark's text may hold any bytes. As bytes, they make a bad row.
-            return pd.Series([*map(_text_or_bytes, array)], dtype=object)
-    if pa.types.is_integer(array.type):  # With a gap, they would become floats.
-        return array.to_pandas(types_mapper=pd.ArrowDtype)
+    kind = array.type
+    if pa.types.is_map(kind) or not _is_valid(array):
+        return objects(cells_of(array), pd.RangeIndex(len(array)))
+    if is_list(kind) or pa.types.is_integer(kind) or pa.types.is_time(kind):
+        return column_of(array)  # With a gap, integers would become floats.
     if pa.types.is_decimal(array.type):
         # Arrow's own cast to floats may miss the nearest.
         floats = array.cast(pa.string()).cast(pa.float64()).to_pandas()
         return array.to_pandas() if (floats.abs() >= EXACT_INTEGERS).any() else floats
-    if pa.types.is_map(array.type):
-        cells = [_nested(cell, array.type) for cell in array.to_pylist()]
-        return objects(cells, pd.RangeIndex(len(cells)))
     return array.to_pandas()
 
 
-def _nested(cell: Any, kind: Any) -> Any:
-    """A cell of a map's column, with maps as dicts, and 32-bit floats as such."""
-    if cell is None:
-        return None
-    if pa.types.is_map(kind):
-        return {key: _nested(value, kind.item_type) for key, value in cell}
-    if pa.types.is_struct(kind):
-        return {field.name: _nested(cell[field.name], field.type) for field in kind}
-    return np.float32(cell) if kind == pa.float32() else cell
-
-
-def _text_or_bytes(scalar: Any) -> Any:
+def _is_valid(array: Any) -> bool:
+    """Spark's text may hold any bytes. As bytes, they make a bad row."""
     try:
-        return scalar.as_py()
-    except UnicodeDecodeError as error:
-        return error.object
+        array.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _new_names(job: Job, headers: Sequence[str]) -> list[str]:
@@ -211,6 +203,26 @@ def unpadded(column: Column, words: Collection[str]) -> Column:
     return functions.coalesce(functions.try_element_at(spellings, trimmed), trimmed)
 
 
-def _types(output: Output) -> tuple[str, Any]:
-    spark, arrow = _TYPES[output.kind]
-    return (f"array<{spark}>", pa.list_(arrow)) if output.lists else (spark, arrow)
+def _type(kind: ValueType, number: type = float) -> types.DataType:
+    if isinstance(kind, ListType):
+        return types.ArrayType(_type(kind.item, number))
+    if isinstance(kind, RecordType):
+        return types.StructType([types.StructField(name, _type(of)) for name, of in kind.fields])
+    return _TYPES[number if kind is Type.NUMBER else kind]
+
+
+def _timeless(kind: ValueType) -> ValueType:
+    """Return the type with text for each time of day, since Spark 4.1 has its own switched off."""
+    if isinstance(kind, ListType):
+        return ListType(_timeless(kind.item))
+    if isinstance(kind, RecordType):
+        return replace(kind, fields=tuple((name, _timeless(of)) for name, of in kind.fields))
+    return Type.TEXT if kind is Type.TIME else kind
+
+
+def _times_as_text(cell: Any) -> Any:
+    if isinstance(cell, dict):
+        return {name: _times_as_text(value) for name, value in cell.items()}
+    if isinstance(cell, list):
+        return [*map(_times_as_text, cell)]
+    return iso_text(cell) if isinstance(cell, time) else cell

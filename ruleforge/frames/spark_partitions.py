@@ -7,11 +7,11 @@ from itertools import groupby
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from pyspark.sql import Column, DataFrame, functions
 
 from ruleforge.frames import spark_backend as backend
 from ruleforge.frames.partitioned import FAN_IN, Partial, Partitioned, Task, batch_rows, merged
-from ruleforge.frames.spark_backend import pa
 from ruleforge.language.compared_texts import compared_texts
 from ruleforge.language.program import Program
 

@@ -3,7 +3,7 @@
 import math
 import pickle
 import threading
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import cache
 from unittest.mock import patch
@@ -19,15 +19,16 @@ import pytest
 import ruleforge
 from ruleforge.engine.fields import CONVERTERS
 from ruleforge.engine.table import frames
+from ruleforge.engine.table.arrow import arrow_type
 from ruleforge.frames import partitions
+from ruleforge.language.times import iso_text
+from ruleforge.language.types import ListType, RecordType, Type
 from ruleforge.sklearn import RipperClassifier, RulesetClassifier
 from tests.exporters import cases
-from tests.exporters.databases import fails
 from tests.generate import ACCOUNT
 from tests.money import money_case
 from tests.support import cell, conformance_cases, needs_shared
 
-ARROW = {"number": pa.float64(), "text": pa.string(), "bool": pa.bool_(), "date": pa.date32()}
 SIZE = ruleforge.loads("""decide size: "big" | "small" by first {
   rule big (confidence 0.75): if x > 5 then "big" with half = x / 2
   otherwise: "small"
@@ -46,14 +47,33 @@ def spark(spark):
 
 def typed(rules, records):
     """An Arrow table of the records, without the cells that their columns cannot hold."""
-    program, columns = rules._program, {}
-    for name in records[0]:
-        kind = program.types[name]
-        cells = [CONVERTERS[kind](record[name]) for record in records]  # A number keeps its NaN.
-        if kind == "number":
-            cells = [cell if cell is None else float(cell) for cell in cells]
-        columns[name] = pa.array(cells, ARROW[kind])
-    return pa.table(columns)
+    kinds = {name: rules._program.types[name] for name in records[0]}
+    columns = {n: [fitting(record[n], kind) for record in records] for n, kind in kinds.items()}
+    return pa.table({name: pa.array(columns[name], arrow_type(kinds[name])) for name in kinds})
+
+
+def fitting(value, kind):
+    if isinstance(kind, ListType):
+        return [fitting(item, kind.item) for item in value] if isinstance(value, list) else None
+    if isinstance(kind, RecordType):
+        fields = kind.fields if isinstance(value, dict) else ()
+        return {name: fitting(value.get(name), of) for name, of in fields} or None
+    value = CONVERTERS[kind](value)  # A number keeps its NaN.
+    return float(value) if kind is Type.NUMBER and value is not None else value
+
+
+def leaves(value):
+    parts = value.values() if isinstance(value, dict) else value
+    return [x for p in parts for x in leaves(p)] if isinstance(value, list | dict) else [value]
+
+
+def spelled(value):
+    """With text for each time of day, as Spark has them."""
+    if isinstance(value, dict):
+        return {name: spelled(field) for name, field in value.items()}
+    if isinstance(value, list):
+        return [*map(spelled, value)]
+    return iso_text(value) if isinstance(value, time) else value
 
 
 def wanted(rules, records, decision):
@@ -79,7 +99,11 @@ def hold(rows, expected):
 def generated(seed):
     rules, records = cases.generated(seed, records=12)
     table, name = typed(rules, records), rules.decisions[seed % len(rules.decisions)]
-    table = table.filter([not fails(rules, record) for record in table.to_pylist()])
+    rows = wanted(rules, table.to_pylist(), name)
+    # Whether a column can hold a long whole number has tests of its own.
+    table = table.filter(
+        [all(type(n) is not int or float(n) == n for n in leaves(r)) for r in rows]
+    )
     return rules, name, table, wanted(rules, table.to_pylist(), name)
 
 
@@ -98,6 +122,18 @@ def in_dask(table, parts=1):
     frame = table.to_pandas(types_mapper=pd.ArrowDtype) if isinstance(table, pa.Table) else table
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_pandas(frame, npartitions=parts)
+
+
+def in_spark(spark, table):
+    def timeless(kind):
+        if pa.types.is_struct(kind):
+            return pa.struct((field.name, timeless(field.type)) for field in kind)
+        if pa.types.is_list(kind):
+            return pa.list_(timeless(kind.value_type))
+        return pa.string() if pa.types.is_time(kind) else kind
+
+    schema = pa.schema((field.name, timeless(field.type)) for field in table.schema)
+    return spark.createDataFrame(table.cast(schema)).coalesce(1)
 
 
 def hold_polars(examples):
@@ -128,7 +164,7 @@ def hold_spark(frame, examples):
         frame = rules.apply(frame, name, errors="record")
     rows = [list(row.values())[width:] for row in frame.toArrow().to_pylist()]
     for *_, expected in examples:
-        hold([row[: len(expected[0])] for row in rows], expected)
+        hold([row[: len(expected[0])] for row in rows], spelled(expected))
         rows = [row[len(expected[0]) :] for row in rows]
 
 
@@ -142,7 +178,7 @@ def test_generated_rulesets_on_dask(client):
 
 def test_generated_rulesets_on_spark(spark):
     for example in map(generated, range(20 * cases.SCALE)):
-        hold_spark(spark.createDataFrame(example[2]).coalesce(1), [example])
+        hold_spark(in_spark(spark, example[2]), [example])
 
 
 @cases.real_sets

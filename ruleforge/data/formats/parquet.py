@@ -16,9 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ruleforge.data import tables
-from ruleforge.data.arrow_cells import as_series, is_text
+from ruleforge.data.arrow_cells import as_series
 from ruleforge.data.formats.source import Source
 from ruleforge.data.tables import Batch, Field, Table, batch_rows, unique_names
+from ruleforge.engine.table.arrow import is_text
 from ruleforge.errors import DataError
 from ruleforge.language.types import Type
 

@@ -19,9 +19,10 @@ from ruleforge.data.pipeline import map_ahead
 from ruleforge.data.writers import Batches, Column, Decided
 from ruleforge.engine.fields import is_missing
 from ruleforge.engine.outcome import plain
+from ruleforge.engine.table.arrow import arrow_type
 from ruleforge.engine.table.encoding import is_whole
 from ruleforge.errors import DataError
-from ruleforge.language.types import ListType, RecordType, Type, ValueType
+from ruleforge.language.types import ListType, ValueType
 
 # By the classes of a column's cells, the types to try. The last resort is text.
 _TYPES: dict[frozenset[type], tuple[str, ...]] = {
@@ -73,7 +74,7 @@ def _array(column: Column, cells: pd.Series, kinds: list[str]) -> pa.Array:
     if isinstance(cells.dtype, pd.ArrowDtype) and not column.is_outcome:
         return arrow_of(cells)
     scalar = pa.type_for_alias(kinds[0] if kinds else "string")
-    kind = scalar if column.kind is None else _arrow_type(column.kind, scalar)
+    kind = scalar if column.kind is None else arrow_type(column.kind, scalar)
     values: Any = cells.tolist() if cells.dtype == object else cells
     if not kinds and column.holds and not isinstance(cells.dtype, pd.StringDtype):
         values = [_texts(cell, column.kind) for cell in cells.tolist()]
@@ -85,19 +86,6 @@ def _array(column: Column, cells: pd.Series, kinds: list[str]) -> pa.Array:
         return pa.array(values, kind, from_pandas=True)
     except (pa.ArrowException, UnicodeError) as error:
         raise DataError(f"Parquet cannot hold the column {column.key}: {error}") from None
-
-
-def _arrow_type(kind: ValueType, scalar: pa.DataType | None) -> pa.DataType:
-    """Return the type for an outcome, whose numbers, unless they are in records, are `scalar`."""
-    if isinstance(kind, ListType):
-        return pa.list_(_arrow_type(kind.item, scalar))
-    if isinstance(kind, RecordType):
-        return pa.struct((name, _arrow_type(inner, None)) for name, inner in kind.fields)
-    if kind is Type.TIMESTAMP:
-        return pa.timestamp("us", "UTC")
-    if kind is Type.NUMBER and scalar is not None:
-        return scalar
-    return pa.type_for_alias(_TYPES.get(frozenset(kind.classes), ["string"])[0])
 
 
 def _texts(cell: Any, kind: ValueType | None) -> Any:

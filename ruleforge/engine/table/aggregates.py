@@ -33,14 +33,11 @@ def is_among(value: Any, lists: Lists) -> Floats:
     return np.where(found, 1.0, unless(unknown, 0.0))
 
 
-def _extreme(pick: np.ufunc) -> Callable[[Lists], Floats]:
-    def of(lists: Lists) -> Floats:
-        filled = np.flatnonzero(lists.lengths)
-        result = np.full(len(lists), np.nan, lists.items.dtype)
-        result[filled] = pick.reduceat(lists.items, lists.offsets[filled])
-        return result
-
-    return of
+def _reduced(combine: np.ufunc, items: Floats, lists: Lists, empty: float) -> Floats:
+    filled = np.flatnonzero(lists.lengths)
+    result = np.full(len(lists), empty, items.dtype)
+    result[filled] = combine.reduceat(items, lists.offsets[filled])
+    return result
 
 
 def _sum(lists: Lists) -> Floats:
@@ -51,8 +48,8 @@ def _sum(lists: Lists) -> Floats:
     scale = next((scale for scale in _SCALES if bound * scale < _MOST_UNITS), None)
     if scale is None:
         return _in_turn(lists)
-    units = np.rint(items * scale)
-    sums: Floats = np.bincount(lists.owners, units, len(lists)) / scale
+    units = items * scale
+    sums = _reduced(np.add, np.rint(units, out=units), lists, 0.0) / scale
     inexact = np.divide(units, scale, out=units) != items
     if inexact.any():
         rows = np.flatnonzero((lists.count(inexact) > 0) & ~np.isnan(sums))
@@ -80,7 +77,7 @@ LIST_FUNCTIONS: dict[str, Callable[[Lists], Any]] = {
     "all": _settled_by(0.0),
     "count": lambda lists: lists.count(lists.items == 1),
     "sum": _sum,
-    "min": _extreme(np.minimum),
-    "max": _extreme(np.maximum),
+    "min": lambda lists: _reduced(np.minimum, lists.items, lists, np.nan),
+    "max": lambda lists: _reduced(np.maximum, lists.items, lists, np.nan),
     "length": lambda lists: lists.lengths,
 }

@@ -21,10 +21,21 @@ _NEXT_DECADE, _SCALES = _scale_tables()
 
 
 def _corrected(result: Any, size: Any) -> Any:
-    exponent = np.asarray(size).view(np.int64) >> 52 & 2047
-    scale = _SCALES.take(2 * exponent + (size >= _NEXT_DECADE.take(exponent)))
-    nearest = np.floor(result * scale + 0.5) / scale
-    return np.where(np.abs(nearest - result) <= size * ROUNDING_ERROR, nearest, result)
+    # Working in place, and without checking indexes, halves the time.
+    shape, result, size = np.shape(result), np.ravel(result), np.ravel(size)
+    place = size.view(np.int64) >> 52
+    place &= 2047
+    later = size >= _NEXT_DECADE.take(place, mode="clip")
+    place <<= 1
+    place += later
+    scale = _SCALES.take(place, mode="clip")
+    nearest = result * scale
+    nearest += 0.5
+    np.floor(nearest, out=nearest)
+    nearest /= scale
+    error = np.abs(np.subtract(nearest, result, out=scale), out=scale)
+    is_near = error <= size * ROUNDING_ERROR
+    return (nearest if is_near.all() else np.where(is_near, nearest, result)).reshape(shape)
 
 
 def add(a: Any, b: Any) -> Any:

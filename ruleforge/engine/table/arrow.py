@@ -8,11 +8,30 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ruleforge.language.types import ListType, RecordType, Type, ValueType
+
+_TYPES = {
+    Type.NUMBER: pa.float64(),
+    Type.TEXT: pa.string(),
+    Type.BOOL: pa.bool_(),
+    Type.DATE: pa.date32(),
+    Type.TIMESTAMP: pa.timestamp("us", "UTC"),
+    Type.TIME: pa.time64("us"),
+}
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _LISTS += (pa.ListViewType, pa.LargeListViewType)
 
 
-def arrow_of(column: pd.Series) -> Any:
+def arrow_type(kind: ValueType, number: Any = None) -> Any:
+    """Return the type for an outcome. Its numbers are floats, or outside records `number`."""
+    if isinstance(kind, ListType):
+        return pa.list_(arrow_type(kind.item, number))
+    if isinstance(kind, RecordType):
+        return pa.struct((name, arrow_type(inner)) for name, inner in kind.fields)
+    return number if kind is Type.NUMBER and number is not None else _TYPES[kind]
+
+
+def chunks_of(column: pd.Series) -> Any:
     """Return the chunked array that holds a column, or None if Arrow does not hold it."""
     array: Any = column.array
     return array.__arrow_array__() if isinstance(array, pd.arrays.ArrowExtensionArray) else None

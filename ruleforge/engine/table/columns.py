@@ -79,7 +79,7 @@ def find_columns(
 
 def _struct_field(column: pd.Series, path: str) -> pd.Series | None:
     """A field of Arrow's structs in its own type, since their dicts would widen a 32-bit float."""
-    array = arrow.arrow_of(column)
+    array = arrow.chunks_of(column)
     field = None if array is None else arrow.struct_field(array, path.split("."))
     return None if field is None else arrow.column_of(field)
 
@@ -163,6 +163,8 @@ def reader(
         return _number_reader(column)
     if kind is Type.NUMBER and (numbers := _plain_numbers(column)) is not None:
         return lambda rows: (numbers[rows], None)
+    if kind is Type.TEXT and (read := _arrow_text_reader(column, codebook, marks)):
+        return read
     if ticks := ticks_of(column, kind):
         counts, gaps, unit = ticks
         return lambda rows: read_ticks(counts[rows], gaps[rows], unit, kind)
@@ -222,6 +224,24 @@ def _number_reader(column: pd.Series) -> Reader:
         return lambda rows: (np.ascontiguousarray(numbers[rows], np.float64), None)
     array = column.array
     return lambda rows: (array[rows].to_numpy(np.float64, na_value=np.nan), None)
+
+
+def _arrow_text_reader(
+    column: pd.Series, codebook: Codebook, marks: Collection[object]
+) -> Reader | None:
+    texts = arrow.chunks_of(column)
+    if texts is None or not arrow.is_text(texts.type):
+        return None
+
+    def read(rows: slice) -> tuple[Floats, None]:
+        coded = texts[rows].dictionary_encode().combine_chunks()
+        distinct = coded.dictionary.to_pylist()
+        floats = np.append(codebook.encode_texts(distinct), np.nan)
+        if marks:
+            floats[:-1][np.fromiter(map(marks.__contains__, distinct), bool)] = np.nan
+        return floats.take(arrow.filled(coded.indices, len(distinct)), mode="clip"), None
+
+    return read
 
 
 def _plain_numbers(column: pd.Series) -> Floats | None:

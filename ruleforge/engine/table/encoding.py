@@ -1,7 +1,8 @@
 """Encodes the language's values as floats for arrays, and decodes them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import count, filterfalse
 from threading import Lock
 from typing import Any, TypeAlias, assert_never
 
@@ -51,6 +52,14 @@ class Codebook:
 
     def encode_all(self, values: Iterable[Value]) -> Floats:
         return np.array([self.encode(value) for value in values])
+
+    def encode_texts(self, texts: Sequence[str]) -> Floats:
+        """As `encode_all`, and several times as quick, for texts that all differ."""
+        with self._adding:
+            new, start = [*filterfalse(self._codes.__contains__, texts)], len(self.texts)
+            self.texts += new
+            self._codes.update(zip(new, count(start)))
+        return np.fromiter(map(self._codes.__getitem__, texts), np.float64, len(texts))
 
     def decode(self, floats: Floats, kind: Type) -> Objects:
         """The Python objects that the record path would give."""

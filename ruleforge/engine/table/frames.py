@@ -277,7 +277,7 @@ class Run:
 
 
 def _cell(column: pd.Series, row: int) -> Any:
-    array = arrow.arrow_of(column)
+    array = arrow.chunks_of(column)
     return column.iloc[row] if array is None else arrow.cells_of(array.slice(row, 1))[0]
 
 

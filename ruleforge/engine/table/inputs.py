@@ -81,7 +81,7 @@ class _Scalars:
 
     def cannot_fail(self, field: Input, column: pd.Series) -> bool:
         """Whether the column's Arrow type and count of nulls prove every cell valid."""
-        array, name = arrow.arrow_of(column), field.name
+        array, name = arrow.chunks_of(column), field.name
         if array is None or field.depth or field.has("closed") or name in self.inputs.rounded:
             return False
         of, kind = array.type, self.program.scalar_types.get(name)

@@ -36,7 +36,7 @@ class RecordCells(NamedTuple):
 
 
 def list_cells(column: pd.Series, marks: Collection[object]) -> ListCells:
-    array = arrow.arrow_of(column)
+    array = arrow.chunks_of(column)
     if array is not None and arrow.is_list(array.type):
         lengths = arrow.filled(pc.list_value_length(array)).astype(np.intp)
 
@@ -63,7 +63,7 @@ def _chained(lists: Objects) -> pd.Series:
 
 
 def record_cells(column: pd.Series, names: Sequence[str], marks: Collection[object]) -> RecordCells:
-    array = arrow.arrow_of(column)
+    array = arrow.chunks_of(column)
     if array is not None and pa.types.is_struct(array.type):
         found = {name: _arrow_field(array, name) for name in names}
         if all(field is not None for field in found.values()):
@@ -120,7 +120,7 @@ def _convert_others(
 
 def _objects(column: pd.Series) -> Objects:
     """Return a column's cells in a new array."""
-    if (array := arrow.arrow_of(column)) is not None:
+    if (array := arrow.chunks_of(column)) is not None:
         return np.fromiter(arrow.cells_of(array), object)
     return column.to_numpy(object, copy=True)
 

@@ -115,6 +115,9 @@ def is_missing(value: Any) -> Any:
 
 
 def unless(missing: Any, values: Any) -> Any:
+    """Return the values as floats, with NaN where they are missing."""
+    if np.shape(missing) == np.shape(values) and not missing.any():
+        return np.asarray(values, np.result_type(values, np.float64))
     return np.where(missing, np.nan, values)
 
 

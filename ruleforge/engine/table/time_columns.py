@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import infer_dtype
 
-from ruleforge.engine.table.arrow import arrow_of, filled, gaps, is_text
+from ruleforge.engine.table.arrow import chunks_of, filled, gaps, is_text
 from ruleforge.engine.table.encoding import DAY, FIRST_DAY, LAST_DAY, Floats, Mask, encode_instants
 from ruleforge.language.types import Type
 
@@ -23,7 +23,7 @@ _SPELLINGS = {rf"{_LOCAL}(?:Z|[+-]{_HOURS}:[0-5]\d)$": _UTC, rf"{_LOCAL}$": pa.t
 
 def ticks_of(column: pd.Series, kind: Type) -> tuple[Any, Mask, str] | None:
     """Return a column's counts, its gaps and the counts' unit, if its dtype suits the type."""
-    if (array := arrow_of(column)) is not None:
+    if (array := chunks_of(column)) is not None:
         return _arrow_ticks(array, kind)
     if column.dtype.kind == "M" and kind in (Type.DATE, Type.TIMESTAMP):
         if isinstance(column.dtype, pd.DatetimeTZDtype):  # A date is that of its own zone.
@@ -66,7 +66,7 @@ def read_ticks(counts: Any, missing: Mask, unit: str, kind: Type) -> tuple[Float
 
 def parse_instants(column: pd.Series) -> Floats:
     """Return the instants of a column's text in the usual ISO spellings, and NaN for the rest."""
-    instants, texts = np.full(len(column), np.nan), arrow_of(column)
+    instants, texts = np.full(len(column), np.nan), chunks_of(column)
     try:
         if texts is None and infer_dtype(column, skipna=True) == "string":
             texts = pa.array(column, pa.large_string(), from_pandas=True)

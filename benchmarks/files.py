@@ -77,8 +77,8 @@ def write_files(folder: Path, rows: int) -> str:
     results = [*(rule.result for rule in rules), rulesets.DEFAULT]
     names = [*(f"r{n}" for n in range(len(rules))), "otherwise"]
     return (
-        f"SELECT * EXCLUDE (n), {results}[n] AS d, {names}[n] AS d_rule, 1.0::DOUBLE AS d_confidence"
-        f" FROM (SELECT *, CASE {cases} ELSE {len(results)} END AS n FROM '{{}}')"
+        f"SELECT * EXCLUDE (n), {results}[n] AS d, {names}[n] AS d_rule, 1.0::DOUBLE"
+        f" AS d_confidence FROM (SELECT *, CASE {cases} ELSE {len(results)} END AS n FROM '{{}}')"
     )
 
 

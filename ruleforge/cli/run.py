@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import Annotated, Any
+from itertools import starmap
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +18,9 @@ from ruleforge.errors import UsageError
 from ruleforge.language.spelling import counted, listing
 from ruleforge.language.vocabulary import MAX_BYTES
 from ruleforge.ruleset import load
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _FORMATS = listing(OUTPUT_FORMATS, "or")
 
@@ -55,21 +59,22 @@ def run(
 
     from ruleforge.data.inputs import KEEP_GOING_ADVICE, Inputs
     from ruleforge.data.open_table import open_table, output_format, write_table
+    from ruleforge.data.pipeline import read_ahead
     from ruleforge.data.tables import Batch
     from ruleforge.data.writers import Decided, output_columns
     from ruleforge.engine.reason_codes import scored_by
     from ruleforge.engine.table import frames, reason_codes
+    from ruleforge.frames.partitions import Job
 
+    job = Job(program, targets, keep_going)
     added = [] if reasons is None else reason_codes.column_names(reasons)
     scored = [scored_by(program, targets).name] if reasons else []
 
-    def decided(batch: Batch) -> Decided:
-        frame = inputs.read(batch, coded=True)
+    def decided(batch: Batch, frame: pd.DataFrame) -> Decided:
         if not keep_going:
             batch.check()
         with batch.naming_rows(KEEP_GOING_ADVICE):
-            errors: Any = "record" if keep_going else "raise"
-            outcomes = rules.apply(frame, decision, errors=errors)
+            outcomes = job.run_batch(frame)
         if reasons:
             found = reason_codes.reasons(frames.Run(program, frame, scored), reasons, lowest, True)
             found = found[outcomes.iloc[:, -1].isna()] if keep_going else found
@@ -93,8 +98,9 @@ def run(
     ):
         inputs = Inputs(table, program, targets)
         columns = output_columns(table, program, targets, keep_going, added)
+        frames_read = ((batch, inputs.read(batch, coded=True)) for batch in table.batches())
         with files.delivering(output) as file:
-            batches = map(decided, table.batches())
+            batches = starmap(decided, read_ahead(frames_read))
             notes = write_table(file, output, kind, columns, batches, excel, verbatim)
     for note in notes:
         say(note)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from ruleforge.data.cell_parsers import Readings, date_readings
 from ruleforge.engine.fields import CONVERTERS
@@ -19,7 +19,8 @@ _TIME = re.compile(_CLOCK, re.I | re.ASCII)
 # An abbreviation such as IST or CST names several zones, so only an offset is taken.
 _MOMENT = re.compile(
     rf"(?P<day>.+?)(?:t|,? +(?:at |- )?){_CLOCK} ?(?:z|utc|gmt)?"
-    r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?(?: ?(?:\(.*\)|\[.*\]|[a-z]{3,5}))?)?",
+    r"(?: ?(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?"
+    r"(?: ?(?:\(.*\)|\[.*\]|[a-z]{3,5}))?)?",
     re.I | re.ASCII,
 )
 _days = lru_cache(4096)(date_readings)
@@ -64,8 +65,8 @@ def written_clock(cell: Any, pattern: str | None) -> time | None:
     return None
 
 
-def _whole(cell: str, pattern: str) -> Any:
-    return CONVERTERS[Type.TIMESTAMP](datetime.strptime(cell, pattern))
+def _whole(cell: str, pattern: str) -> datetime | None:
+    return cast(datetime | None, CONVERTERS[Type.TIMESTAMP](datetime.strptime(cell, pattern)))
 
 
 def _with_plain_spaces(cell: str) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ruleforge.data.cell_parsers import cell_text
-from ruleforge.data.cells import Declared, Reader
+from ruleforge.data.cell_values import Declared
+from ruleforge.data.cells import Reader
 from ruleforge.data.checksum import has_checksum
 from ruleforge.data.column_matching import bind_records, fold, renamed
 from ruleforge.data.list_cells import read_lists

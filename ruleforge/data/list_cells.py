@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ruleforge.data.arrow_cells import arrow_of, distinct
-from ruleforge.data.cells import is_missing_cell, objects_at
+from ruleforge.data.cell_values import is_missing_cell
+from ruleforge.data.cells import objects_at
 from ruleforge.data.tables import LONGEST_CELL, objects
 from ruleforge.engine.fields import Unreadable, describe
 from ruleforge.language.tree import Value

@@ -13,7 +13,7 @@ from ruleforge.data.arrow_cells import distinct
 from ruleforge.data.cell_parsers import Readings, date_readings, number_readings, plain_numbers
 from ruleforge.data.clocks import time_readings, timestamp_readings
 from ruleforge.data.tables import Field, Table
-from ruleforge.data.units import without_unit
+from ruleforge.data.units import split_unit
 from ruleforge.language.types import Type
 
 READINGS: dict[Type, Callable[[str], Readings]] = {
@@ -42,15 +42,9 @@ class Evidence(NamedTuple):
 
 
 class Conventions:
-    def __init__(
-        self,
-        table: Table,
-        types: Mapping[Field, Type],
-        marks: Collection[str],
-        units: Mapping[Field, str],
-    ) -> None:
+    def __init__(self, table: Table, types: Mapping[Field, Type], marks: Collection[str]) -> None:
         """`types` are those of a ruleset's inputs. A missing mark is no evidence."""
-        self.table, self.marks, self.units = table, marks, units
+        self.table, self.marks = table, marks
         self.types = {field: Type.DATE if kind in DATED else kind for field, kind in types.items()}
         self.signs: defaultdict[Field, set[Evidence]] = defaultdict(set)
         self.applied: dict[Field, int] = {}
@@ -110,11 +104,11 @@ class Conventions:
             found: dict[Field, set[Evidence]] = defaultdict(set)
             for batch in self.table.batches():
                 for field in self.table.fields:
+                    if batch.columns[field.column].dtype.kind in "biufM":
+                        continue
                     cells = [cell for cell in distinct(batch.cells(field))[1] if type(cell) is str]
                     if self.marks:
                         cells = [c for c in cells if c.strip() not in self.marks]
-                    if unit := self.units.get(field):
-                        cells = [without_unit(cell.strip(), unit) for cell in cells]
                     found[field] |= _column_signs(cells, kind)
             self._in_file[kind] = found
         return self._in_file[kind]
@@ -131,7 +125,7 @@ def signs_of(cells: Iterable[Any], pairs: Iterable[Readings]) -> set[Evidence]:
 def _column_signs(cells: list[Any], kind: Type) -> set[Evidence]:
     if plain := plain_numbers(cells):
         return {Evidence(POINT)} if plain[1] and kind is Type.NUMBER else set()
-    texts = [cell.strip() for cell in cells if isinstance(cell, str) and re.search(r"\d", cell)]
+    texts = [split_unit(cell.strip(), known=True)[0] for cell in cells if re.search(r"\d", cell)]
     if len(texts) > _SAMPLE and {*map(READINGS[kind], texts[:: len(texts) // _SAMPLE])} == {
         (None, None)
     }:

@@ -1,8 +1,10 @@
 """Lets threads parse and format batches while the caller decides another."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import count, islice, takewhile
 from typing import TypeVar
 
 from ruleforge.engine import threads
@@ -15,7 +17,7 @@ _MOST_THREADS = 4
 
 def map_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], most: int = _MOST_THREADS
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """A lazy, ordered `map` on at most `most` threads. Errors come in a plain loop's order."""
     if (cores := threads.count()) == 1:
         yield from map(function, items)
@@ -37,3 +39,10 @@ def map_ahead(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
+    """Yield the items, of which a thread makes the next while the caller has the last."""
+    source = iter(items)
+    with closing(map_ahead(lambda _: [*islice(source, 1)], count(), most=1)) as taken:
+        yield from (item for (item,) in takewhile(bool, taken))

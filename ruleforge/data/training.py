@@ -3,19 +3,20 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ruleforge.data.arrow_cells import distinct, texts_of
+from ruleforge.data.arrow_cells import texts_of
 from ruleforge.data.cell_parsers import cell_text
-from ruleforge.data.cells import Reader
+from ruleforge.data.cells import Reader, objects_at
 from ruleforge.data.column_matching import bind, fold, renamed
 from ruleforge.data.reading_notes import code_notes, postcode_notes, unit_notes
 from ruleforge.data.tables import Batch, Field, Table, is_blank
 from ruleforge.data.totals import TOTAL
-from ruleforge.data.type_inference import guess, shows_times
+from ruleforge.data.type_inference import Guess, guess, shows_times
+from ruleforge.engine import threads
 from ruleforge.errors import DataError, UsageError
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value
 from ruleforge.language.types import Type
@@ -60,30 +61,19 @@ def read_training(
         raise DataError(f"{table.name} has a header, but no rows to learn from")
     fields = [f for f in table.fields if f in (label, weight) or not (f.unused or f in ignored)]
     warnings = [*_unnamed_columns(table, batch), *renamed(table, fields), *_totals_warning(batch)]
-    columns, types, strays, codes = {}, {}, {}, {}
-    for field in fields:
-        exact = field in (label, weight)
-        header = table.headers[field.column].strip()
-        if label and header == label.name and not (exact or field.path):
-            warnings.append(f"Did not use {spell_name(field.name)}: it has the target's header.")
-            continue
-        kind = Type.NUMBER if field == weight else given.get(field, field.type)
-        if (
-            kind is Type.DATE
-            and field not in given
-            and shows_times(reader, field, batch.cells(field))
-        ):
-            kind = Type.TIMESTAMP
-        found = guess(reader, batch, field, kind, exact)
-        if found.type is None and exact:
-            raise DataError(f"{table.name}: {spell_name(field.name)} holds lists or objects")
-        warnings += filter(None, [found.warning])
-        if found.type is not None:
-            column = reader.read(batch, field, found.type, found.strays)
-            batch.check()
-            columns[field.name], types[field.name] = column, found.type
-            strays |= {field.name: found.strays} if found.strays else {}
-            codes |= {field.name: found.code} if found.code and not exact else {}
+    for copy in _copies(table, label, [f for f in fields if f not in (label, weight)]):
+        warnings.append(f"Did not use {spell_name(copy.name)}: it has the target's header.")
+        fields.remove(copy)
+
+    def read(field: Field) -> _Column:
+        kind = Type.NUMBER if field == weight else given.get(field)
+        return _read_column(reader, batch, field, kind, exact=field in (label, weight))
+
+    found = dict(zip(fields, threads.spread(read, fields), strict=True))
+    warnings += (warning for each in found.values() for warning in each.warnings)
+    columns = {f.name: each.values for f, each in found.items() if each.guess.type}
+    types = {f.name: each.guess.type for f, each in found.items() if each.guess.type}
+    strays = {f.name: each.guess.strays for f, each in found.items() if each.guess.strays}
     is_guessed = label and given.get(label, label.type) is None
     if label and is_guessed and (alike := _respelled_fraction(batch, label, columns[label.name])):
         texts = reader.read(batch, label, Type.TEXT).where(columns[label.name].notna(), None)
@@ -92,21 +82,55 @@ def read_training(
             f"The labels {listing(alike, most=4)} spell one number, so all are read as text. "
             f"To make them one class, give --type {shlex.quote(f'{label.name}=number')}."
         )
-    values = {n: distinct(columns[n])[1] for n, kind in types.items() if kind is Type.TEXT}
-    for name, texts in values.items():
-        warnings += _lookalikes(name, texts)
-    warnings += _likely_marks(batch, fields, values, types)
-    chosen = [
-        f for f in fields if f not in (label, weight, *given) and types.get(f.name) is Type.NUMBER
+    warnings += _likely_marks(batch, fields, {f.name: c.texts for f, c in found.items()}, types)
+    table.units.update({field: reader.units[field] for field in fields if field in reader.units})
+    guessed = [field for field in fields if field not in (label, weight, *given)]
+    notes = [
+        *unit_notes(table.units),
+        *code_notes({f.name: found[f].guess.code for f in guessed if found[f].guess.code}),
+        *postcode_notes([f for f in guessed if types.get(f.name) is Type.NUMBER], columns),
     ]
-    notes = [*unit_notes(reader.units), *code_notes(codes), *postcode_notes(chosen, columns)]
-    table.units.update(reader.units)
     frame = pd.DataFrame(columns, index=batch.index, copy=False)
     weights = weight.name if weight else None
     if own and weights == own:
         frame[own] = table.as_weights(frame[own])
     target = label.name if label else ""
     return TrainingData(batch, frame, types, target, weights, warnings, reader, notes, strays)
+
+
+class _Column(NamedTuple):
+    guess: Guess
+    values: pd.Series
+    # The distinct values of a text column.
+    texts: list[Any]
+    warnings: list[str]
+
+
+def _read_column(
+    reader: Reader, batch: Batch, field: Field, asked: Type | None, exact: bool
+) -> _Column:
+    batch, kind = replace(batch, faults={}), asked or field.type
+    if kind is Type.DATE and not asked and shows_times(reader, field, batch.cells(field)):
+        kind = Type.TIMESTAMP
+    found = guess(reader, batch, field, kind, exact)
+    if found.type is None:
+        if exact:
+            raise DataError(f"{reader.table.name}: {spell_name(field.name)} holds lists or objects")
+        return _Column(found, pd.Series(), [], [found.warning])
+    if found.type is Type.TEXT:
+        places, texts = reader.texts(batch, field)
+        values, distinct = objects_at(texts, places, batch.index), texts.tolist()
+    else:
+        values, distinct = reader.read(batch, field, found.type, found.strays), []
+    batch.check()
+    warnings = [*filter(None, [found.warning]), *_lookalikes(field.name, distinct)]
+    return _Column(found, values, distinct, warnings)
+
+
+def _copies(table: Table, label: Field | None, fields: list[Field]) -> list[Field]:
+    """Return the fields that have the target's header."""
+    header = label and label.name
+    return [f for f in fields if not f.path and table.headers[f.column].strip() == header]
 
 
 def _unnamed_columns(table: Table, batch: Batch) -> Iterator[str]:

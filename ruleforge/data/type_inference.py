@@ -13,7 +13,8 @@ import pandas as pd
 
 from ruleforge.data.arrow_cells import distinct, texts_of
 from ruleforge.data.cell_parsers import cell_text, has_short_year, number_readings
-from ruleforge.data.cells import NO_READING, Reader, example, is_missing_cell, sample
+from ruleforge.data.cell_values import NO_READING, example, is_missing_cell
+from ruleforge.data.cells import Reader, sample
 from ruleforge.data.clocks import written_clock
 from ruleforge.data.list_cells import as_list
 from ruleforge.data.locale_inference import DATED

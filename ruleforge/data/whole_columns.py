@@ -99,7 +99,7 @@ def _without_unit(texts: pa.Array, unit: str) -> pa.Array:
 
 
 def cast_timestamps(cells: pa.Array) -> tuple[NDArray[np.datetime64], Mask]:
-    """Convert timestamps, or texts in ISO 8601, to UTC. Returns them, and the rows that are left."""
+    """Convert timestamps, or texts in ISO 8601, to UTC. Also returns the rows that are left."""
     moments = np.full(len(cells), np.datetime64("NaT", "us"))
     if pa.types.is_timestamp(cells.type):
         moments = cells.to_numpy(zero_copy_only=False).astype("datetime64[us]")

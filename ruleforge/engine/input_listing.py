@@ -45,7 +45,9 @@ def _listed(
     attributes: dict[str, Any] = {name: True for name in ("required", "closed") if node.has(name)}
     if marks := written_marks((*common, *node.attributes)):
         attributes["missing"] = [plain(mark) for mark in marks]
-    spelling = {"number": "decimal", "date": "date_format"}.get(kind)
+    if path in program.units:
+        attributes["unit"] = program.units[path]
+    spelling = {"number": "decimal", "date": "date_format", "timestamp": "date_format"}.get(kind)
     if spelling in program.spellings:
         attributes[spelling] = program.spellings[spelling]
     return Input(

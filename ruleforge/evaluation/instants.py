@@ -17,7 +17,7 @@ from ruleforge.data.cell_parsers import (
     has_short_year,
     number_readings,
 )
-from ruleforge.data.cells import NO_READING, is_missing_cell
+from ruleforge.data.cell_values import NO_READING, is_missing_cell
 from ruleforge.engine.table.encoding import Indexes, Objects
 from ruleforge.errors import CellError
 from ruleforge.language.spelling import shorten, spell_name, spell_value

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ruleforge.data.column_matching import bind, fold, optional_field
 from ruleforge.data.inputs import KEEP_GOING_ADVICE, MISSING_ADVICE, Inputs
+from ruleforge.data.pipeline import read_ahead
 from ruleforge.data.tables import Batch, Table
 from ruleforge.data.training import read_training
 from ruleforge.engine.table.columns import find_columns
@@ -83,7 +84,7 @@ class LabelledFile:
     ) -> None:
         """Score the rows, a batch at a time. `weights` and `by` name columns."""
         for batch, frame, labels, others in self._batches(
-            self.table.batches(), accumulator, weights, by
+            self.table.batches(), accumulator, weights, by, coded=True
         ):
             with batch.naming_rows(KEEP_GOING_ADVICE):
                 errors = accumulator.add(frame, labels, list(batch.faults), *others)
@@ -146,15 +147,16 @@ class LabelledFile:
         accumulator: ScoreAccumulator,
         weights: str | None,
         by: str | None,
+        coded: bool = False,
     ) -> Iterator[tuple[Batch, pd.DataFrame, pd.Series, Beside]]:
         labels = LabelReader(self.inputs, self.label, self.name, accumulator.totals.positive)
         others = BesideReader(self.inputs, weights, by)
-        for batch in batches:
-            frame = self.inputs.read(batch)
-            read = labels.read(batch), others.read(batch, frame)
+        frames = ((batch, self.inputs.read(batch, coded and by is None)) for batch in batches)
+        parts = ((b, frame, labels.read(b), others.read(b, frame)) for b, frame in frames)
+        for part in read_ahead(parts):
             if not accumulator.keep_going:
-                batch.check()
-            yield batch, frame, *read
+                part[0].check()
+            yield part
         if accumulator.kind(self.label.name) != "classes":
             labels.expect_other_values()
         self.unlabelled = accumulator.unlabelled

@@ -168,11 +168,15 @@ class Job:
                 raise DataError(f"the table has {count} columns named {spell_name(name)}")
         return [place for place, name in enumerate(names) if name in wanted]
 
-    def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
-        """Decide one partition on one thread, with the column types of `outputs`."""
+    def run_batch(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """As `run`, but on one thread, with the rules compiled once for all batches."""
         if len(self._compiled.codebook.texts) > self._most_texts:
             vars(self).pop("_compiled", None)
-        answers = self._answers(self._compiled.on_partition(partition))
+        return self._answers(self._compiled.on_partition(frame))
+
+    def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
+        """Decide one partition on one thread, with the column types of `outputs`."""
+        answers = self.run_batch(partition)
         if self.probabilities:
             return answers
         answers = fitted(answers, self.outputs, self.record_errors)

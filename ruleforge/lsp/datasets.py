@@ -9,7 +9,8 @@ from weakref import WeakValueDictionary
 
 import pandas as pd
 
-from ruleforge.data.cells import Declared, Reader
+from ruleforge.data.cell_values import Declared
+from ruleforge.data.cells import Reader
 from ruleforge.data.column_matching import bind
 from ruleforge.data.formats import c50
 from ruleforge.data.open_table import open_table

@@ -248,7 +248,8 @@ def test_an_xls_workbook():
 def test_an_ods_spreadsheet():
     def cell(value):
         kind = 'string"' if isinstance(value, str) else f'float" office:value="{value}"'
-        return f'<table:table-cell office:value-type="{kind}><text:p>{value}</text:p></table:table-cell>'
+        text = f"<text:p>{value}</text:p>"
+        return f'<table:table-cell office:value-type="{kind}>{text}</table:table-cell>'
 
     rows = "".join(
         f"<table:table-row>{''.join(map(cell, r))}</table:table-row>" for r in ["xny", *ROWS]

@@ -65,7 +65,7 @@ class Shape:
         return rf"\A\s*(?:{self._object(()) if is_small else ''})?\s*\z"
 
     def _object(self, path: Path) -> str:
-        keys = defaultdict(list)
+        keys = defaultdict[str, list[str]](list)
         for child in self.children[path]:
             if child[-1] is not None:
                 spellings = {json.dumps(child[-1], ensure_ascii=flag) for flag in (True, False)}

@@ -71,7 +71,7 @@ def read(source: Source) -> Table:
             index = pd.RangeIndex(start, start := start + max(map(len, cells), default=0))
             for labels in ranges.values():
                 own = labels[index.start - 1 : index.stop - 1]
-                cells.append(pa.array(np.arange(own.start, own.stop, own.step, np.int64)))
+                cells.append(pa.array(np.arange(own.start, own.stop, own.step, dtype=np.int64)))
             columns = [as_series(column, index) for column in cells]
             yield Batch(source.name, index, columns, progress=(start - 1) / max(sum(counts), 1))
 
@@ -189,7 +189,8 @@ def _common_schema(source: Source, schemas: list[pa.Schema]) -> pa.Schema:
 
 def _partition_keys(paths: list[Path], taken: list[str]) -> dict[str, pa.Array]:
     """Return, for each key in folders named key=value, its value for each file."""
-    pairs = [dict(map(unquote, n.split("=", 1)) for n in p.parts[:-1] if "=" in n) for p in paths]
+    names = ([name.partition("=") for name in path.parts[:-1]] for path in paths)
+    pairs = [{unquote(k): unquote(v) for k, is_pair, v in each if is_pair} for each in names]
     keys = {}
     for key in dict.fromkeys(key for each in pairs for key in each if key not in taken):
         texts = [None if each.get(key) == _NULL_FOLDER else each.get(key) for each in pairs]

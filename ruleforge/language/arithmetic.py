@@ -33,7 +33,7 @@ def add(a: float, b: float) -> float | None:
     total = float(a) + b
     if total.is_integer():
         return total
-    return corrected(total, max(abs(total), abs(a), abs(b)))
+    return corrected(total, total if a >= 0 <= b else max(abs(total), abs(a), abs(b)))
 
 
 def subtract(a: Any, b: Any) -> float | None:

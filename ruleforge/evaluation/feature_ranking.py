@@ -69,10 +69,14 @@ def rank(
 ) -> Ranking:
     """Rank the columns by falling information gain, with identifiers last."""
     training = encode(frame, target, weights, ignore, types, column_names(use))
-    merits = (
+    merits = [
         _merit(training, *encode_column(training.frame[f.name], f.name, f.type))
         for f in training.inputs
-    )
+        if f.type is not Type.TIMESTAMP
+    ]
+    features = training.data.features
+    parts = (pair for pair in zip(features, features.codes, strict=True) if pair[0].let)
+    merits += (_merit(training, *pair) for pair in parts)
     return Ranking(sorted(merits, key=lambda merit: (merit.names_rows, -round(merit.gain, 9))))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask
-from ruleforge.language.tree import Value
+from ruleforge.language.tree import Let, Value
 from ruleforge.language.types import Type
 from ruleforge.learners.jit import kernel
 
@@ -26,6 +26,8 @@ class Feature:
     type: Type
     # Distinct and ascending. Texts are objects; all else is floats, as in the table path.
     values: NDArray[Any]
+    # Defines it, if it is no input but is computed from one.
+    let: Let | None = None
 
     @property
     def size(self) -> int:

@@ -1,22 +1,24 @@
 """Encodes a frame as a Dataset. The engine's reader reads the cells, so both see the same."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ruleforge.data.tables import check_width, objects
-from ruleforge.engine.fields import CONVERTERS, describe, is_missing
+from ruleforge.engine.fields import CONVERTERS, as_items, describe, is_missing
 from ruleforge.engine.table.columns import absent_error, distinct_cells, read_column
 from ruleforge.engine.table.encoding import Codebook, Floats, Mask
 from ruleforge.engine.threads import spread
 from ruleforge.errors import CellError, DataError, UsageError
 from ruleforge.language.numbers import is_long
-from ruleforge.language.spelling import counted, spell_name
+from ruleforge.language.spelling import UniqueNames, counted, spell_name
 from ruleforge.language.types import Type
+from ruleforge.learners.calendar_features import calendar_parts, zone_of
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Features, Target
 from ruleforge.learners.identifiers import FEW_VALUES, Identifier, identifier
 
@@ -25,6 +27,8 @@ MOST_CLASSES = 1000
 _MANY_ROWS = 30_000
 # Each column being read holds several copies of itself.
 _COLUMNS_AT_ONCE = 4
+# A time after a date, other than midnight.
+_CLOCK = re.compile(r"[Tt ][0:.]*[1-9]")
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,10 @@ def encode(
     if clashes := [label for label in use if label in (name, *unused)]:
         raise UsageError(f"{spell_name(clashes[0])} is not an input, so it cannot be used")
     _check_columns(frame, [name, *unused, *use])
+    nested = [n for n in frame.columns if n not in (name, *unused) and _holds_lists(frame[n])]
+    unused += nested
     row_weights = _read_weights(frame, frame[weights] if isinstance(weights, str) else weights)
-    notes = []
+    notes = [f"Did not use {spell_name(label)}: it holds lists." for label in nested]
     labelled = frame[name].notna().to_numpy()
     for kept, reason in ((labelled, "without a label"), (row_weights > 0, "of weight zero")):
         if not kept.all():
@@ -124,9 +130,18 @@ def encode(
         elif column.min() < column.max():
             codes[len(usable)] = column  # In place, since a copy would double the memory.
             usable.append(feature)
+    codes, names = codes[: len(usable)], UniqueNames(frame.columns)
+    for instant in (feature.name for feature in inputs if feature.type is Type.TIMESTAMP):
+        for let, of, values in calendar_parts(frame[instant], instant, names):
+            part, column = encode_column(values, let.name, of)
+            if part.size > 1:
+                usable.append(replace(part, let=let))
+                codes = np.vstack([codes, column])
+        zone = zone_of(frame[instant]) or "UTC"
+        notes.append(f"Took the hour, weekday and date of {spell_name(instant)} in {zone}.")
     row_weights /= row_weights.mean()
     labelling = Target(tuple(classes.tolist()), label_codes, row_weights, expansion=expansion)
-    data = Dataset(Features(tuple(usable), codes[: len(usable)]), labelling)
+    data = Dataset(Features(tuple(usable), codes), labelling)
     weighted = weights is not None
     return Training(data, name, frame, inputs.columns, identifiers, weighted, tuple(notes), kept)
 
@@ -158,6 +173,11 @@ def _check_columns(frame: pd.DataFrame, wanted: list[str]) -> None:
     for label, count in Counter(frame.columns).items():
         if count > 1:
             raise DataError(f"the table has {count} columns named {spell_name(label)}")
+
+
+def _holds_lists(column: pd.Series) -> bool:
+    known = column.dropna() if column.dtype.kind == "O" else ()
+    return len(known) > 0 and as_items(next(iter(known))) is not None
 
 
 def _read_weights(frame: pd.DataFrame, weights: Any) -> Floats:
@@ -196,9 +216,11 @@ def encode_column(
         held = "" if np.isnan(floats).all() else f"holds {kind.noun} in other rows, but here "
         raise CellError(
             f"{spell_name(name)} {held}is {describe(column.iloc[row])}; "
-            "a column must hold only numbers, only text, only bools or only dates",
+            "a column must hold only numbers, only text, only bools, only dates or only times",
             column.index[row],
         )
+    if kind is Type.TIMESTAMP:  # Only whether it is missing can be tested. See `calendar_parts`.
+        floats = np.where(np.isnan(floats), np.nan, 0.0)
     found, numbers = pd.factorize(floats + 0.0)  # Adding 0 turns -0.0 into 0.0.
     values = codebook.decode(numbers, kind) if kind is Type.TEXT else numbers
     if np.iscomplexobj(values):  # Long whole numbers, which only Python's ints keep apart.
@@ -212,13 +234,21 @@ def encode_column(
 
 def _type_of(cells: pd.Series, dates_in_text: bool) -> Type:
     if cells.dtype.kind in "iufM":
-        kind = Type.DATE if cells.dtype.kind == "M" else Type.NUMBER
-        return Type.TEXT if pd.isna(cells.array).all() else kind
+        if pd.isna(cells.array).all():
+            return Type.TEXT
+        if cells.dtype.kind != "M":
+            return Type.NUMBER
+        known = pd.DatetimeIndex(cells.dropna())
+        return Type.TIMESTAMP if dates_in_text and not known.is_normalized else Type.DATE
     known = [cell for cell in cells.tolist() if not is_missing(cell)]
     if not known:
         return Type.TEXT
     if dates_in_text and all(map(CONVERTERS[Type.DATE], known)):
-        return Type.DATE
+        has_times = any(_CLOCK.search(str(cell)) for cell in known)
+        is_instant = has_times and all(map(CONVERTERS[Type.TIMESTAMP], known))
+        return Type.TIMESTAMP if is_instant else Type.DATE
+    if dates_in_text and all(CONVERTERS[Type.TIME](cell) is not None for cell in known):
+        return Type.TIME
     return next((kind for kind in Type if CONVERTERS[kind](known[0]) is not None), Type.TEXT)
 
 

@@ -13,6 +13,8 @@ from ruleforge.learners.dataset import Feature, Features
 
 # Enough digits to add any two floats exactly, whatever context the caller has set.
 _EXACT = Context(prec=800)
+# In microseconds: an hour, a half, a quarter, and so on.
+_CLOCK_UNITS = (*(seconds * 10**6 for seconds in (3600, 1800, 900, 300, 60, 1)), 1000, 1)
 
 
 class Threshold(NamedTuple):
@@ -26,6 +28,9 @@ def threshold(feature: Feature, below: int, above: int) -> Threshold:
     low, high = feature.values.item(below), feature.values.item(above)
     if feature.type is Type.DATE:
         return Threshold((low + high - 1) // 2, True)
+    if feature.type is Type.TIME:
+        starts = ((low // unit + 1) * unit for unit in _CLOCK_UNITS)
+        return Threshold(next(start for start in starts if start <= high), False)
     if math.isinf(low):
         return Threshold(0.0, True) if math.isinf(high) else Threshold(high, False)
     if math.isinf(high):

@@ -1,7 +1,7 @@
 """Writes learned models as a ruleset for people, with counts that the engine has measured."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -93,6 +93,11 @@ def inputs_of(training: Training) -> tree.Inputs:
     return tree.Inputs(tuple(map(_input, training.inputs)))
 
 
+def lets_of(tested: Iterable[Feature]) -> list[tree.Let]:
+    """Return the lets that define those of the features that are not inputs."""
+    return sorted({feature.let for feature in tested if feature.let}, key=lambda let: let.name)
+
+
 def as_ruleset(
     declarations: tuple[tree.Declaration, ...], header: Sequence[str], *comments: tree.Comment
 ) -> Ruleset:
@@ -123,7 +128,9 @@ class _Writer:
                 for number, member in enumerate(self.members, 1)
             )
             decision = tree.Decision(target, tree.Word("vote"), groups, None, tuple(values))
-        return tree.Version(VERSION), inputs_of(self.training), decision
+        features = self.training.data.features
+        lets = lets_of(features[test.feature] for tests in self.conditions for test in tests)
+        return tree.Version(VERSION), inputs_of(self.training), *lets, decision
 
     def group(self, name: str, member: Member, coverage: Mapping[str, Coverage]) -> tree.Group:
         numbers = {} if member.weight is None else {"weight": member.weight, "confidence": 1.0}

@@ -18,7 +18,7 @@ from ruleforge.learners.encoding import Training
 from ruleforge.learners.scorecard.derived import Formula
 from ruleforge.learners.scorecard.fitting import Scorecard
 from ruleforge.learners.scorecard.points import DOUBLING, EVEN
-from ruleforge.learners.to_ruleset import as_ruleset, conditions, inputs_of, labels_of
+from ruleforge.learners.to_ruleset import as_ruleset, conditions, inputs_of, labels_of, lets_of
 from ruleforge.ruleset import Ruleset
 
 _WORDS = {"-": " minus ", "*": " times ", "/": " per "}
@@ -43,11 +43,17 @@ def write(training: Training, card: Scorecard, header: Sequence[str]) -> Ruleset
 class _Writer:
     def __init__(self, training: Training, card: Scorecard) -> None:
         self.training, self.card = training, card
-        self.taken = {training.target, *(feature.name for feature in training.inputs)}
+        self.taken = {
+            training.target,
+            *(feature.name for feature in (*training.inputs, *card.features)),
+        }
         self.points, self.probability, self.complement = map(
             self.free_name, ("points", "probability", "complement")
         )
-        self.features, self.lets = list(card.features), list[tree.Let]()
+        formulas = [card.formulas[place] for place in card.tested & card.formulas.keys()]
+        read = card.tested.union(*((formula.left, formula.right) for formula in formulas))
+        self.features = list(card.features)
+        self.lets = lets_of(self.features[place] for place in read)
         for place in sorted(card.tested & card.formulas.keys()):
             self.define(place, card.formulas[place])
 

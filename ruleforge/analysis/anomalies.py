@@ -30,6 +30,11 @@ _STEPS_FOR_A_SHORT_CUT = 30
 _UNCONFIRMED = "no example held up when it was run"
 
 
+def _is_open(block: tree.Block) -> bool:
+    """Whether it has no value where no rule fires."""
+    return not (block.otherwise or block.strategy.aggregates)
+
+
 class AnomalyFinder:
     def __init__(self, rules: Ruleset, encoder: Encoder, name: str) -> None:
         self.rules, self.encoder, self.name = rules, encoder, name
@@ -47,7 +52,7 @@ class AnomalyFinder:
     def questions(self) -> Iterator[Question]:
         """Yield the solver queries. Of two mutually redundant rules, the later one is reported."""
         rules = [e for e in self.encoding.written if isinstance(e.branch, tree.Rule)]
-        if not (self.encoding.block.otherwise or self.encoding.strategy.aggregates):
+        if _is_open(self.encoding.block):
             yield Question(self.name, "gap", "", self._gap)
         rivals = list(filter(self.encoding.rivals, self.encoding.written))
         topics: list[tuple[str, Callable[[Entry, Budget], None], list[Entry]]] = [
@@ -109,7 +114,7 @@ class AnomalyFinder:
 
     def _gap(self, budget: Budget) -> None:
         # A gap of its own says more than one that an earlier decision hands on.
-        earlier = [name for name in self._read if name in self.encoder.blocks]
+        earlier = self._earlier
         settled = all_of(symbols.present(self.space, self.encoder.names[name]) for name in earlier)
         preferences = self._preferences
         if settled is not TRUE:
@@ -128,9 +133,10 @@ class AnomalyFinder:
             self._report(self.encoding.block.name_span, "gap", message, hint, example)
 
     @cached_property
-    def _read(self) -> list[str]:
-        """The lets and decisions that this one depends on."""
-        return [step.name for step in self.encoder.program.steps([self.name])][:-1]
+    def _earlier(self) -> list[str]:
+        """The decisions that this one depends on, and that can have a gap."""
+        steps = self.encoder.program.steps([self.name])[:-1]
+        return [step.name for step in steps if isinstance(step, tree.Decision) and _is_open(step)]
 
     def _contradiction(self, entry: Entry, budget: Budget) -> None:
         assert isinstance(entry.branch, tree.Rule)

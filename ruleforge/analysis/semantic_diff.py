@@ -60,6 +60,8 @@ class Side:
     def __init__(self, rules: Ruleset, encoder: Encoder, name: str) -> None:
         self.decide, self.encoder = partial(rules.decide, decision=name), encoder
         self.encoding = encoder.blocks[name]
+        # Then its one rule is not in the file, and goes unnamed.
+        self.is_formula = encoder.program.decisions[name].formula
         # The records that are not refused for their inputs, and those not refused at all.
         self.readable = encoder.accepted(name)
         self.answers = self.readable & ~self.encoding.conflict
@@ -71,7 +73,9 @@ class Side:
             outcome = self.decide(record)
         except RecordError as error:
             return Answer(None, None, {}, str(error))
-        return Answer(outcome.value, outcome.rule, outcome.extras, None)
+        return Answer(
+            outcome.value, None if self.is_formula else outcome.rule, outcome.extras, None
+        )
 
     def own(self, entries: Iterable[Entry]) -> list[tree.Branch]:
         return [e.branch for e in entries if e.branch and e in self.encoding.places]
@@ -94,7 +98,8 @@ class ChangeFinder:
         old, new, ask = self.old.encoding, self.new.encoding, partial(Question, self.name)
         if old.by_rank and new.by_rank:
             for encoding, entry in unmatched(old, new):
-                yield ask("changes", entry.name, partial(self._decided_by, encoding, entry))
+                rule = "" if self.old.is_formula or self.new.is_formula else entry.name
+                yield ask("changes", rule, partial(self._decided_by, encoding, entry))
         elif old.has_winner and new.has_winner:
             for rule, region in self._regions:
                 for mask in old.by_answer.values():

@@ -13,9 +13,11 @@ from ruleforge.engine import reference
 from ruleforge.engine.solver import space
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.search import Budget
+from ruleforge.language import tree
+from ruleforge.language.printer import print_file
 from tests.analysis import test_exactness
 from tests.analysis.small_worlds import outcome
-from tests.generate import seeds
+from tests.generate import Generator, seeds
 
 VAN_HIRE = Path(__file__).with_name("van_hire.rules").read_text()
 
@@ -87,7 +89,13 @@ NUMBERS = [0, 1, -1, 0.1, 0.3, 2.5, 3]
 EDGES = [None, *NUMBERS, 0.2, -0.5, 5e-324, 0.9999999999999999, 1e308, math.inf, -math.inf]
 SHAPES = ["({} + {})", "({} - {})", "({} * {})", "({} / {})", "min({}, {})", "max({}, {})"]
 SHAPES += ["coalesce({}, {})", "abs({})", "floor({})", "ceil({})", "round({})", "round({}, 1)"]
-SHAPES += ["exp({})", "ln({})", "(-{})"]
+SHAPES += ["exp({})", "ln({})", "(-{})", "sqrt({})", "power({}, {})", "mod({}, {})"]
+SHAPES += [
+    "power({}, floor({}))",
+    "mod(floor({}), 3)",
+    "(if {} > 1 then {} else 2)",
+    "max([{}, {}])",
+]
 
 
 def _number(random, depth, names):
@@ -117,16 +125,40 @@ def test_a_diagram_says_of_each_record_what_the_reference_does(seed):
         f"inputs {{ x: number  y: number }} decide u by {strategy} {{ {first} otherwise: x + y }}"
         f"decide d by first {{ {second} otherwise: u }}"
     )._program
-    encoder = Encoder(where := space.Space(), program, ["d"])
-    conditions = [rule.condition for rule in program.decisions["d"].members]
-    compiler = where._compiler
-    for pair in random.sample([*product(EDGES, EDGES)], 25):
-        values = reference.run(program, dict(zip("xy", pair, strict=True)), ["d"]).values
-        point = where.state_at({v: values[v.name] for v in where.inputs}).point
-        for condition, truth in product(conditions, (True, False)):
-            node = compiler.compile([getattr(encoder.truth(condition), str(truth).lower())])
-            expected = reference.evaluate(condition, values) is truth
-            assert _reached(compiler, node, point) >= {expected}
+    pairs = random.sample([*product(EDGES, EDGES)], 25)
+    _hold_to_the_reference(program, "d", [dict(zip("xy", pair, strict=True)) for pair in pairs])
+
+
+@settings(max_examples=100)
+@given(seeds)
+def test_so_does_one_with_every_construct(seed):
+    generator = Generator(Random(seed))
+    program = ruleforge.loads(print_file(generator.file))._program
+    records = [generator.record() for _ in range(10)]
+    _hold_to_the_reference(program, generator.random.choice([*program.decisions]), records)
+
+
+def _hold_to_the_reference(program, decision, records):
+    encoder = Encoder(where := space.Space(), program, [decision])
+    blocks = [step for step in program.steps([decision]) if isinstance(step, tree.Decision)]
+    rules = [rule for block in blocks for _, rule in block.branches()]
+    conditions = [rule.condition for rule in rules if isinstance(rule, tree.Rule)]
+    truths = [*map(encoder.truth, conditions)]
+    for record in records:
+        try:
+            values = reference.run(program, record, [decision]).values
+        except (ruleforge.InputError, ruleforge.ConflictError):
+            continue
+        given = {v: values[v.name] for v in where.inputs}
+        state = where.state_at(given)
+        assert state.holds(encoder.accepted(decision))
+        assert {name: state.point.value(encoder.names[name]) for name in values} == values
+        for condition, truth in zip(conditions, truths, strict=True):
+            for value, formula in ((True, truth.true), (False, truth.false)):
+                expected = reference.evaluate(condition, values) is value
+                assert state.holds(formula) == expected
+                if node := where._compiler.compile([formula]):
+                    assert expected in _reached(where._compiler, node, state.point)
 
 
 def _reached(compiler, node, point):

@@ -13,6 +13,7 @@ from ruleforge.engine import reference
 from ruleforge.engine.strategies import top_priority
 from ruleforge.language import tree
 from ruleforge.language.printer import print_file
+from ruleforge.language.types import type_of
 from tests.analysis.small_worlds import COUNTING, World, outcome
 from tests.generate import Generator, seeds
 
@@ -232,3 +233,35 @@ def test_nothing_is_invented_where_values_are_computed(seed):
             deciding = {getattr(outcome(rules, r, *decision), "rule", None) for r in records}
             assert fault.message.rpartition(" can never")[0] not in deciding
     assert ruleforge.diff(rules, rules, budget=0.2).to_dict()["changes"] == []
+
+
+@settings(max_examples=60)
+@given(seeds)
+def test_an_edit_of_any_construct_is_not_called_harmless_unless_it_is(seed):
+    generator = Generator(random := Random(seed))
+    written = (d for d in generator.file.declarations if not isinstance(d, tree.Test))
+    literals = [n for d in written for n in tree.nodes_in(d) if isinstance(n, tree.Literal)]
+    chosen = {id(node) for node in random.sample(literals, min(len(literals), 2))}
+
+    def edit(node):
+        return generator.literal(type_of(node.value)) if id(node) in chosen else node
+
+    parts = (
+        tree.map_expressions(d, lambda e: tree.rewrite(e, edit))
+        for d in generator.file.declarations
+    )
+    try:
+        old, new = (ruleforge.loads(print_file(f)) for f in (generator.file, tree.File((*parts,))))
+    except ruleforge.RulesError:
+        return  # The literal was a pattern, a zone or a declared value.
+    name = random.choice(old.decisions)
+
+    def differs(record):
+        answers = [outcome(rules, record, name) for rules in (old, new)]
+        before, after = ((a.value, a.extras) if isinstance(a, Outcome) else None for a in answers)
+        return before != after
+
+    found = ruleforge.diff(old, new, decision=name, budget=0.1).to_dict()
+    assert all(differs(change["example"]) for change in found["changes"])
+    if found["equivalent"]:
+        assert not any(differs(generator.record()) for _ in range(40))

@@ -5,7 +5,7 @@ import time
 import pytest
 
 import ruleforge
-from ruleforge.engine import reference
+from ruleforge.engine.solver import intervals
 
 LETS = 1000
 SECONDS_PER_LET = 1e-5
@@ -13,9 +13,9 @@ SECONDS_PER_LET = 1e-5
 
 @pytest.fixture
 def clock(monkeypatch):
-    """Gives the seconds so far, which pass only as the reference interpreter evaluates lets."""
-    evaluate, calls = reference.evaluate_let, []
-    monkeypatch.setattr(reference, "evaluate_let", lambda *a: calls.append(1) or evaluate(*a))
+    """Gives the seconds so far, which pass only as the solver does the arithmetic of lets."""
+    evaluate, calls = intervals.calculate, []
+    monkeypatch.setattr(intervals, "calculate", lambda *a: calls.append(1) or evaluate(*a))
     monkeypatch.setattr(time, "thread_time", lambda: len(calls) * SECONDS_PER_LET)
     return time.thread_time
 

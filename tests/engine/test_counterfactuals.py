@@ -4,8 +4,10 @@ import pytest
 from hypothesis import given, settings
 
 import ruleforge
+from ruleforge.engine import counterfactuals
+from ruleforge.language.printer import print_file
 from tests.analysis.small_worlds import World, outcome
-from tests.generate import seeds
+from tests.generate import Generator, seeds
 
 
 def other(body, record):
@@ -23,6 +25,12 @@ def other(body, record):
         ("x > 41 and y > 1", {"x": 40}, {"x": 42, "y": 2}),
         ("debt / 4000 > 0.45", {"debt": 1000}, {"debt": 1801}),
         ('day < date("2024-03-01")', {"day": "2024-05-05"}, {"day": "2024-02-29"}),
+        ('at >= time("17:30")', {"at": "09:10:11"}, {"at": "17:30:00"}),
+        ('t > timestamp("2026-05-04T10:00Z")', {"t": "2026-05-01"}, {"t": "2026-05-04T10:01:00Z"}),
+        ("(if x > 5 then y else missing) = 2", {"x": 1, "y": 2}, {"x": 6}),
+        ('"vip" in tags', {"tags": ["new"]}, {"tags": ["vip"]}),
+        ("any(i.n > 9 for i in items)", {"items": [{"n": 3}]}, {"items": [{"n": 10}]}),
+        ('"vip" in tags or x > 5', {"tags": [], "x": 1}, {"x": 6}),
     ],
 )
 def test_the_fewest_inputs_change_by_the_least(condition, record, changes):
@@ -71,3 +79,17 @@ def test_a_ratio_is_not_escaped_by_dividing_by_nothing():
     assert other("rule a: if weekday(t) > 5 then 1 otherwise: 0", {"t": "2026-03-02"})[
         "changes"
     ] == {"t": "2026-03-01"}
+
+
+@settings(max_examples=25)
+@given(seeds)
+def test_a_change_holds_up_with_every_construct(seed):
+    generator = Generator(Random(seed))
+    rules, record = ruleforge.loads(print_file(generator.file)), generator.record()
+    name = rules.decisions[0]
+    if isinstance(start := outcome(rules, record, name), ruleforge.Outcome):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(counterfactuals, "_TOTAL_SECONDS", 0.05)
+            found = rules.explain(record, name).to_dict()[name]["counterfactual"]
+        if found and "Infinity" not in str(found["changes"]):
+            assert rules.decide(record | found["changes"], name).value != start.value

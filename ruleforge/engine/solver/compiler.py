@@ -6,14 +6,14 @@ A diagram holds them all at once. A term is tested in it only where its operands
 
 import math
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from random import Random
 from typing import Any, assert_never
 
 from ruleforge.engine.solver import intervals
 from ruleforge.engine.solver.diagrams import Diagrams, Node, TooLarge, leaves
 from ruleforge.engine.solver.formulas import AllOf, AnyOf, AtLeast, Formula, InCells, any_of
-from ruleforge.engine.solver.intervals import ANY, UNKNOWN, Interval
+from ruleforge.engine.solver.intervals import ANY, SKIPPED, UNKNOWN, Interval
 from ruleforge.engine.solver.rule_index import FirstMatch
 from ruleforge.engine.solver.search import Budget
 from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total, Truth
@@ -23,10 +23,10 @@ _STEPS_FOR_A_GOAL = 40_000
 _STEPS_FOR_A_TERM = 15_000
 _MOST_FAILURES = 3
 _MOST_COLLECTED = 9
-# Past so many combinations of operands, those with most estimates are merged into one interval.
+# Past so many combinations of operands, neighbouring estimates are merged into intervals.
 _MOST_VALUES, _MOST_INTERVALS = 2000, 100
-# Merging leaves these apart. An empty tuple is an empty list, or a rule that does not count.
-_KEPT = (None, ())
+# Merging leaves these apart.
+_KEPT = (None, 0.0, (), SKIPPED)
 
 
 class Compiler:
@@ -176,11 +176,9 @@ class Compiler:
                 rest = diagrams.choose(false, diagrams.false, diagrams.leaf(None))
                 return diagrams.choose(self._formula(symbol.true), diagrams.true, rest)
             case Cases():
-                *others, last = symbol.results
-                found = self._value(last)
-                for result in others:
-                    where = self._formula(symbol.where([result]))
-                    found = diagrams.choose(where, self._value(result), found)
+                found = self._value(symbol.results[-1])
+                for result, where in symbol.ways:
+                    found = diagrams.choose(self._formula(where), self._value(result), found)
                 return found
             case Total():
                 return self._total(AtLeast(symbol.amounts, 0).amounts)
@@ -203,7 +201,7 @@ class Compiler:
 
     def _variable(self, variable: Variable) -> Node:
         diagrams = self.diagrams
-        if variable.term and variable.term.stages:
+        if variable.term and variable.term.is_estimable:
             start, limit = diagrams.steps, diagrams.limit
             try:
                 diagrams.limit = start + _STEPS_FOR_A_TERM
@@ -222,11 +220,16 @@ class Compiler:
         estimates = [[value for value in leaves(root) if value not in _KEPT] for root in roots]
         is_exact = not any(isinstance(value, Interval) for each in estimates for value in each)
         while math.prod(map(len, estimates)) > (_MOST_VALUES if is_exact else _MOST_INTERVALS):
-            place = estimates.index(max(estimates, key=len))
-            hull, is_exact = intervals.hull(estimates[place]), False
-            merged = self.diagrams.combine(lambda v, h=hull: v if v in _KEPT else h, roots[place])
-            roots[place], estimates[place] = merged, [hull]
+            place, is_exact = estimates.index(max(estimates, key=len)), False
+            ordered = sorted(estimates[place], key=intervals.bounds)
+            hulls = [intervals.hull(ordered[n : n + 2]) for n in range(0, len(ordered), 2)]
+            wider = {self.diagrams.leaf(old): hulls[n // 2] for n, old in enumerate(ordered)}
+            widen = partial(self._widened, wider)
+            roots[place], estimates[place] = self.diagrams.combine(widen, roots[place]), hulls
         return roots
+
+    def _widened(self, wider: dict[Node, Interval], estimate: Any) -> Any:
+        return wider.get(self.diagrams.leaf(estimate), estimate)
 
     def _split(self, estimate: Any, variable: Variable) -> Node:
         """Return a test of the variable, with an edge for each cell that the estimate allows.

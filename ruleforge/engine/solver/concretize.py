@@ -1,6 +1,7 @@
 """Local search for input values that put computed values in the cells that a goal needs."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,20 +14,32 @@ from ruleforge.engine.solver.search import Budget
 from ruleforge.engine.solver.symbols import Cases, Symbol
 from ruleforge.engine.solver.terms import Point, Values, frozen
 from ruleforge.engine.solver.variables import (
+    HOUR,
     MISSING,
     Variable,
     bits,
     nearest_cell,
+    roundest,
     to_number,
 )
-from ruleforge.language.types import Type
+from ruleforge.language.types import Type, ValueType
 
 _HALVINGS = 30
 _MOST_CELLS = 20
-_MOST_RECORDS = 400
+_MOST_RECORDS, _LEAST_RECORDS = 400, 16
+_MOST_KEPT = 3
 # Moves that satisfy no more terms, but may open the way.
-_MOST_DETOURS = 8
-_STEPS_FOR_A_RECORD = 0.25
+_MOST_DETOURS = 12
+# After such a move, so many more records are tried for a better one.
+_PATIENCE = 20
+_SECANTS = 5
+# A smaller gain than this is likely to come from rounding.
+_PROGRESS = 0.98
+_STEPS_FOR_A_RECORD = 0.2
+
+_PROBES: dict[ValueType, int] = {Type.DATE: 400, Type.TIMESTAMP: 5 * HOUR, Type.TIME: HOUR}
+# A term, and the cells that it should be in.
+_Aim = tuple[Variable, int]
 
 
 class _Stuck(Exception):
@@ -47,12 +60,16 @@ class _Slot:
 class Concretizer:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.variables = variables
+        # The latest records that met an aim, which are the first to try when it comes again.
+        self.solved: dict[_Aim, list[Values]] = {}
         self._hopeless: set[tuple[object, ...]] = set()
+        # How often a climb has ended on some aims. Each time, those are worth less effort.
+        self._failures = Counter[frozenset[_Aim]]()
         # The operands of terms. Any other input has the same effect throughout a cell.
         self.operands = set[Symbol]()
         pending: list[Symbol] = []
         for term in filter(None, (variable.term for variable in variables)):
-            pending += term.operands or term.inputs
+            pending += term.operands
         while pending:
             if (symbol := pending.pop()) not in self.operands:
                 self.operands.add(symbol)
@@ -66,42 +83,63 @@ class Concretizer:
             *((v, box[v.index]) for v in (*bound, *read)),
             *(frozen(values[v]) for v in read),
         )
-        if problem not in self._hopeless:
-            try:
-                return _Climb(self, bound, box, budget).run(values)
-            except _Stuck:
-                self._hopeless.add(problem)
-        return None
+        if problem in self._hopeless:
+            return None
+        aims = {(v, box[v.index]) for v in bound}
+        failures = sum(count for tried, count in self._failures.items() if tried <= aims)
+        most = max(_MOST_RECORDS >> failures // 2, _LEAST_RECORDS)
+        climb = _Climb(self, bound, box, budget, most)
+        # A climb that was cut short would have to be repeated, so it is paid for afterwards.
+        budget.spend()
+        try:
+            return climb.run(values)
+        except _Stuck:
+            self._hopeless.add(problem)
+            self._failures[frozenset(climb.aims[-2:])] += 1
+            return None
+        finally:
+            budget.steps -= (most - climb.records_left) * _STEPS_FOR_A_RECORD
 
 
 class _Climb:
     """Hill climbing, an input at a time, on the number of terms that are outside the box."""
 
     def __init__(
-        self, owner: Concretizer, bound: list[Variable], box: list[int], budget: Budget
+        self, owner: Concretizer, bound: list[Variable], box: list[int], budget: Budget, most: int
     ) -> None:
-        self.variables, self.operands = owner.variables, owner.operands
-        self.bound, self.box, self.budget = bound, box, budget
-        self.records = 0
+        self.variables, self.operands, self.solved = owner.variables, owner.operands, owner.solved
+        self.bound, self.box, self.budget, self.records_left = bound, box, budget, most
+        # Each term that it has worked on, with the cells wanted for it.
+        self.aims: list[_Aim] = []
 
     def run(self, values: Values) -> Values:
-        point, detours = Point(self.variables, values), 0
+        self.point, detours = Point(self.variables, values, self.budget), 0
         seen = [values]
-        while wrong := self._wrong(point):
+        while wrong := self._wrong(self.point):
             # An inner term comes first, since those around it follow from it.
             target, best = wrong[0], None
-            distance, least = self._distance(target, point), (math.inf, math.inf)
-            for move in self._moves(target, dict(point.given)):
-                if (left := self._distance(target, move)) < distance and move.given not in seen:
+            self.aims.append((target, self.box[target.index]))
+            distance, least = self._distance(target, self.point), (math.inf, math.inf)
+            enough = 0
+            for move in self._moves(target, dict(self.point.given)):
+                left = self._distance(target, move)
+                if left < distance * _PROGRESS and move.given not in seen:
                     if (rank := (len(self._wrong(move)) + (not left), left)) < least:
                         best, least = move, rank
+                        if rank[0] <= len(wrong):
+                            enough = max(enough, self.records_left - _PATIENCE)
                     if not left and rank[0] <= len(wrong):
                         best, detours = move, detours - 1
                         break
+                if best is not None and self.records_left <= enough:
+                    break
             if best is None or (detours := detours + 1) > _MOST_DETOURS:
                 raise _Stuck
-            seen.append(dict((point := best).given))
-        return dict(point.given)
+            self.point = best
+            seen.append(dict(best.given))
+        for aim in dict.fromkeys(self.aims):
+            self.solved[aim] = [seen[-1], *self.solved.get(aim, [])[:_MOST_KEPT]]
+        return seen[-1]
 
     def _wrong(self, point: Point) -> list[Variable]:
         return [v for v in self.bound if not self.box[v.index] >> point[v.index] & 1]
@@ -117,14 +155,13 @@ class _Climb:
             return 1e300
         near = nearest_cell(wanted & ~1, cell)
         edge = term.ends(near)[near < cell] if near % 2 else to_number(term.value_in(near))
-        return min(abs(to_number(point.computed[term]) - edge), 1e300) or 1e-300
+        return min(abs(to_number(point.value(term)) - edge), 1e300) or 1e-300
 
     def _at(self, values: Values) -> Point:
-        self.budget.spend(_STEPS_FOR_A_RECORD)
-        self.records += 1
-        if self.records > _MOST_RECORDS:
+        self.records_left -= 1
+        if self.records_left < 0:
             raise _Stuck
-        return Point(self.variables, values)
+        return Point(self.variables, values, self.budget, self.point)
 
     def _allows(self, variable: Variable, value: Any) -> bool:
         return bool(self.box[variable.index] >> variable.cell_of(value) & 1)
@@ -136,7 +173,11 @@ class _Climb:
         for gap in (v for v in term.inputs if values[v] is None and box[v.index] > 1):
             cells = box[gap.index] & ~1
             filled[gap] = gap.value_in(nearest_cell(cells & gap.wide_cells or cells, MISSING))
-        yield self._at(filled)
+        if filled != values:
+            yield self._at(filled)
+        for earlier in self.solved.get((variable, box[variable.index]), ()):
+            kept = {v: earlier[v] for v in term.inputs if self._allows(v, earlier[v])}
+            yield self._at(filled | kept)
         # A ratio of 1 to 1 leaves no round number on either side, so larger ones are tried too.
         numbers = (v for v in term.inputs if v.type is Type.NUMBER and values[v] in (None, 1))
         large: Values = {v: 1000.0 for v in numbers if self._allows(v, 1000.0)}
@@ -196,6 +237,8 @@ class _Climb:
     def _line(self, term: Variable, slot: _Slot, known: list[Any]) -> Iterator[Point]:
         """Yield records with guesses in the slot, and with bisections between those."""
         tried: dict[float, int] = {}
+        if slot.scalar.ordered and term.type is Type.NUMBER and slot.value is not None:
+            yield from self._secants(term, slot)
         for option in filter(slot.allows, guesses(slot.scalar, [slot.value, *known])):
             yield (move := self._at(slot.set(option)))
             is_ordered = slot.scalar.ordered and (term.ordered or term.type is Type.BOOL)
@@ -204,6 +247,30 @@ class _Climb:
                 for ends in pairwise(sorted(tried)):
                     if number in ends and tried[ends[0]] != tried[ends[1]]:
                         yield from self._bisect(term, slot, ends, tried)
+
+    def _secants(self, term: Variable, slot: _Slot) -> Iterator[Point]:
+        """Yield the steps of the secant method towards the box. Most terms are nearly linear."""
+        wanted, scalar = self.box[term.index] & ~1, slot.scalar
+        x, y = to_number(slot.value), self.point.value(term)
+        if y is None or not wanted:
+            return
+        goal = term.value_in(nearest_cell(wanted, term.cell_of(y)))
+        step = _PROBES.get(scalar.type) or abs(x) or 1.0
+        options = [x + step, x - step / 2, x + step / 100]
+        for _ in range(_SECANTS):
+            values = (scalar.from_number(number) for number in options if math.isfinite(number))
+            value = next((v for v in values if slot.allows(v) and to_number(v) != x), None)
+            if value is None:
+                return
+            yield (move := self._at(slot.set(value)))
+            new_x, new_y = to_number(value), move.value(term)
+            if new_y is None or new_y == y:
+                return
+            change = (goal - new_y) * (new_x - x) / (new_y - y)
+            x, y = new_x, new_y
+            # A round number a little further on reads better, and most cells are wide.
+            ends = sorted((x + change, x + change * 1.2))
+            options = [roundest(*ends), x + change / 2] if math.isfinite(change * 2) else []
 
     def _bisect(
         self, term: Variable, slot: _Slot, ends: tuple[float, float], tried: dict[float, int]

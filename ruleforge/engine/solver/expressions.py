@@ -1,18 +1,16 @@
 """Encodes a checked ruleset for the search: expressions as symbols, blocks as formulas."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
-from ruleforge.engine.solver import intervals, symbols
+from ruleforge.engine.solver import aggregates, intervals, symbols
 from ruleforge.engine.solver.formulas import TRUE, Formula, InCells, all_of
 from ruleforge.engine.solver.lists import Layout
 from ruleforge.engine.solver.operations import ExpressionEncoder
 from ruleforge.engine.solver.space import Space, outline
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry, number
 from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total
-from ruleforge.engine.solver.terms import Stage
 from ruleforge.engine.solver.variables import Variable
 from ruleforge.language import tree
 from ruleforge.language.number_flow import calculated_inputs
@@ -157,11 +155,19 @@ class Encoder(ExpressionEncoder):
                     return Collected(items)
                 if all(abs(amount) < 2**32 and amount.is_integer() for _, amount in items):
                     return Total(items)
-            kind, name = self.program.types[decision.name], tree.Name(decision.name)
+            term = partial(
+                self._term, self.program.types[decision.name], [tree.Name(decision.name)]
+            )
+            if strategy.extreme:
+                offers = self._offers(encoding, encoding.in_file_order, lambda e: e.result)
+                return term(aggregates.extreme(strategy.extreme, offers), (strategy, len(offers)))
+            offers = self._offers(encoding, entries, lambda e: e.result)
+            shape = (strategy, len(offers), has_default := bool(decision.otherwise))
             if strategy.adds:
-                shape = ("sum", len(entries), bool(decision.otherwise))
-                return self._term(kind, [name], self._additions(encoding), shape)
-            return self._term(kind, [name], self._choices(encoding) if strategy.extreme else ())
+                return term(
+                    aggregates.additions(self.space.constant(0.0), offers, has_default), shape
+                )
+            return term([(aggregates.collected, offers)], shape, False)
 
         self.names[decision.name] = self._intern(("value", _signature(encoding)), meaning)
 
@@ -177,42 +183,25 @@ class Encoder(ExpressionEncoder):
                 return Cases(
                     [*masks], lambda some: encoding.decided_by(sum(masks[s] for s in some))
                 )
-            given = [(entry, extra(entry)) for entry in encoding.in_file_order if entry.branch]
-            items = [(encoding.counted(e), s.value) for e, s in given if isinstance(s, Constant)]
-            if encoding.strategy.aggregates and len(items) == len(given):
+            term = partial(self._term, self.program.types[step.name], [tree.Name(step.name)])
+            if sign := encoding.strategy.extreme:
+                offers = self._offers(encoding, encoding.in_file_order, lambda e: e.result)
+                offers += map(extra, encoding.in_file_order)
+                return term([(partial(aggregates.extreme_extra, sign), offers)], None, False)
+            entries = [entry for entry in encoding.in_file_order if entry.branch]
+            given = [(encoding.counted(entry), extra(entry)) for entry in entries]
+            items = [(counted, s.value) for counted, s in given if isinstance(s, Constant)]
+            if len(items) == len(given):
                 return Collected(items)
-            return self._term(self.program.types[step.name], [tree.Name(step.name)])
+            return term([(aggregates.listed, self._offers(encoding, entries, extra))], None, False)
 
         self.names[step.name] = self._intern(("extra", step.extra, _signature(encoding)), meaning)
 
-    def _choices(self, encoding: BlockEncoding) -> list[Stage]:
-        """Return the stages of a `min` or `max` of computed results."""
-        skipped = self.space.constant(())
-        call = tree.Call((), "max" if encoding.strategy.extreme > 0 else "min")
-
-        def pick(best: Any, offer: Any) -> Any:
-            if () in (best, offer):
-                return offer if best == () else best
-            return intervals.evaluate(call, best, offer)
-
-        offers = (symbols.choice(encoding.counted(e), e.result, skipped) for e in encoding.entries)
-        return [(tuple, [skipped]), *((pick, [offer]) for offer in offers)]
-
-    def _additions(self, encoding: BlockEncoding) -> list[Stage]:
-        """Return the stages of a `sum`, which adds the results that count in file order."""
-        skipped = self.space.constant(())
-
-        def add(total: Any, amount: Any) -> Any:
-            return total if amount == () else intervals.calculate("+", total, amount)
-
-        def instead(total: Any, default: Any) -> Any:
-            return total if default == () else default
-
-        stages: list[Stage] = [(float, [self.space.constant(0.0)])]
-        for entry in (e for e in encoding.in_file_order if e.branch):
-            amount = symbols.choice(encoding.counted(entry), entry.result, skipped)
-            stages.append((add if entry.member else instead, [amount]))
-        return stages
+    def _offers(
+        self, encoding: BlockEncoding, entries: Sequence[Entry], part: Callable[[Entry], Symbol]
+    ) -> list[Symbol]:
+        skipped = self.space.constant(intervals.SKIPPED)
+        return [symbols.choice(encoding.counted(entry), part(entry), skipped) for entry in entries]
 
 
 def _signature(encoding: BlockEncoding) -> Hashable:

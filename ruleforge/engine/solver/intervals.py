@@ -33,6 +33,8 @@ class Interval(NamedTuple):
     cell: int = 0
 
 
+# Stands for the result of a rule that does not count.
+SKIPPED = ...
 ANY, UNKNOWN = Interval(), Interval(missing=True)
 COUNT = Interval(0, arithmetic.WHOLE_FLOATS, 1)
 _RESULTS = {
@@ -111,6 +113,8 @@ def _on_grid(low: float, scale: float) -> float:
 
 def calculate(operator: str, left: Any, right: Any) -> Any:
     """Return the estimate of `+`, `-`, `*` or `/`."""
+    if type(left) is type(right) is float:
+        return arithmetic.OPERATORS[operator](left, right)
     if left is None or right is None or (operator == "/" and right == 0):
         return None
     if not isinstance(left, Interval) and not isinstance(right, Interval):

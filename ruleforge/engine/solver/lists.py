@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Any, Self, TypeAlias
 
 from ruleforge.engine.solver.variables import Variable, bits
@@ -56,12 +56,14 @@ class Layout:
         shared = {n: f.merged(other.fields[n]) for n, f in self.fields.items() if n in other.fields}
         closed = self.closed & other.closed or self.closed or other.closed
         fields = {**self.fields, **other.fields, **shared}
-        return replace(self, required=self.required or other.required, closed=closed, fields=fields)
+        required, marks = self.required or other.required, self.marks | other.marks
+        return replace(self, required=required, closed=closed, marks=marks, fields=fields)
 
     @cached_property
     def scalar(self) -> Variable:
         """A variable like its innermost values, which gives guesses for them."""
-        return Variable(0, self.type or Type.TEXT, literals=set(self.closed or self.listed))
+        literals = {v for v in (*self.listed, *self.marks) if type_of(v) is self.type}
+        return Variable(0, self.type or Type.TEXT, literals=literals)
 
     @cached_property
     def item(self) -> Self:
@@ -73,7 +75,10 @@ class Layout:
         return self.required or bool(self.closed) or any(f.is_strict for f in self.fields.values())
 
     def allows(self, value: Any) -> bool:
-        return not self.required if value is None else not self.closed or value in self.closed
+        """Whether the value is accepted, and is read as itself."""
+        if value is None:
+            return not self.required
+        return value not in self.marks and (not self.closed or value in self.closed)
 
     def sample(self) -> Any:
         """Return a value with one item in each list, and with no field missing."""
@@ -81,8 +86,12 @@ class Layout:
             return (self.item.sample(),)
         if self.fields:
             return {name: inner.sample() for name, inner in self.fields.items()}
-        listed = [*filter(self.allows, self.listed), *sorted(self.closed, key=repr)]
-        return listed[0] if listed else self.scalar.value_in(2 if self.type is Type.BOOL else 1)
+        usual = Variable(0, self.scalar.type).some_value()
+        return next(filter(self.allows, chain(self.listed, [usual], self._one_of_each())), None)
+
+    def _one_of_each(self) -> Iterator[Any]:
+        """Yield the listed values and the marks, and a value between each two."""
+        return map(self.scalar.value_in, bits(self.scalar.domain & ~1))
 
     def places(self, value: Any, path: Path = ()) -> Iterator[tuple[Path, "Layout", Any]]:
         """Yield the value and its parts, each with its path and layout. Of a list, the last few."""
@@ -121,8 +130,7 @@ class Layout:
         for path, inner, _ in self.places(sample):
             options = [None, *sorted(inner.marks, key=repr)]
             if inner.type and not inner.depth:
-                scalar = inner.scalar
-                options += map(scalar.value_in, islice(bits(scalar.domain & ~1), MOST_ITEMS))
+                options += islice(inner._one_of_each(), MOST_ITEMS)
             yield from (put(sample, path, option) for option in options if path)
 
     def _hinted(self, hints: Mapping[str, list[Any]]) -> Iterator[Any]:

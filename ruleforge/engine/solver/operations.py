@@ -8,10 +8,11 @@ from typing import Any, TypeVar, assert_never
 from ruleforge.engine import reference
 from ruleforge.engine.solver import intervals, symbols
 from ruleforge.engine.solver.formulas import FALSE, TRUE, Formula, all_of, any_of
+from ruleforge.engine.solver.guesses import Hints
 from ruleforge.engine.solver.rule_index import RuleIndex
 from ruleforge.engine.solver.space import Space
 from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total, Truth
-from ruleforge.engine.solver.terms import Evaluator, Stage, Term
+from ruleforge.engine.solver.terms import Stage, Term
 from ruleforge.engine.solver.variables import Variable
 from ruleforge.language import tree
 from ruleforge.language.builtins import MIRRORED
@@ -29,7 +30,6 @@ class ExpressionEncoder:
         self.space, self.program = space, program
         self.names: dict[str, Symbol] = {}
         self._by_node: dict[int, Symbol] = {}
-        self._evaluator = Evaluator(program, space.budget)
 
     def variable(self, name: str) -> Variable:
         return self.space.input(name, self.program.types[name])
@@ -190,11 +190,12 @@ class ExpressionEncoder:
         self,
         kind: ValueType,
         exprs: list[tree.Expr],
-        stages: Sequence[Stage] = (),
+        stages: Sequence[Stage],
         shape: Hashable = None,
+        is_estimable: bool = True,
     ) -> Variable:
         """Return a new variable for an expression, or for the difference of two."""
-        term = Term(self._evaluator, tuple(exprs), self.inputs, stages, shape)
+        term = Term(stages, is_estimable, shape, Hints(self.program, exprs), self.inputs)
         return self.space.add(kind, term=term)
 
 

@@ -127,12 +127,12 @@ class Space:
 
     def state_at(self, values: Mapping[Variable, Any]) -> State:
         """Return the state of a record, which tells what holds there."""
-        point = Point(self.variables, values)
+        point = Point(self.variables, values, self.budget)
         return State(self._everywhere.box, point, point)
 
     def start_at(self, values: Mapping[Variable, Any]) -> State:
         """As `state_at`, but with every cell known, so that a search can begin there."""
-        point = Point(self.variables, values)
+        point = Point(self.variables, values, self.budget)
         cells = [point[variable.index] for variable in self.variables]
         return State(self._everywhere.box, cells, cells)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias, assert_never
 
 from ruleforge.engine.solver.formulas import FALSE, TRUE, AtLeast, Formula, all_of, any_of
@@ -33,6 +34,11 @@ class Cases:
 
     results: Sequence["Symbol"]
     where: Callable[[Sequence["Symbol"]], Formula]
+
+    @cached_property
+    def ways(self) -> list[tuple["Symbol", Formula]]:
+        """Each result but the last, with the formula for having it."""
+        return [(result, self.where([result])) for result in self.results[:-1]]
 
 
 @dataclass(frozen=True, eq=False)

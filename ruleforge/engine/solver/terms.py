@@ -3,129 +3,128 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, assert_never
 
-from ruleforge.engine import reference
-from ruleforge.engine.inputs import InputReader
-from ruleforge.engine.outcome import extra_of
-from ruleforge.engine.solver.formulas import State
+from ruleforge.engine.solver.formulas import Formula, State
 from ruleforge.engine.solver.guesses import Hints
-from ruleforge.engine.solver.intervals import difference
 from ruleforge.engine.solver.search import Budget, BudgetExhausted
-from ruleforge.engine.solver.symbols import Symbol
+from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total, Truth
 from ruleforge.engine.solver.variables import Variable
-from ruleforge.engine.strategies import Verdict
-from ruleforge.errors import RecordError
 from ruleforge.language import tree
-from ruleforge.language.program import Program
 
-# A function of the estimate so far, if there is one, and of those of some symbols.
+# A function of the result so far, if there is one, and of the values of some symbols.
 Stage: TypeAlias = tuple[Callable[..., Any], Sequence[Symbol]]
-
-_REFUSED = object()
-
-
-def frozen(value: Any) -> Hashable:
-    """Return a key for a value. The records in a list cannot be hashed."""
-    return repr(value) if type(value) is tuple else value
-
-
-class Evaluator:
-    """Evaluates names on demand. A name is computed once for the same values of what it reads."""
-
-    def __init__(self, program: Program, budget: Budget) -> None:
-        self.program, self.budget, self.reader = program, budget, InputReader(program, ())
-        self.record: Mapping[str, Any] = {}
-        self.known: dict[str, Any] = {}
-        # By name, its value as a key.
-        self._keys: dict[str, Hashable] = {}
-        self._verdicts: dict[str, Verdict] = {}
-        self._computed: dict[Hashable, tuple[Any, Hashable]] = {}
-
-    def values(self, record: Mapping[str, Any], names: Sequence[str]) -> Mapping[str, Any] | None:
-        """Return a mapping that includes the names, or None if one of them raises an error."""
-        if record is not self.record:
-            if self.budget.expired:
-                raise BudgetExhausted
-            self.record, self.known = record, {}
-        known, reads, pending = self.known, self.program.reads, list(names)
-        while pending:
-            name = pending.pop()
-            if name in known:
-                continue
-            own = reads.get(name, ())
-            if needed := [read for read in own if read not in known]:
-                pending += [name, *needed]
-                continue
-            node = self.program.definitions[name]
-            if isinstance(node, tree.Projection):
-                self._project(node)
-                continue
-            key = (name, frozen(record.get(name)), *[self._keys[read] for read in own])
-            if key not in self._computed:
-                found = _REFUSED if _REFUSED in key else self._value(node)
-                self._computed[key] = found, frozen(getattr(found, "value", found))
-            known[name], self._keys[name] = self._computed[key]
-            if isinstance(verdict := known[name], Verdict):
-                self._verdicts[name], known[name] = verdict, verdict.value
-        return None if any(known[name] is _REFUSED for name in names) else known
-
-    def _project(self, node: tree.Projection) -> None:
-        value = self.known[node.decision]
-        if value is not _REFUSED:
-            decision = self.program.decisions[node.decision]
-            value = extra_of(decision, self._verdicts[node.decision], node.extra)
-        self.known[node.name], self._keys[node.name] = value, frozen(value)
-
-    def _value(self, node: tree.Input | tree.Let | tree.Decision) -> Any:
-        """Return its value or, for a decision, its verdict."""
-        try:
-            if isinstance(node, tree.Input):
-                return self.reader.read(node, self.record)
-            if isinstance(node, tree.Let):
-                return reference.evaluate_let(node, self.known)
-            return reference.resolve(self.program, node, node, self.known).verdict
-        except RecordError:
-            return _REFUSED
+Values: TypeAlias = dict[Variable, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """An expression, or the difference of two."""
+    """An expression, or the difference of two, as a function of other symbols."""
 
-    evaluator: Evaluator
-    exprs: tuple[tree.Expr, ...]
+    stages: Sequence[Stage]
+    # Whether the stages take estimates as well as values.
+    is_estimable: bool
+    # Two terms of one shape are equal wherever their operands are. None matches no other.
+    shape: Hashable
+    hints: Hints
     # Gives the variables of the inputs behind some names.
     find_inputs: Callable[[Sequence[str]], Sequence[Variable]]
-    # How its estimate follows from those of its operands. Without any, nothing is known of it.
-    stages: Sequence[Stage] = ()
-    # Two terms of one shape are equal wherever their operands are. None matches no other.
-    shape: Hashable = None
 
     @cached_property
     def operands(self) -> list[Symbol]:
         return [operand for _, operands in self.stages for operand in operands]
 
     @cached_property
-    def names(self) -> list[str]:
-        return list(dict.fromkeys(use.name for expr in self.exprs for use in tree.names_in(expr)))
+    def inner(self) -> list[Variable]:
+        """The operands that are terms themselves."""
+        return [o for o in self.operands if isinstance(o, Variable) and o.term]
 
     @cached_property
     def inputs(self) -> Sequence[Variable]:
-        return self.find_inputs(self.names)
+        return self.find_inputs([use.name for e in self.hints.exprs for use in tree.names_in(e)])
 
-    @cached_property
-    def hints(self) -> Hints:
-        return Hints(self.evaluator.program, self.exprs)
-
-    def compute(self, record: Mapping[str, Any]) -> Any:
-        if (values := self.evaluator.values(record, self.names)) is None:
-            return None
-        first, *second = (reference.evaluate(expr, values) for expr in self.exprs)
-        return difference(first, *second) if second else first
+    def compute(self, operands: list[Any]) -> Any:
+        result, start = list[Any](), 0
+        for function, own in self.stages:
+            result = [function(*result, *operands[start : (start := start + len(own))])]
+        return result[0]
 
 
-Values = dict[Variable, Any]
+class Point(dict[int, int]):
+    """The cells of a record, by variable. A term is computed when it is first asked for.
+
+    One whose operands are as they were at the point `near` is taken from there.
+    """
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        given: Mapping[Variable, Any],
+        budget: Budget,
+        near: "Point | None" = None,
+    ) -> None:
+        if budget.expired:
+            raise BudgetExhausted
+        self.variables, self.given = variables, given
+        self._values: dict[Symbol, Any] = {**given}  # type: ignore[dict-item]
+        self._computed: dict[Variable, tuple[list[Any], Any]] = {}
+        self._near = {} if near is None else near._computed
+        self._memo: dict[object, Any] = {}
+
+    def __missing__(self, index: int) -> int:
+        variable = self.variables[index]
+        return self.setdefault(index, variable.cell_of(self.value(variable)))
+
+    def value(self, symbol: Symbol) -> Any:
+        if symbol not in self._values:
+            self._values[symbol] = self._evaluate(symbol)
+        return self._values[symbol]
+
+    def _holds(self, formula: Formula) -> bool:
+        # A state that was kept would refer back to this, and the collector may be paused.
+        state = State([], self, self)
+        state.memo = self._memo
+        return state.holds(formula)
+
+    def _evaluate(self, symbol: Symbol) -> Any:
+        match symbol:
+            case Variable():
+                return self._term(symbol)
+            case Constant():
+                return symbol.value
+            case Truth():
+                return self._holds(symbol.true) or (False if self._holds(symbol.false) else None)
+            case Cases():
+                chosen = (result for result, where in symbol.ways if self._holds(where))
+                return self.value(next(chosen, symbol.results[-1]))
+            case Total():
+                return sum((n for counted, n in symbol.amounts if self._holds(counted)), 0.0)
+            case Collected():
+                return tuple(item for counted, item in symbol.items if self._holds(counted))
+            case _:
+                assert_never(symbol)
+
+    def _term(self, wanted: Variable) -> Any:
+        """Compute inner terms first, without recursion, since a chain of lets may be long."""
+        values, pending = self._values, [wanted]
+        while pending:
+            variable = pending.pop()
+            if variable in values or not variable.term:
+                continue
+            if needed := [inner for inner in variable.term.inner if inner not in values]:
+                pending += [variable, *needed]
+                continue
+            operands = [*map(self.value, variable.term.operands)]
+            found = self._near.get(variable)
+            if found is None or found[0] != operands:
+                found = operands, variable.term.compute(operands)
+            self._computed[variable], values[variable] = found, found[1]
+        return values[wanted]
+
+
+def frozen(value: Any) -> Hashable:
+    """Return a key for a value. The records in a list cannot be hashed."""
+    return repr(value) if type(value) is tuple else value
 
 
 def named(values: Mapping[Variable, Any]) -> dict[str, Any]:
@@ -140,20 +139,3 @@ def values_at(inputs: Sequence[Variable], state: State, origin: Mapping[Variable
         else v.value_in(state.point[v.index])
         for v in inputs
     }
-
-
-class Point(dict[int, int]):
-    """The cells of a record, by variable. A term is computed when it is first asked for."""
-
-    def __init__(self, variables: Sequence[Variable], values: Mapping[Variable, Any]) -> None:
-        self.variables, self.given, self.record = variables, values, named(values)
-        # The values of the terms that have been asked for.
-        self.computed: dict[Variable, Any] = {}
-
-    def __missing__(self, index: int) -> int:
-        variable = self.variables[index]
-        if variable.term:
-            value = self.computed[variable] = variable.term.compute(self.record)
-        else:
-            value = self.given[variable]
-        return self.setdefault(index, variable.cell_of(value))

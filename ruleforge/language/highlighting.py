@@ -25,6 +25,7 @@ _STYLES = {
     "title": "font-weight: bold",
 }
 _MOST_LINES = 500
+_TYPES = frozenset(Type)
 
 
 class Run(NamedTuple):
@@ -35,15 +36,9 @@ class Run(NamedTuple):
 
 class Highlighter:
     def __init__(self, text: str, file: tree.File) -> None:
-        """Where the tree lacks part of the text, any word of the language counts as a keyword."""
-        self.text, parsed, own = text, dict(_parsed(file, text)), own_words()
-
-        def kind(token: Token) -> str:
-            if token.is_name:
-                return "keyword" if token.text.lower() in own else "name"
-            return "" if token.kind == "mark" else token.kind
-
-        marks = ((one.span, parsed.get(one.span.end, kind(one))) for one in tokenize(text))
+        """Where the tree lacks part of the text, the words beside one tell if it is a keyword."""
+        self.text, parsed = text, dict(_parsed(file, text))
+        marks = ((span, parsed.get(span.end, kind)) for span, kind in _guessed(text))
         # In file order. None spans two lines.
         self.marks = [mark for mark in marks if mark[1]]
 
@@ -72,6 +67,30 @@ def own_words() -> set[str]:
     return {*keywords(set(machine().terminals)), *STRATEGIES, *FUNCTIONS, *Type, *attributes}
 
 
+def _guessed(text: str) -> Iterator[tuple[tree.Span, str]]:
+    tokens, own = [*tokenize(text)], own_words()
+    words = ["", *(token.text.lower() for token in tokens if token.kind != "comment"), "", ""]
+    at = 0
+    for token in tokens:
+        at += token.kind != "comment"
+        if token.is_name:
+            is_keyword = words[at] in own and _is_in_place(*words[at - 1 : at + 3])
+            yield token.span, "keyword" if is_keyword else "name"
+        else:
+            yield token.span, "" if token.kind == "mark" else token.kind
+
+
+def _is_in_place(before: str, word: str, first: str, second: str) -> bool:
+    """Whether one of the language's words has its meaning here. Many are common names."""
+    if word == "include":
+        return first.startswith('"')
+    if word in ("function", "for"):
+        return second == ("in" if word == "for" else "(")
+    if word in FUNCTIONS or word in _TYPES:
+        return first == "(" or before == "by" or (word in _TYPES and before in (":", "["))
+    return True
+
+
 def as_html(text: str, file: tree.File) -> str:
     """Return highlighted HTML for a notebook, truncated since a boosted model is very long."""
     lines = text.rstrip("\n").split("\n")
@@ -91,15 +110,23 @@ def as_html(text: str, file: tree.File) -> str:
 def _parsed(file: tree.File, text: str) -> Iterator[tuple[int, str]]:
     """Yield the end offset and kind of each token that only the parser can classify."""
     pending: list[object] = [*file.declarations]
+    functions = {function.name.lower() for function in file.functions()}
     while pending:
         match node := pending.pop():
             case tuple():
                 pending += node
-            case tree.Name():
+            case tree.Name() | tree.Variable():
                 yield (bare(text, node.span) if node.parenthesized else node.span).end, "name"
             case tree.Attribute() if is_number(node.value):
                 yield node.span.end, ""  # So that the thresholds stand out.
+            case tree.Decision(formula=True):
+                pending += node.expressions()
+                yield node.name_span.end, "name"
             case tree.Node():
                 pending += (getattr(node, part.name) for part in fields(node) if part.compare)
                 if isinstance(node, tree.Named):
                     yield node.name_span.end, "title" if isinstance(node, tree.Branch) else "name"
+                elif isinstance(node, tree.Comprehension):
+                    yield node.variable_span.end, "name"
+                elif isinstance(node, tree.Call) and node.function.lower() in functions:
+                    yield bare(text, node.span).end, "name"

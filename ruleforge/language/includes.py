@@ -102,17 +102,19 @@ class Includer:
     paths: list[str] = field(default_factory=list)
     # An editor has texts that are not yet saved.
     read: Callable[[str, int | None], Source] = from_file
+    # Those of `Spliced`. After an error, they end before the `include` that led to it.
+    insertions: list[tuple[Span, Span]] = field(default_factory=list, init=False)
 
     def splice(self, source: Source, file: tree.File) -> Spliced:
         """Raises RulesError."""
         self._texts: list[str] = []
         self._segments: list[Segment] = []
-        self._insertions: list[tuple[Span, Span]] = []
+        self.insertions = []
         self._length, self._bytes = 0, len(source.text.encode())
         self._seen: set[str] = set()
         self._add(source, file, self.start, [os.path.realpath(source.name)])
         text, segments = "".join(self._texts), tuple(self._segments)
-        insertions = tuple(self._insertions)
+        insertions = tuple(self.insertions)
         return Spliced(text, source.name, first=source, segments=segments, insertions=insertions)
 
     def _write(self, text: str, source: Source, offset: int) -> None:
@@ -131,7 +133,7 @@ class Includer:
                 before = self._length
                 self._include(source, node, start, chain)
                 if len(chain) == 1:
-                    self._insertions.append((node.span, Span(before, self._length)))
+                    self.insertions.append((node.span, Span(before, self._length)))
         self._write(source.text[done:], source, done)
 
     def _include(

@@ -7,7 +7,7 @@ overwritten with spaces, so every span in the tree still points into the text as
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from ruleforge.language import syntax_errors
 from ruleforge.language.diagnostics import Diagnostic, Hint, RulesError, Source
@@ -16,7 +16,7 @@ from ruleforge.language.parser import parse
 from ruleforge.language.tokenizer import Token, tokenize
 from ruleforge.language.tree import NOWHERE, File, Span
 
-_DECLARATIONS = ("inputs", "let", "decide", "test")
+_DECLARATIONS = ("include", "inputs", "function", "let", "decide", "test")
 _MEMBERS = ("rule", "group", "otherwise")
 _HEADS = {*_DECLARATIONS, *_MEMBERS}
 _BOUNDS = {*_HEADS, "}"}
@@ -68,6 +68,11 @@ class Recovery:
         """Blank out or close the broken piece. Return a better span, message and hint, if any."""
         kept = [piece for piece in self.pieces if not self.repaired[piece.span.start].isspace()]
         place = bisect_right(kept, fault.start, key=lambda piece: piece.span.start) - 1
+        if unclosed := next(filter(_is_unclosed, kept[: place + 1]), None):
+            self._leave_out(unclosed, [])
+            if fault.start >= unclosed.span.end:
+                return unclosed.words[-1].span, "this list's `[{` has no `}]`", ""
+            return None
         at_end = fault.start == fault.end
         piece, following = kept[place], kept[place + 1 :]
         start = len(self.repaired) if at_end else piece.span.start
@@ -118,6 +123,13 @@ class Recovery:
         return last.words[-1].span, "expected `}` after this", ""
 
 
+def _is_unclosed(piece: Piece) -> bool:
+    """Whether it is an input with an open `[{`, which would take in all the inputs after it."""
+    texts = [word.text for word in piece.words] if piece.kind == "input" else []
+    pairs = [*pairwise(texts)]
+    return pairs.count(("[", "{")) > pairs.count(("}", "]"))
+
+
 def _abridged(text: str, pieces: list[Piece]) -> str:
     """Drop all but the last of the trailing rules, since only it affects what may follow."""
     rules = [*takewhile(lambda piece: piece.kind == "rule", reversed(pieces))]
@@ -129,26 +141,48 @@ def _pieces(text: str) -> list[Piece]:
     pieces: list[Piece] = []
     # The start of the file is like the end of a block.
     before, current = Token("mark", "}", NOWHERE), ""
+    # Where the last list of records among the inputs ends, and the braces open in this piece.
+    ends, end, braces = _record_ends(words), 0, 0
     for place, word in enumerate(words):
+        if current == "input" and place <= (end := max(end, ends.get(place, 0))):
+            pieces[-1].words.append(before := word)
+            continue
         if current == "rule" and word.text.lower() not in _BOUNDS and before.text != "{":
             pieces[-1].words.append(before := word)  # Most words are inside a rule.
             continue
         kind, in_inputs = None, current in ("inputs", "input")
         opens_line = not place or text.find("\n", before.span.end, word.span.start) >= 0
         if word.text == "}":
-            kind = None if current == "test" and before.text != "}" else "}"
+            is_own = current == "test" or (current == "input" and not opens_line)
+            kind = None if braces and is_own else "}"
         elif (keyword := word.text.lower()) in _HEADS and _is_head(
             keyword, words[place + 1 : place + 3], opens_line, in_inputs
         ):
             kind = keyword
-        elif in_inputs and (before.text == "{" or (opens_line and word.is_name)):
-            kind = "input"
-        elif before.text == "}" or (before.text == "{" and current != "test"):
+        elif in_inputs:
+            is_first = (current, before.text) == ("inputs", "{")
+            kind = "input" if is_first or (opens_line and word.is_name) else None
+        elif before.text in ("{", "}") and not (current == "test" and braces):
             kind = ""
         if kind is not None:
             pieces.append(Piece(current := kind, []))
+            braces = 0
+        braces += (word.text == "{") - (word.text == "}" and braces > 0)
         pieces[-1].words.append(before := word)
     return pieces
+
+
+def _record_ends(words: list[Token]) -> dict[int, int]:
+    """Return the place of each `]` that closes a `[{ ... }]`, by the place of its `{`."""
+    ends, opened = {}, []
+    for place, word in enumerate(words[:-1]):
+        if word.text == "{":
+            opened.append(place)
+        elif word.text == "}" and opened:
+            start = opened.pop()
+            if (words[start - 1].text, words[place + 1].text) == ("[", "]"):
+                ends[start] = place + 1
+    return ends
 
 
 def _is_head(keyword: str, ahead: list[Token], opens_line: bool, in_inputs: bool) -> bool:
@@ -158,7 +192,11 @@ def _is_head(keyword: str, ahead: list[Token], opens_line: bool, in_inputs: bool
         return opens_line
     if first in (":", "("):
         return keyword == "otherwise" and not in_inputs
-    if first in ("and", "or", "not", "in", "is", "then") or first[:1] in [*"=!<>+-*/,)"]:
+    if first in ("and", "or", "not", "in", "is", "then", "else") or first[:1] in [*"=!<>+-*/,)]"]:
+        return False
+    if keyword == "include":
+        return opens_line or first.startswith('"')
+    if first == "for" and second not in (":", "(", "=", "by"):
         return False
     if keyword == "inputs":
         return opens_line or first == "{"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -12,17 +13,17 @@ from threading import Event
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lsprotocol import types
-from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from ruleforge.data.polling import POLL_SECONDS, Poller
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Severity
 from ruleforge.language.source import from_file
 from ruleforge.lsp.buffers import Buffer
-from ruleforge.lsp.diagnostics import shown
+from ruleforge.lsp.diagnostics import by_file
 
 if TYPE_CHECKING:
     from ruleforge.lsp.live_scores import Figures, LiveScorer
+    from ruleforge.lsp.server import Server
 
 T = TypeVar("T")
 
@@ -42,10 +43,13 @@ def run_on(
 class Document:
     _measuring: asyncio.Task[Figures | None]
 
-    def __init__(self, server: LanguageServer, uri: str, buffer: Buffer) -> None:
-        self.server, self.uri, self.path = server, uri, _path(uri)
+    def __init__(self, server: Server, uri: str, buffer: Buffer) -> None:
+        self.server, self.uri, self.path = server, uri, path_of(uri)
         self.saved, self._poller = buffer.source, Poller([self.path] if self.path else [])
         self._read_saved()
+        self.real_path = os.path.realpath(self.path) if self.path else uri
+        # What was last published for it and for the files that it includes, by their real paths.
+        self.shown: dict[str, list[types.Diagnostic]] = {}
         self.scorer: LiveScorer | None = None
         # The last `# data:` comment that was measured, and what came of it.
         self._last: tuple[str, Figures | None] = "", None
@@ -55,6 +59,16 @@ class Document:
     def edit(self, buffer: Buffer) -> None:
         self._abandon()
         self._start(buffer)
+
+    def refresh(self) -> None:
+        """Check again without an edit, since a file that it includes has changed."""
+        self.edit(self.server.buffer(self.uri))
+        self._refresh_hints()
+
+    def may_include(self, path: str) -> bool:
+        if self.is_published:
+            return path in self.buffer.files.asked
+        return "include" in self.buffer.source.text.lower()
 
     def save(self) -> None:
         self.saved = self.buffer.source
@@ -68,6 +82,9 @@ class Document:
         """Score again without an edit, and tell the editor to refresh its inlay hints."""
         self._measuring.cancel()
         self._measuring = asyncio.create_task(self._measure(self.buffer, self._checked))
+        self._refresh_hints()
+
+    def _refresh_hints(self) -> None:
         workspace = self.server.client_capabilities.workspace
         if workspace and workspace.inlay_hint and workspace.inlay_hint.refresh_support:
             self.server.workspace_inlay_hint_refresh(None)
@@ -85,6 +102,7 @@ class Document:
     def _start(self, buffer: Buffer) -> None:
         self.buffer, self._stop, self._checked = buffer, Event(), asyncio.Event()
         self._faults: list[Diagnostic] = []
+        self.is_published = False
         self._checking = asyncio.create_task(self._check(buffer, self._checked))
         self._measuring = asyncio.create_task(self._measure(buffer, self._checked))
 
@@ -114,9 +132,7 @@ class Document:
         if not (comment := buffer.snapshot.data_comment):
             self.scorer, self._last = None, ("", None)
             return None
-        workspace = self.server.workspace
-        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
-        roots = [*filter(None, map(_path, uris))]
+        roots = self.server.roots()
         scorer = self.scorer = self.scorer or await run_on(MEASURING, self._new_scorer)
         figures = await run_on(
             MEASURING, scorer.figures, buffer.snapshot, comment.text, self.saved, roots
@@ -142,15 +158,18 @@ class Document:
 
     def _publish(self) -> None:
         faults = sorted(self._faults + self._data_faults(), key=lambda f: (f.line, f.column))
-        found = [shown(self.buffer, fault) for fault in faults]
-        self.server.text_document_publish_diagnostics(
-            types.PublishDiagnosticsParams(self.uri, found, self.buffer.version)
-        )
+        before, (own, others) = self.shown, by_file(self.buffer, faults)
+        self.shown, self.is_published = {**others, self.real_path: own}, True
+        for path in before | self.shown:
+            if path == self.real_path or before.get(path) != self.shown.get(path):
+                self.server.publish(path)
 
     async def _watch(self) -> None:
-        """Poll the saved file and the data, since not every editor can watch files for a server."""
+        """Poll the files that it depends on, since not every editor can watch them for a server."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
+            if any(poller.poll() for poller in [*self.buffer.files.asked.values()]):
+                self.refresh()
             if not (self.scorer and self._measuring.done()):
                 continue
             if (self._poller.poll() and self._read_saved()) or self.scorer.poller.poll():
@@ -165,7 +184,7 @@ class Document:
         return self.saved.text != before
 
 
-def _path(uri: str) -> Path | None:
+def path_of(uri: str) -> Path | None:
     """Return a URI's path, or None for a buffer that has never been saved."""
     path = to_fs_path(uri)
     return Path(path) if path else None

@@ -27,6 +27,7 @@ from ruleforge.language import tree
 from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import RuleforgeError, Source
 from ruleforge.language.expression_printer import print_expression
+from ruleforge.language.includes import Spliced
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import (
     decimal_places,
@@ -155,7 +156,7 @@ class LiveScorer:
         captions, warnings = dict[int, str](), list[str]()
         try:
             data = self._open(snapshot, comment, folder, roots if inside else [folder])
-            if program := snapshot.program:
+            if (program := snapshot.program) and program.decisions:
                 for name, measured, own in data.scored(program):
                     decision, warnings = program.decisions[name], warnings + measured.warnings
                     captions.update(_rule_captions(decision, measured))
@@ -163,6 +164,7 @@ class LiveScorer:
                     captions[decision.name_span.start] = caption
         except RuleforgeError as error:
             return Figures(f"no live figures: {short(str(error))}")
+        captions = {start: text for start, text in captions.items() if snapshot.is_own(start)}
         return Figures(short(" ".join(dict.fromkeys(warnings))), data, captions)
 
     def _open(self, snapshot: Snapshot, comment: str, folder: Path, roots: list[Path]) -> NamedData:
@@ -185,7 +187,9 @@ class LiveScorer:
     ) -> str:
         score, parts = now.score, [decision_caption(now.score)]
         rules, scores = (
-            (None, {}) if saved.text == snapshot.source.text else self._before(saved, data)
+            (None, {})
+            if saved.text == snapshot.source.text
+            else self._before(snapshot, saved, data)
         )
         if rules and snapshot.program and (before := scores.get(score.decision)):
             changes = {}
@@ -204,14 +208,17 @@ class LiveScorer:
             parts.append("leaving out what has errors")
         return visible(", ".join(parts))
 
-    def _before(self, saved: Source, data: NamedData) -> _Saved:
-        if self._saved[0] != (saved.text, data):
+    def _before(self, snapshot: Snapshot, saved: Source, data: NamedData) -> _Saved:
+        """Score the saved text, with the files that it includes as they are now."""
+        insertions = snapshot.whole.insertions if isinstance(snapshot.whole, Spliced) else ()
+        included = [snapshot.whole.text[a:b] for _, (a, b) in insertions]
+        if self._saved[0] != (key := (saved.text, included, data)):
             rules, found = None, {}
             with suppress(RuleforgeError):
-                rules = Ruleset(load_program(saved))
+                rules = Ruleset(load_program(saved, snapshot.files.includer(snapshot.source)))
                 for name, measured, _ in data.scored(rules._program):
                     found[name] = measured
-            self._saved = (saved.text, data), (rules, found)
+            self._saved = key, (rules, found)
         return self._saved[1]
 
 
@@ -231,7 +238,7 @@ def nearby_scores(snapshot: Snapshot, offset: int, data: NamedData) -> str | Non
     for name in data.decisions(program):
         for literal, subject in _thresholds(program, name):
             if literal.span.start <= offset <= literal.span.end:
-                table = columns([*_rows(program, name, literal, subject, data)])
+                table = columns([*_rows(snapshot, program, name, literal, subject, data)])
                 return f"# {spell_name(name)}, if this threshold moves\n{table}"
     return None
 
@@ -246,7 +253,12 @@ def _thresholds(program: Program, decision: str) -> Iterator[tuple[tree.Literal,
 
 
 def _rows(
-    program: Program, name: str, literal: tree.Literal, subject: tree.Expr, data: NamedData
+    snapshot: Snapshot,
+    program: Program,
+    name: str,
+    literal: tree.Literal,
+    subject: tree.Expr,
+    data: NamedData,
 ) -> Iterator[list[str]]:
     now, subjects, *_ = data.measure(program, name, lambda part: part.chunk.evaluate(subject))
     titles, cells = zip(*hover_columns(now, now), strict=True)
@@ -256,7 +268,7 @@ def _rows(
             yield [spell_value(value) + " (now)" * ("now" not in cells), *cells]
             continue
         move = Proposal("move", [set_literal(program, literal, value)])
-        moved = Snapshot(Source(patched(program.source.text, [move]))).program
+        moved = snapshot.with_text(patched(snapshot.source.text, [move])).program
         assert moved
         try:
             score = data.measure(moved, name).score

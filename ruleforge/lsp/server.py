@@ -8,20 +8,25 @@ import sys
 from collections.abc import Callable
 from functools import reduce
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NoReturn
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
+from pygls.uris import from_fs_path
 
 from ruleforge.errors import UsageError
 from ruleforge.language import tree
+from ruleforge.language.diagnostics import Source
 from ruleforge.language.printer import format_source
-from ruleforge.lsp import describing, symbols
+from ruleforge.lsp import describing, renaming, symbols
 from ruleforge.lsp.buffers import Buffer
 from ruleforge.lsp.completion import BASIC_KINDS, complete
 from ruleforge.lsp.diagnostics import quick_fixes
-from ruleforge.lsp.documents import EDITING, MEASURING, Document, run_on
+from ruleforge.lsp.documents import EDITING, MEASURING, Document, path_of, run_on
+from ruleforge.lsp.included import Files
+from ruleforge.lsp.snapshot import UNSETTLED
 
 
 class Server(LanguageServer):
@@ -32,7 +37,40 @@ class Server(LanguageServer):
 
     def buffer(self, uri: str) -> Buffer:
         held = self.workspace.get_text_document(uri)
-        return Buffer(held.source, held.version or 0, held.position_codec)
+        others = (each for each in self.documents.values() if each.path and each.uri != uri)
+        files = Files(self.roots(), {each.real_path: each.buffer.source for each in others})
+        return Buffer(held.source, held.version or 0, held.position_codec, uri, files)
+
+    def roots(self) -> list[Path]:
+        workspace = self.workspace
+        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
+        return [*filter(None, map(path_of, uris))]
+
+    def publish(self, path: str) -> None:
+        """Send a file's own faults, and those that the open files which include it find in it."""
+        owners = [each for each in self.documents.values() if each.real_path == path]
+        others = [
+            d.shown[path] for d in self.documents.values() if path in d.shown and d not in owners
+        ]
+        theirs = [fault for found in others for fault in found]
+        for owner in (each for each in owners if each.is_published):
+            # A file that includes it may declare what it lacks, and finds the rest of those faults.
+            own = [f for f in owner.shown[path] if not (others and f.code in UNSETTLED)]
+            self._send(owner.uri, own + theirs, owner.buffer.version)
+        if not owners and (uri := from_fs_path(path)):
+            self._send(uri, theirs, None)
+
+    def _send(self, uri: str, faults: list[types.Diagnostic], version: int | None) -> None:
+        distinct: dict[object, types.Diagnostic] = {}
+        for fault in faults:
+            distinct.setdefault((repr(fault.range), fault.message.partition("\n")[0]), fault)
+        found = [*distinct.values()]
+        self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, version))
+
+    def refresh_includers(self, changed: Document) -> None:
+        for document in self.documents.values():
+            if document is not changed and document.may_include(changed.real_path):
+                document.refresh()
 
     def capability(self, path: str) -> Any:
         """What the editor declared under `textDocument`, or None."""
@@ -66,12 +104,14 @@ def _open(params: types.DidOpenTextDocumentParams) -> None:
     if uri in _server.documents:
         _server.documents[uri].close()
     _server.documents[uri] = Document(_server, uri, _server.buffer(uri))
+    _server.refresh_includers(_server.documents[uri])
 
 
 @_server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 def _change(params: types.DidChangeTextDocumentParams) -> None:
     uri = params.text_document.uri
     _server.documents[uri].edit(_server.buffer(uri))
+    _server.refresh_includers(_server.documents[uri])
 
 
 @_server.feature(types.TEXT_DOCUMENT_DID_SAVE)
@@ -85,12 +125,18 @@ def _close(params: types.DidCloseTextDocumentParams) -> None:
     if document := _server.documents.pop(params.text_document.uri, None):
         document.close()
         _server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
+        for path in document.shown:
+            if path != document.real_path or any(
+                d.shown.get(path) for d in _server.documents.values()
+            ):
+                _server.publish(path)
+        _server.refresh_includers(document)
 
 
 @_server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
 def _change_folders(_: types.DidChangeWorkspaceFoldersParams) -> None:
     for document in _server.documents.values():
-        document.measure_again()
+        document.refresh()
 
 
 @_server.feature(types.SHUTDOWN)
@@ -115,7 +161,9 @@ def _answers(method: str, options: object = None) -> Callable[[Callable[[Buffer,
     return register
 
 
-@_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "`"]))
+@_answers(
+    types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=['"', "`", "."])
+)
 def _complete(buffer: Buffer, params: types.CompletionParams) -> list[types.CompletionItem]:
     document = _server.documents.get(params.text_document.uri)
     dataset = document.scorer.dataset if document and document.scorer else None
@@ -154,14 +202,18 @@ def _fix(buffer: Buffer, params: types.CodeActionParams) -> list[types.CodeActio
 
 @_answers(types.TEXT_DOCUMENT_DEFINITION)
 def _definition(buffer: Buffer, params: types.DefinitionParams) -> types.Location | None:
-    found = symbols.declaration_at(buffer.snapshot, buffer.offset(params.position))
-    return types.Location(params.text_document.uri, buffer.range(found.span)) if found else None
+    offset = buffer.offset(params.position)
+    if path := symbols.included_at(buffer.snapshot, offset):
+        other = buffer.of_file(Source("", path))
+        return types.Location(other.uri, other.range(tree.NOWHERE))
+    found = symbols.declaration_at(buffer.snapshot, offset)
+    return buffer.location(found.span) if found else None
 
 
 @_answers(types.TEXT_DOCUMENT_REFERENCES)
 def _references(buffer: Buffer, params: types.ReferenceParams) -> list[types.Location]:
     return [
-        types.Location(params.text_document.uri, buffer.range(mention.span))
+        buffer.location(mention.span)
         for mention in symbols.references(buffer.snapshot, buffer.offset(params.position))
         if params.context.include_declaration or not mention.node
     ]
@@ -169,13 +221,13 @@ def _references(buffer: Buffer, params: types.ReferenceParams) -> list[types.Loc
 
 @_answers(types.TEXT_DOCUMENT_PREPARE_RENAME)
 def _offer_rename(buffer: Buffer, params: types.PrepareRenameParams) -> types.PrepareRenameResult:
-    mention = symbols.renamable(buffer.snapshot, buffer.offset(params.position))
+    mention = renaming.renamable(buffer.snapshot, buffer.offset(params.position))
     return types.PrepareRenamePlaceholder(buffer.range(mention.span), mention.name)
 
 
 @_answers(types.TEXT_DOCUMENT_RENAME)
 def _rename(buffer: Buffer, params: types.RenameParams) -> types.WorkspaceEdit:
-    patches = symbols.rename(buffer.snapshot, buffer.offset(params.position), params.new_name)
+    patches = renaming.rename(buffer.snapshot, buffer.offset(params.position), params.new_name)
     return types.WorkspaceEdit({params.text_document.uri: [buffer.edit(*p) for p in patches]})
 
 
@@ -231,9 +283,11 @@ async def _hover(params: types.HoverParams) -> types.Hover | None:
     offset = buffer.offset(params.position)
     found = await run_on(EDITING, lambda: symbols.declaration_at(buffer.snapshot, offset))
     if found and found.node:
-        text = describing.definition_text(buffer.snapshot, found.node)
+        text = describing.definition_text(buffer.snapshot, found)
         caption = figures and figures.captions.get(found.span.start)
         return _code(f"{text}\n# {caption}" if caption else text)
+    if text := await run_on(EDITING, describing.builtin_text, buffer.snapshot, offset):
+        return _code(text)
     figures = await document.figures()
     if not (figures and figures.data and buffer is document.buffer):
         return None

@@ -12,7 +12,7 @@ from ruleforge.language.parse_tables import machine
 from ruleforge.language.spelling import counted, visible
 from ruleforge.language.strategies import STRATEGIES
 from ruleforge.language.syntax_errors import keywords
-from ruleforge.language.tokenizer import Token, bare, tokenize
+from ruleforge.language.tokenizer import bare, tokenize
 from ruleforge.language.types import Type, is_number
 from ruleforge.language.validation import ATTRIBUTES
 

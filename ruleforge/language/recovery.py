@@ -77,7 +77,11 @@ class Recovery:
         piece, following = kept[place], kept[place + 1 :]
         start = len(self.repaired) if at_end else piece.span.start
         previous = place - (not at_end)
-        accepted = machine().after(_abridged(self.repaired[:start], kept[: previous + 1]))
+        prefix = _abridged(self.repaired[:start], kept[: previous + 1])
+        accepted = machine().after(prefix)
+        if kept[previous].kind == "test" and END not in accepted | machine().after(prefix + "\n}"):
+            # One `}` would close only a record in it.
+            accepted = {"RBRACKET" if each == "RBRACE" else each for each in accepted}
         # An unfinished piece takes the next one's first word for a name, and the parser fails late.
         if accepted and not accepted & {"RBRACE", END}:
             self._leave_out(kept[previous], kept[previous + 1 :])

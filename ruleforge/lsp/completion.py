@@ -160,7 +160,7 @@ class _Context:
         is_taken = typed in {name.partition(".")[0] for name in declared}
         if dot and (typed in found or not is_taken) and not found.get(typed):
             # It is a parameter, or the loop's `for` is still to be typed. Any record may be meant.
-            records = (innermost(kind) for kind in self.types.values())
+            records = map(innermost, self.types.values())
             found |= {name: kind for record in records for name, kind in members(typed, record)}
         for name, kind in found.items():
             detail = None if kind is None else shorten(str(kind))

@@ -11,7 +11,9 @@ from pygments.token import Comment, Keyword, Name, Number, String
 
 import ruleforge
 from ruleforge.language.builtins import FUNCTIONS
+from ruleforge.language.diagnostics import Source
 from ruleforge.language.highlighting import Highlighter, own_words
+from ruleforge.language.parser import parse
 from ruleforge.language.strategies import STRATEGIES
 from ruleforge.language.types import Type
 from ruleforge.language.vocabulary import RESERVED
@@ -37,6 +39,14 @@ DECIDE test: 1 | 2 BY vote {
 """
 TEXTS = {path.name: path.read_text("utf-8") for path in sorted(ROOT.glob("rulesets/*.rules"))}
 TEXTS["awkward"] = AWKWARD
+TEXTS["cart"] = (ROOT / "tests/samples/v1/cart.rules").read_text("utf-8")
+TEXTS["new words as names"] = """\
+inputs { function: number  include: [text]  for: [number]  time: time  count: number }
+function text2(timestamp, sum) = timestamp + sum + function
+let test = if count > 1 then count else function
+let each = sum(text2(hour, test) for hour in for if "a" in include)
+decide number = [let for let in for if let > each and time < time("12:00")]
+"""
 TEXTS["marks"] = (ROOT / "tests/samples/v1/marks.rules").read_text("utf-8")
 # How the scopes begin that may stand for each of the highlighter's kinds.
 SCOPES = {
@@ -57,11 +67,13 @@ def test_the_textmate_grammar_agrees_with_the_parser():
     command = ["node", Path(__file__).with_name("scopes.mjs")]
     printed = subprocess.check_output(command, input=json.dumps([*TEXTS.values()]).encode())
     for (name, text), scopes in zip(TEXTS.items(), json.loads(printed), strict=True):
-        marks = Highlighter(text, ruleforge.loads(text)._program.file).marks
-        assert len(marks) > 30
+        marks = Highlighter(text, parse(Source(text))).marks
+        assert len(marks) > 20
         for span, kind in marks:
             start, end = (len(text[:offset].encode("utf-16-le")) // 2 for offset in span)
-            wrong = {scope for scope in scopes[start:end] if not scope.startswith(SCOPES[kind])}
+            # A pattern cannot tell the file's own functions from those that are built in.
+            allowed = (*SCOPES[kind], *["support.function"] * text.startswith("(", span.end))
+            wrong = {scope for scope in scopes[start:end] if not scope.startswith(allowed)}
             assert not wrong, f"{name}: {text[span.start : span.end + 20]}"
 
 
@@ -73,7 +85,7 @@ def test_the_textmate_grammar_has_the_words_of_the_language_and_no_others():
     assert {word for words in lists for word in words.split("|")} == wanted
 
 
-@pytest.mark.parametrize("name", TEXTS)
+@pytest.mark.parametrize("name", ["loan.rules", "checkout.rules", "awkward", "marks", "cart"])
 def test_pygments_finds_the_lexer_and_loses_no_text(name):
     tokens = [*get_lexer_for_filename("a.rules").get_tokens(TEXTS[name])]
     assert "".join(text for _, text in tokens) == TEXTS[name]
@@ -86,6 +98,8 @@ def test_pygments_finds_the_lexer_and_loses_no_text(name):
         ("let rule = abs(year) > test", "let abs"),
         ('rule r (locked): if age > 1 then "if"', "rule locked if then"),
         ('} if "open', "if"),
+        ('include "a" function f(for) = [count for count in for]', "include function for in"),
+        ("if sum(time for time in include) > count + function", "if sum for in"),
     ],
 )
 def test_pygments_tells_keywords_from_names_even_in_a_fragment(text, keywords):

@@ -8,8 +8,10 @@ import pytest
 
 import ruleforge
 from ruleforge.language.builtins import FUNCTIONS
+from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.strategies import STRATEGIES
+from ruleforge.language.types import Type
 from ruleforge.lsp.completion import complete
 from ruleforge.lsp.snapshot import Snapshot
 from tests.support import ROOT
@@ -32,7 +34,7 @@ decide risk: "high" | "low" by first {
 END
 """
 NAMES = ["age", "applicant.city", "pet", "home"]
-VALUE = [*NAMES, *FUNCTIONS, "date", "false", "true"]
+VALUE = [*NAMES, *FUNCTIONS, "timestamp", "false", "missing", "true"]
 
 
 def typed(place, text):
@@ -45,7 +47,7 @@ def typed(place, text):
 @pytest.mark.parametrize(
     ("place", "text", "expected"),
     [
-        ("RULE", "rule b: if ^", [*VALUE[:-1], "not", "true"]),
+        ("RULE", "rule b: if ^", [*VALUE[:-2], "if", "missing", "not", "true"]),
         ("RULE", "rule b: if age > 1 + applicant.^", VALUE),
         ("RULE", "rule b: if age ^", ["and", "in", "is", "not", "or", "then"]),
         ("RULE", "rule b: if age is ^", ["missing", "not"]),
@@ -62,14 +64,14 @@ def typed(place, text):
         ("RULE", "group g (weight 2, ^", ["priority", "confidence", "locked"]),
         ("RULE", "group g by ^", ["first", "best", "vote"]),
         ("RULE", "ru^", ["and", "group", "in", "is", "not", "or", "otherwise", "rule"]),
-        ("INPUT", "born: ^", ["number", "text", "bool", "date", "false", "true"]),
-        ("INPUT", "born (^", ["required", "closed", "missing"]),
-        ("INPUT", "born (missing 0, closed, ^", ["required", "missing"]),
+        ("INPUT", "born: ^", [*Type, "false", "true"]),
+        ("INPUT", "born (^", ["required", "closed", "missing", "unit"]),
+        ("INPUT", "born (missing 0, closed, ^", ["required", "missing", "unit"]),
         ("TOP", "decide d by ^", [*STRATEGIES]),
-        ("END", "^", ["decide", "inputs", "let", "test"]),
+        ("END", "^", ["decide", "function", "include", "inputs", "let", "test"]),
         ("END", 'test "t" { given ^', NAMES[:3]),
         ("END", 'test "t" { given applicant.city = "^', ['"Oslo"', '"Rome"']),
-        ("END", 'test "t" { given age = 1\n expect ^ }', ["risk"]),
+        ("END", 'test "t" { given age = 1\n expect ^ }', ["risk", "risk.note", "home"]),
         ("END", 'test "t" { expect risk = "low" by ^ }', ["a", "z", "otherwise"]),
     ],
 )
@@ -138,7 +140,7 @@ def test_any_damage_leaves_a_draft_that_agrees_with_loading():
         snapshot = Snapshot(Source(damaged))
         assert complete(snapshot, len(before), lambda _: ())[0].start <= len(before)
         if snapshot.is_sound:
-            ruleforge.loads(damaged)
+            load_program(Source(damaged), needs_decision=False)
         else:
             assert any(fault.severity == "error" for fault in snapshot.faults)
             with pytest.raises(ruleforge.RulesError):

@@ -13,7 +13,7 @@ from ruleforge.data.files import write_whole
 from ruleforge.errors import UsageError
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import RulesError, Source
-from ruleforge.language.includes import Spliced, first_file, included_files
+from ruleforge.language.includes import Spliced, included_files
 from ruleforge.language.parser import parse
 from ruleforge.language.printer import format_source
 from ruleforge.language.source import from_file
@@ -62,7 +62,7 @@ def fmt(
         try:
             rules = load(path, folder=include_folder, max_bytes=max_bytes)
             included |= {Path(name).resolve() for name in included_files(rules._program.source)}
-            form, saved = rewriting(first_file(rules._program.source))
+            form, saved = rewriting(rules._program.source)
             failed |= _rewrite(path, saved, _formatted(rules, form), only_check)
         except RulesError as error:
             unloaded[path] = error

@@ -31,7 +31,7 @@ from ruleforge.cli.files import (
     MaxBytes,
     RulesFile,
 )
-from ruleforge.cli.overwriting import Kind, check_output
+from ruleforge.cli.overwriting import Kind, check_output, warn_of_moved_includes
 from ruleforge.cli.terminal import print_json, say, show, warn, working
 from ruleforge.data.files import encode_like
 from ruleforge.data.read_options import ReadOptions
@@ -136,10 +136,11 @@ def tune(
     if write and path.read_bytes() != saved:
         raise DataError(f"{path} was saved again during the tuning, so it was not overwritten")
     if destination and (changed or not write):
-        text = form.write(tuned.rules._program) if form else str(tuned.rules)
+        text = form.write(tuned.rules._program) if form else tuned.to_dict()["text"]
         as_saved = saved and not (changed or form or isinstance(rules._program.source, Printed))
         check_output(output, [], Kind.RULES, force, rules)  # It may be edited meanwhile.
         files.deliver(destination, saved if as_saved else encode_like(saved, text))
+        warn_of_moved_includes(rules, output)
     if as_json:
         print_json(tuned.to_dict())
     else:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ import pandas as pd
 
 from ruleforge.data.data_comment import Scoring, read_data_comment
 from ruleforge.data.polling import Poller
-from ruleforge.engine.table.encoding import Floats
+from ruleforge.engine.table.encoding import DAY, Floats, as_number
 from ruleforge.errors import DataError
 from ruleforge.evaluation.labelled import LabelledFile, labelled_decisions
 from ruleforge.evaluation.labels import BesideReader, LabelReader
@@ -33,15 +33,15 @@ from ruleforge.language.spelling import (
     decimal_places,
     listing,
     spell_name,
-    spell_value,
     visible,
 )
 from ruleforge.lsp import datasets
 from ruleforge.lsp.captions import change_caption, decision_caption, hover_columns, rule_caption
 from ruleforge.lsp.snapshot import Snapshot
 from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.clock import UNITS, decoded, is_clock, spell_like
 from ruleforge.tuning.cuts import bounds
-from ruleforge.tuning.patches import Proposal, patched, set_literal
+from ruleforge.tuning.patches import Proposal, patchable, patched, set_literal
 
 
 class Measured(NamedTuple):
@@ -245,11 +245,11 @@ def nearby_scores(snapshot: Snapshot, offset: int, data: NamedData) -> str | Non
 
 def _thresholds(program: Program, decision: str) -> Iterator[tuple[tree.Literal, tree.Expr]]:
     """Yield each threshold, in a comparison or a let, with the expression that it bounds."""
-    for step in program.steps([decision]):
-        for expr in tree.expressions_of(step):
-            for subject, _, bound in bounds(program, expr):
-                if isinstance(literal := program.resolve(bound), tree.Literal):
-                    yield literal, subject
+    exprs = [expr for step in program.steps([decision]) for expr in tree.expressions_of(step)]
+    own = {id(node) for expr in exprs for node in patchable(program, expr)}
+    for subject, _, bound in (found for expr in exprs for found in bounds(program, expr)):
+        if isinstance(literal := program.resolve(bound), tree.Literal) and id(literal) in own:
+            yield literal, subject
 
 
 def _rows(
@@ -263,9 +263,9 @@ def _rows(
     now, subjects, *_ = data.measure(program, name, lambda part: part.chunk.evaluate(subject))
     titles, cells = zip(*hover_columns(now, now), strict=True)
     yield [print_expression(subject), *titles]
-    for value in _nearby(literal.value, np.hstack(subjects)):
+    for value in _nearby(literal, np.hstack(subjects).real):
         if value == literal.value:
-            yield [spell_value(value) + " (now)" * ("now" not in cells), *cells]
+            yield [spell_like(literal, value) + " (now)" * ("now" not in cells), *cells]
             continue
         move = Proposal("move", [set_literal(program, literal, value)])
         moved = snapshot.with_text(patched(snapshot.source.text, [move])).program
@@ -273,23 +273,29 @@ def _rows(
         try:
             score = data.measure(moved, name).score
         except DataError:
-            yield [spell_value(value), "rules clash", *[""] * (len(cells) - 1)]
+            yield [spell_like(literal, value), "rules clash", *[""] * (len(cells) - 1)]
         else:
-            yield [spell_value(value), *(cell for _, cell in hover_columns(score, now))]
+            yield [spell_like(literal, value), *(cell for _, cell in hover_columns(score, now))]
 
 
-def _nearby(old: tree.Value, subjects: Floats) -> Iterator[tree.Value]:
-    """Yield values around `old`, in round steps of about 1/20 of the 5-95 percentile range."""
-    subjects = subjects[np.isfinite(subjects)]
+def _nearby(literal: tree.Literal, subjects: Floats) -> Iterator[tree.Value]:
+    """Yield values around it, in round steps of about 1/20 of the 5-95 percentile range."""
+    old, subjects = literal.value, subjects[np.isfinite(subjects)]
     low, high = np.percentile(subjects, [5, 95]) if len(subjects) else (0, 0)
     rough = float(high - low) / 20 if 1e-300 < high - low < 1e300 else 1
     power = math.floor(math.log10(rough))
     step = max(size for digit in (1, 2, 5) if (size := float(f"{digit}e{power}")) <= rough * 1.01)
     if (subjects == subjects.round()).all():
         step = max(step, 1.0)
+    if is_clock(old):
+        unit = next((unit for unit in UNITS if unit <= rough), 1)
+        step = unit * max(1, rough // unit) if unit == DAY else unit
     for count in range(-_STEPS_EACH_WAY, _STEPS_EACH_WAY + 1):
-        if isinstance(old, date):
+        if isinstance(old, time):
+            if 0 <= (place := as_number(old) + count * step) < DAY:
+                yield decoded(literal, place)
+        elif isinstance(old, date):
             with suppress(OverflowError):
-                yield old + timedelta(count * step)
+                yield old + timedelta(**{"microseconds" if is_clock(old) else "days": count * step})
         elif isinstance(old, float):
             yield round(old + count * step, max(decimal_places(old), decimal_places(step)))

@@ -137,7 +137,7 @@ def report(
             {"name": field, "rules": int(usage.readers[field].sum()), "rows": rows}
             for field, rows in usage.rows.most_common()
         ],
-        "findings": [finding.to_dict() | {"file": file} for finding in findings],
+        "findings": [finding.to_dict() | {"file": Path(finding.file).name} for finding in findings],
     }
     inputs = [d.name for d in program.definitions.values() if isinstance(d, tree.Input)]
     highlighter, decision = Highlighter(program.source.text, program.file), program.decisions[name]
@@ -149,11 +149,11 @@ def report(
         file="" if file == "<rules>" else file,
         data_name=data_name,
         score=score,
-        strategy=blocks[-1].strategy.name,
+        strategy="a formula" if blocks[-1].formula else blocks[-1].strategy.name,
         tiles=[tile for reading in score.readings(costs).values() for tile in reading.tiles],
         size=len(conditions),
         tests=sum(map(program.count_tests, conditions)),
-        lets=[highlighter.runs(s.span) for s in program.steps([name]) if isinstance(s, tree.Let)],
+        lets=[highlighter.runs(node.span) for node in _formulas(program, name)],
         parts=[(highlighter.runs(span), rule) for span, rule in _parts(program, decision)],
         card=card,
         card_parts=[
@@ -208,8 +208,25 @@ def _template() -> jinja2.Template:
     return environment.get_template("report.html")
 
 
+def _formulas(program: Program, name: str) -> list[tree.Named]:
+    """Return the functions, lets and formula decisions that a decision depends on."""
+    steps = program.steps([name])
+    nodes = (node for step in steps for node in tree.nodes_in(step))
+    called = {n.written.function.lower() for n in nodes if isinstance(n, tree.Expansion)}
+    functions = [each for each in program.file.functions() if each.name.lower() in called]
+    lets = (
+        s
+        for s in steps[:-1]
+        if isinstance(s, tree.Let) or (isinstance(s, tree.Decision) and s.formula)
+    )
+    return [*functions, *lets]
+
+
 def _parts(program: Program, decision: tree.Decision) -> Iterator[tuple[tree.Span, str | None]]:
     """Yield the span, comments included, and the name of each branch. A group's head has None."""
+    if decision.formula:
+        yield decision.span, "otherwise"
+        return
     comments, done, last = program.file.comments, decision.by.span.end, None
     for group, branch in decision.branches():
         if group and group is not last:

@@ -9,6 +9,7 @@ from ruleforge.language.checker import check_file
 from ruleforge.language.diagnostics import Diagnostic, Hint, RulesError, Severity, Source
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.gc_pause import collector_paused
+from ruleforge.language.includes import Spliced
 from ruleforge.language.parser import parse
 from ruleforge.language.printer import print_file
 from ruleforge.language.program import Program
@@ -121,6 +122,8 @@ def _find_too_deep(document: Source, file: tree.File, marks: Marks) -> None:
 
 def rewriting(source: Source) -> tuple[Form | None, str]:
     """Return the format in which to overwrite a file, and the file's current text."""
+    if isinstance(source, Spliced):  # As data, it would take in the included files.
+        return None, source.first.text
     if not isinstance(source, Printed):
         return named_by(source.name), source.text
     if source.remark:

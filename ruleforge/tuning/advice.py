@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ruleforge.language import tree
+from ruleforge.language.includes import include_at
 from ruleforge.language.spelling import counted, listing, spell_name
-from ruleforge.tuning.cuts import shared_thresholds
+from ruleforge.tuning.cuts import held_thresholds, shared_thresholds
 from ruleforge.tuning.edit_evaluator import EditEvaluator
 from ruleforge.tuning.pruning import harmful_rules
 from ruleforge.tuning.thresholds import doubtful_moves, sure_moves
@@ -20,6 +21,8 @@ def on_shared_thresholds(evaluator: EditEvaluator, tuned: Collection[str]) -> It
     if shared := [spell_name(name) for name in shared_thresholds(evaluator) if name not in tuned]:
         cause = "it is another decision, or a locked rule, a result or another decision reads it"
         yield f"Did not tune {listing(shared, 'or')}: {cause}."
+    if held := [*map(spell_name, held_thresholds(evaluator))]:
+        yield f"Did not tune {listing(held, 'or')}: functions and included files stay as they are."
 
 
 def on_recall(evaluator: EditEvaluator, thresholds: bool, prune: bool) -> Iterator[str]:
@@ -63,4 +66,5 @@ def _has_comment(evaluator: EditEvaluator, branch: tree.Branch) -> bool:
     return any(
         first - (not comment.trailing) <= source.position(comment.span.start)[0] <= last
         for comment in evaluator.program.file.comments
+        if not include_at(source, comment.span.start)
     )

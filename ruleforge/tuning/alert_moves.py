@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, time
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,8 @@ import numpy as np
 from ruleforge.engine.solver.variables import roundest
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask, is_whole
 from ruleforge.language.tree import Value
-from ruleforge.language.types import Type
 from ruleforge.tuning import pruning
+from ruleforge.tuning.clock import decoded, is_clock, round_times
 from ruleforge.tuning.cuts import Cut, neighbours
 from ruleforge.tuning.edit_evaluator import CandidateEdit, EditEvaluator
 from ruleforge.tuning.patches import Proposal
@@ -132,7 +132,7 @@ def threshold_moves(
     whole = isinstance(old, date) or any(cut.offsets) or bool(is_whole(values).all())
     step = 1.0 if whole else float(np.ptp(values)) / len(values) or 1.0
     edges = np.concatenate([[values[0] - step], values, [values[-1] + step]])
-    places, now = edges[:-1] / 2 + edges[1:] / 2, evaluator.codebook.encode(old)
+    places, now = edges[:-1] / 2 + edges[1:] / 2, evaluator.codebook.encode(old).real
     names = [evaluator.table.names[o] if isinstance(o, int) else o for o in cut.owners]
     key = (*names, cut.subject, cut.low_side)
     below, above = neighbours(evaluator, cut)
@@ -148,10 +148,12 @@ def threshold_moves(
         threshold = roundest(float(edges[first]), float(edges[last]))
         if whole:
             threshold = float(math.floor(threshold) if cut.low_side else math.ceil(threshold))
-        if isinstance(old, date):
-            return cut.proposal(
-                evaluator.program, evaluator.codebook.decode(np.array([threshold]), Type.DATE)[0]
-            )
+        if is_clock(old):
+            low, high = edges[first] + (not cut.low_side), edges[last] - cut.low_side
+            rounded = [*round_times(cut.literals[0], threshold)]
+            threshold = next((n for n in rounded if low <= n <= high), rounded[-2])
+        if isinstance(old, date | time):
+            return cut.proposal(evaluator.program, decoded(cut.literals[0], threshold))
         return cut.proposal(evaluator.program, threshold + 0.0)
 
     flagged, fitted, caught, _ = totals[:, kept]

@@ -26,7 +26,7 @@ from ruleforge.tuning.cuts import bounds, movable
 from ruleforge.tuning.edit_evaluator import CandidateEdit, EditEvaluator, Objective, z_score
 from ruleforge.tuning.losses import OutcomeCosts
 from ruleforge.tuning.monotone import Monotone
-from ruleforge.tuning.patches import Patch, Proposal
+from ruleforge.tuning.patches import Patch, Proposal, patchable
 from ruleforge.tuning.plan import Plan
 from ruleforge.tuning.scorecards import follows
 from ruleforge.tuning.stages import CUTS, Stages
@@ -66,7 +66,7 @@ class AlertStages(Stages):
         self._reach(self.budget)
         if self.card and not self.budget.is_met(self._count(self.rules)):
             self._unshare_cut_offs(self.card)
-        if self.plan.extend:
+        if self.extends:
             self._extend()
         super().fit()
 
@@ -135,10 +135,11 @@ class AlertStages(Stages):
         program, free = evaluator.program, {cut.owners[0] for cut in movable(evaluator)}
         shared = {
             bound.span: (bound.name, literal.value)
-            for rule in evaluator.unlocked.values()
-            if isinstance(rule, tree.Rule)
-            for subject, _, bound in bounds(program, rule.condition)
+            for number, test in evaluator.tests.items()
+            if number in evaluator.unlocked
+            for subject, _, bound in bounds(program, test)
             if isinstance(bound, tree.Name)
+            and any(bound is node for node in patchable(program, test))
             and bound.name not in free
             and follows(program, subject, card)
             if isinstance(literal := program.resolve(bound), tree.Literal)
@@ -295,7 +296,7 @@ class AlertStages(Stages):
         elif past:
             share = percent((flagged + np.sign(gap) * min(past)) / rows)
             cause = f"many rows are tied, so the next step would flag {share}"
-        elif any(
+        elif not evaluator.node.formula and any(
             True for b in evaluator.table.branches for _ in bounds(evaluator.program, b.result)
         ):
             cause = "a threshold in a result does not move, so write it as a rule's condition"

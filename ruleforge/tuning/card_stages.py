@@ -12,6 +12,7 @@ import pandas as pd
 from ruleforge.engine.table.encoding import Floats, Mask
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.text_tables import percent
+from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.learners.scorecard.sampling import as_evidence, misses
 from ruleforge.ruleset import Ruleset
@@ -230,7 +231,10 @@ class CardStages(Stages):
     def _counted_in_tests(self, places: Iterable[int]) -> Floats:
         """Return, for each of these test blocks, 1 for the branches that count in its record."""
         program = self.rules._program
-        given = [{g.name: g.value.value for g in program.tests[place].givens} for place in places]
+        given = [
+            {g.name: tree.value_of(g.value) for g in program.tests[place].givens}
+            for place in places
+        ]
         inputs = program.input_names([self.objective.name])
         frame = pd.DataFrame(
             [[g.get(name) for name in inputs] for g in given], columns=inputs, dtype=object

@@ -20,6 +20,7 @@ from ruleforge.language.strategies import FIRST
 from ruleforge.learners.options import Options
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.losses import Loss
+from ruleforge.tuning.patches import is_locked
 from ruleforge.tuning.recall import Rate, RecallGuard
 
 # The values that replace nodes of the syntax tree, by the node's `id`.
@@ -74,15 +75,19 @@ class _EditedChunk(Chunk):
     overrides: Overrides = field(default_factory=dict)
 
     def holds(self, condition: tree.Expr) -> Mask:
+        overridden = id(condition) in self.overrides
+        return self._all_hold(condition) if overridden else Chunk.holds(self, condition)
+
+    def _all_hold(self, condition: tree.Expr) -> Mask:
         mask = np.full(self.size, bool(self.overrides.get(id(condition), True)))
-        for test in tree.conjuncts(condition):
+        for test in () if id(condition) in self.overrides else tree.conjuncts(condition):
             if id(test) not in self.overrides:
-                mask &= Chunk.holds(self, test)
+                mask &= Chunk._all_hold(self, test)
         return mask
 
     def _visit(self, node: tree.Expr, operands: list[Any]) -> Any:
         if id(node) in self.overrides:
-            return np.float64(self.codebook.encode(self.overrides[id(node)]))
+            return np.asarray(self.codebook.encode(self.overrides[id(node)]))[()]
         return super()._visit(node, operands)
 
 
@@ -117,7 +122,12 @@ class EditEvaluator:
     def unlocked(self) -> dict[int, tree.Branch]:
         """The branches that may be edited, by number."""
         pairs = enumerate(self.node.branches())
-        return {n: b for n, (g, b) in pairs if not tree.is_locked(g, b)}
+        return {n: b for n, (g, b) in pairs if not is_locked(self.program, g, b)}
+
+    @cached_property
+    def tests(self) -> dict[int, tree.Expr]:
+        """By branch, what holds its thresholds: a rule's condition, or the whole of a formula."""
+        return {0: self.table.branches[0].result} if self.node.formula else self._conditions
 
     def losses(self, values: Floats | float, rows: Indexes) -> Floats:
         truth, encode = self.truth[rows], self.codebook.encode
@@ -157,17 +167,19 @@ class EditEvaluator:
         old, overrides = self.chunk, {**self.chunk.overrides, **overrides}
         chunk = replace(old, values=old.values.copy(), overrides=overrides)
         stale = {owner for owner in owners if isinstance(owner, str)}
-        numbers = {owner for owner in owners if isinstance(owner, int)}
+        numbers = {
+            owner for owner in owners if isinstance(owner, int) and owner in self._conditions
+        }
         for let in self.lets if stale else ():
             if let.name in stale or stale.intersection(self.program.reads[let.name]):
                 stale.add(let.name)
                 chunk.values[let.name] = chunk.evaluate(let.expr)
                 numbers |= self._readers.get(let.name, set())
         fired = {n: chunk.holds(self._conditions[n]) for n in numbers}
-        moved = np.zeros(old.size, bool)
+        moved = np.full(old.size, self.node.formula)
         for number, line in fired.items():
             moved |= line != self.fired[number]
-        if self._in_file_order and not stale:
+        if self._in_file_order and numbers and not stale:
             moved &= (self.branches >= min(numbers)) | (self.branches < 0)
         rows, before = np.flatnonzero(moved), self._swap(fired)
         values, branches = redecide(chunk, self.table, self.fired, rows)

@@ -10,10 +10,10 @@ from ruleforge.engine.table.frames import Run
 from ruleforge.errors import RecordError
 from ruleforge.language.diagnostics import RulesError
 from ruleforge.language.spelling import shorten, spell_value
-from ruleforge.ruleset import Ruleset, loads
+from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.edit_evaluator import Objective
 from ruleforge.tuning.monotone import Monotone
-from ruleforge.tuning.patches import Proposal, patched
+from ruleforge.tuning.patches import Proposal, edited
 
 
 class EditGuard:
@@ -30,9 +30,9 @@ class EditGuard:
         while pending:
             if not (batch := pending.pop()):
                 continue
-            edited, harm = self._review(patched(str(rules), kept + batch))
-            if edited:
-                kept, result = kept + batch, edited
+            reviewed, harm = self._review(rules, kept + batch)
+            if reviewed:
+                kept, result = kept + batch, reviewed
             elif len(batch) == 1:
                 self.refused[batch[0].action] = harm
             else:
@@ -41,16 +41,15 @@ class EditGuard:
 
     def harm(self, rules: Ruleset, proposal: Proposal) -> str:
         """Return why a proposal would be turned down, or nothing."""
-        return self._review(patched(str(rules), [proposal]))[1]
+        return self._review(rules, [proposal])[1]
 
     def broken_tests(self, rules: Ruleset, proposal: Proposal) -> list[int]:
         """Return the places of the test blocks that a proposal would make fail."""
-        edited = loads(patched(str(rules), [proposal]), max_bytes=None)
-        return sorted(self._failing(edited) - self.failing)
+        return sorted(self._failing(edited(rules, [proposal])) - self.failing)
 
-    def _review(self, text: str) -> tuple[Ruleset | None, str]:
+    def _review(self, start: Ruleset, proposals: Sequence[Proposal]) -> tuple[Ruleset | None, str]:
         try:
-            rules = loads(text, max_bytes=None)
+            rules = edited(start, proposals)
             Run(rules._program, self.objective.frame, [self.objective.name]).map(lambda *_: None)
         except RulesError as error:
             return None, f"the file would not load: {error.diagnostics[0].message}"

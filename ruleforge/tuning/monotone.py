@@ -16,7 +16,7 @@ from ruleforge.language import tree
 from ruleforge.language.program import Program, dependency_order
 from ruleforge.language.spelling import spell_name, suggest
 from ruleforge.language.strategies import FIRST
-from ruleforge.language.types import Type
+from ruleforge.language.types import ListType, Type
 from ruleforge.learners.dataset import Features, Tests
 from ruleforge.learners.options import Directions
 from ruleforge.tuning.scorecards import literal_points
@@ -52,6 +52,8 @@ def read_columns(program: Program, frame: pd.DataFrame, given: Directions) -> li
         if name not in known:
             hint = suggest(name, known)
             raise UsageError(f"monotone names {spell_name(name)}, which is no input; {hint}")
+        if isinstance(program.types.get(name), ListType):
+            raise UsageError(f"{spell_name(name)} cannot be monotone: it is a list, with no order")
         kind, whole = program.scalar_types.get(name), False
         if name in map(str, frame.columns):
             cells = find_columns(frame, [name])[name]
@@ -227,6 +229,8 @@ class _Reader:
 
     def _inlined(self, expr: tree.Expr) -> tree.Expr:
         def visit(node: tree.Expr, operands: list[tree.Expr]) -> tree.Expr:
+            if isinstance(node, tree.Expansion):
+                return operands[0]
             if isinstance(node, tree.Name) and node.name != self.column.name:
                 let = self.program.definitions[node.name]
                 if isinstance(let, tree.Let) and (

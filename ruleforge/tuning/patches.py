@@ -1,15 +1,20 @@
 """Edits to a ruleset's text that leave every comment, and all that is not edited, as it was."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from ruleforge.language import tree
 from ruleforge.language.builtins import MIRRORED
+from ruleforge.language.checker import load_program
+from ruleforge.language.includes import first_file, include_at, with_first_file
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_value
 from ruleforge.language.tree import Span
+from ruleforge.ruleset import Ruleset
+from ruleforge.tuning.clock import spell_like
 
 _SPACE = re.compile(r"[^\S\n]*")
 _UP_TO_BRACE = re.compile(r"(?:\s|#.*)*\{")
@@ -41,12 +46,48 @@ def patched(text: str, proposals: Iterable[Proposal]) -> str:
     return "".join(a + " " * (_in_word(a[-1:]) and _in_word(b[:1])) for a, b in pairwise(pieces))
 
 
+def edited(rules: Ruleset, proposals: Iterable[Proposal]) -> Ruleset:
+    """Return the patched rules, which still know the files that they include. Raises RulesError."""
+    source, patches = rules._program.source, []
+    for (start, end), text in (patch for proposal in proposals for patch in proposal.patches):
+        if include_at(source, start):
+            raise AssertionError("tuning would change an included file; this is a bug in ruleforge")
+        place = source.locate(start)[1]
+        patches.append(Patch(Span(place, place + end - start), text))
+    return with_text(rules, patched(first_file(source).text, [Proposal("", patches)]))
+
+
+def with_text(rules: Ruleset, text: str) -> Ruleset:
+    """Return the rules with another text for their first file."""
+    return Ruleset(load_program(with_first_file(rules._program.source, text)))
+
+
+def is_locked(program: Program, group: tree.Group | None, branch: tree.Branch) -> bool:
+    """Whether a branch is `locked`, or is in an included file, which others may rely on."""
+    return tree.is_locked(group, branch) or bool(include_at(program.source, branch.span.start))
+
+
+def patchable(program: Program, expr: tree.Expr) -> list[tree.Expr]:
+    """Return the nodes whose text stands for them alone.
+
+    That leaves out included files, the bodies of functions, and arguments that a body repeats.
+    """
+    nodes = tree.walk(expr)
+    if include_at(program.source, expr.span.start):
+        return []
+    if not any(isinstance(node, tree.Expansion) for node in nodes):
+        return nodes
+    uses, (start, end) = Counter(node.span for node in nodes), expr.span
+    return [node for node in nodes if start <= node.span.start < end and uses[node.span] == 1]
+
+
 def _in_word(character: str) -> bool:
     return bool(character) and f"a{character}".isidentifier()
 
 
 def set_literal(program: Program, literal: tree.Literal, value: tree.Value) -> Patch:
-    text = f"({spell_value(value)})" if literal.parenthesized else spell_value(value)
+    text = spell_like(literal, value)
+    text = f"({text})" if literal.parenthesized else text
     return Patch(literal.span, text + _comments(program, literal.span))
 
 

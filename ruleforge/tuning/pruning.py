@@ -9,7 +9,7 @@ from ruleforge.language import tree
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.spelling import shorten
 from ruleforge.tuning.edit_evaluator import CandidateEdit, EditEvaluator, Overrides, z_score
-from ruleforge.tuning.patches import Proposal, drop_operand, drop_rule
+from ruleforge.tuning.patches import Proposal, drop_operand, drop_rule, patchable
 from ruleforge.tuning.recall import balanced
 
 # Whether to accept an edit that drops a rule or a test.
@@ -98,7 +98,7 @@ def _parts(
     # Without a test, a rule might overlap another, or rank differently.
     if evaluator.node.strategy.exclusive or evaluator.node.strategy.by_specificity:
         return
-    for node in tree.walk(rule.condition):
+    for node in patchable(evaluator.program, rule.condition):
         if isinstance(node, tree.And | tree.Or):
             for place, operand in enumerate(node.operands):
                 yield {id(operand): isinstance(node, tree.And)}, node, place

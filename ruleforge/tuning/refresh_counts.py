@@ -7,7 +7,7 @@ from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.tree import weighs
 from ruleforge.learners.model import laplace
-from ruleforge.tuning.patches import Proposal, set_attributes
+from ruleforge.tuning.patches import Proposal, is_locked, set_attributes
 from ruleforge.tuning.scorecards import base_rules
 
 
@@ -15,8 +15,7 @@ def weighed_confidences(
     program: Program, name: str, counts: Mapping[str, Coverage]
 ) -> Iterator[Proposal]:
     """Refresh the confidences that affect the value. They may change the counts, so come first."""
-    decision = program.decisions[name]
-    for rule, branch, weighed in _unlocked(decision):
+    for rule, branch, weighed in _unlocked(program, name):
         covers, errors = counts[rule]
         if weighed and covers:
             yield from _set(program, rule, branch, {"confidence": laplace(covers - errors, covers)})
@@ -24,7 +23,7 @@ def weighed_confidences(
 
 def measurements(program: Program, name: str, counts: Mapping[str, Coverage]) -> Iterator[Proposal]:
     """Refresh the counts and the other confidences. A rule that covers no row keeps its own."""
-    for rule, branch, weighed in _unlocked(program.decisions[name]):
+    for rule, branch, weighed in _unlocked(program, name):
         covers, errors = counts[rule]
         is_measured = covers and not (weighed or branch.confidence_name)
         rate = {"confidence": laplace(covers - errors, covers)} if is_measured else {}
@@ -33,7 +32,7 @@ def measurements(program: Program, name: str, counts: Mapping[str, Coverage]) ->
 
 def covers(program: Program, name: str, rows: Mapping[str, int], add: bool) -> Iterator[Proposal]:
     """Refresh `covers` alone. Without `add`, only in a decision that already records some."""
-    unlocked = [*_unlocked(program.decisions[name])]
+    unlocked = [*_unlocked(program, name)]
     recorded = any(branch.has("covers") for _, branch, _ in unlocked)
     base = base_rules(program.decisions[name]) if program.decisions[name].strategy.adds else ()
     for rule, branch, _ in unlocked:
@@ -41,9 +40,11 @@ def covers(program: Program, name: str, rows: Mapping[str, int], add: bool) -> I
             yield from _set(program, rule, branch, {"covers": rows[rule]})
 
 
-def _unlocked(decision: tree.Decision) -> Iterator[tuple[str, tree.Branch, bool]]:
-    for group, branch in decision.branches():
-        if not tree.is_locked(group, branch):
+def _unlocked(program: Program, name: str) -> Iterator[tuple[str, tree.Branch, bool]]:
+    decision = program.decisions[name]
+    # A formula has no place for attributes.
+    for group, branch in () if decision.formula else decision.branches():
+        if not is_locked(program, group, branch):
             yield tree.full_name(group, branch), branch, weighs(decision, group, branch)
 
 

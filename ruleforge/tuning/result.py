@@ -7,6 +7,7 @@ from typing import Any
 
 from ruleforge.analysis.structural_diff import Edit, edits_lines
 from ruleforge.evaluation.text_tables import accuracy_change, cost_change, percent, quoted
+from ruleforge.language.includes import first_file
 from ruleforge.language.spelling import counted, shorten, visible
 from ruleforge.ruleset import Ruleset
 
@@ -45,7 +46,7 @@ class Tuned:
             "edits": [asdict(edit) for edit in self._edits],
             "scores": deepcopy(dict(self._scores)),
             "notes": list(self._notes),
-            "text": str(self.rules),
+            "text": first_file(self.rules._program.source).text,
         }
 
     def __repr__(self) -> str:

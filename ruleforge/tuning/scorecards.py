@@ -115,7 +115,7 @@ class Probe:
         exprs += [tree.Name(name) for name in self.chunk.values if name != self.card]
         exprs += [e for b in branches for e in (b.result, *(extra.expr for extra in b.extras))]
         for expr in exprs:
-            if (line := self._line(expr)) is not None and self.program.type_of(expr) is Type.NUMBER:
+            if self.program.type_of(expr) is Type.NUMBER and (line := self._line(expr)) is not None:
                 yield line
 
     def _branches(self) -> list[tree.Branch]:

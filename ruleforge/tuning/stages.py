@@ -1,5 +1,6 @@
 """Runs each kind of edit as a stage, which is kept only if the held-out rows get no worse."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import islice
@@ -8,6 +9,7 @@ import numpy as np
 
 from ruleforge.engine.table.encoding import Floats
 from ruleforge.evaluation.population import Population
+from ruleforge.language.includes import include_at
 from ruleforge.language.spelling import counted, spell_name
 from ruleforge.learners.dataset import Features
 from ruleforge.ruleset import Ruleset
@@ -38,6 +40,15 @@ class Stages:
         self.objective, self.plan, self.monotone = objective, plan, monotone
         self.guard = EditGuard(rules, objective, monotone)
         self.undone: dict[str, None] = {}
+        source, node = rules._program.source, rules._program.decisions[objective.name]
+        self.is_included = bool(include_at(source, node.span.start))
+        self.extends = plan.extend and not (node.formula or self.is_included)
+        if self.is_included:
+            file = os.path.basename(source.locate(node.span.start)[0].name)
+            note = (
+                f"{spell_name(node.name)} is in the included file {file}, so it counts as locked."
+            )
+            self.undone[note] = None
         self.new_names: list[str] = []
 
     def fit(self) -> None:
@@ -52,7 +63,7 @@ class Stages:
     def _round(self) -> None:
         if self.plan.thresholds:
             self._try_stage("moves of thresholds", partial(self._repeat, move_thresholds))
-        if self.plan.extend:
+        if self.extends:
             self._try_stage("new rules", self._extend)
         if self.plan.prune:
             # From the safest up, so that a bold cut that is undone takes no safe one with it.
@@ -168,7 +179,11 @@ class Stages:
         first, fitted, last = map(self._evaluator, (self.original, self.fitted, self.rules))
         notes += [*refused, *advice.on_rules(first, last), *advice.on_confidences(fitted, last)]
         notes += self._on_thresholds(last, tuned) if self.plan.thresholds else ()
-        if self.plan.extend and {*self.new_names}.isdisjoint(last.table.names):
+        if (
+            self.plan.extend
+            and not self.is_included
+            and {*self.new_names}.isdisjoint(last.table.names)
+        ):
             notes.append(
                 f"Did not add a rule to {spell_name(self.objective.name)}: {self._why_no_rule()}."
             )
@@ -176,6 +191,8 @@ class Stages:
         return notes
 
     def _why_no_rule(self) -> str:
+        if not self.extends:
+            return "it is a formula"
         if not self._features:
             return "there is no column that one could test"
         undone = any(note.startswith("Left out some new rules") for note in self.undone)

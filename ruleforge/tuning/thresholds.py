@@ -10,7 +10,7 @@ import numpy as np
 from ruleforge.engine.solver.variables import roundest
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask
 from ruleforge.language.tree import Value
-from ruleforge.language.types import Type
+from ruleforge.tuning.clock import decoded, is_clock, round_times
 from ruleforge.tuning.cuts import Cut, movable, neighbours
 from ruleforge.tuning.edit_evaluator import CandidateEdit, EditEvaluator, Objective, z_score
 from ruleforge.tuning.losses import LogLoss
@@ -88,7 +88,7 @@ def _best_move(evaluator: EditEvaluator, cut: Cut) -> _Move | None:
     old, codebook = cut.literals[0].value, evaluator.codebook
     objective, within = evaluator.objective, neighbours(evaluator, cut)
     line = _ThresholdSearch(
-        subject[rows], low_gain[rows], codebook.encode(old), cut.low_side, within
+        subject[rows], low_gain[rows], codebook.encode(old).real, cut.low_side, within
     )
     best = line.best(np.arange(len(rows)))
     if best is None:
@@ -99,16 +99,20 @@ def _best_move(evaluator: EditEvaluator, cut: Cut) -> _Move | None:
     sure = z_score(objective.pooled(held_out, rows)) >= _SURE
     gain = float(line.gains(best).sum())
     whole = float(math.floor(best) if cut.low_side else math.ceil(best))
-    if isinstance(old, date):
-        return _Move(cut, codebook.decode(np.array([whole]), Type.DATE)[0], gain, sure)
+    if type(old) is date:
+        return _Move(cut, decoded(cut.literals[0], whole), gain, sure)
     if any(cut.offsets):
         return _Move(cut, whole, gain, sure)
     # A rounder number is worth one row, but not much of the gain.
     row = _ROUNDING if isinstance(objective.loss, LogLoss) else np.abs(line.low_gain).min()
     enough = gain - min(float(row), gain / 10)
-    rounded = (float(f"{best:.{digits}g}") for digits in range(1, 18))
+    rounded: Iterator[float] = (float(f"{best:.{digits}g}") for digits in range(1, 18))
+    if is_clock(old):
+        rounded = round_times(cut.literals[0], best)
     allowed = (n for n in rounded if within[0] < n < within[1] and line.gains(n).sum() >= enough)
-    return _Move(cut, next(allowed), gain, sure)
+    if (place := next(allowed, None)) is None:
+        return None
+    return _Move(cut, decoded(cut.literals[0], place) if is_clock(old) else place, gain, sure)
 
 
 def _folds(objective: Objective, rows: Indexes) -> list[tuple[Mask, Mask]]:

@@ -14,15 +14,18 @@ from ruleforge.evaluation.population import Population
 from ruleforge.evaluation.splits import Splitter
 from ruleforge.evaluation.text_tables import percent, quoted
 from ruleforge.language import tree
+from ruleforge.language.includes import first_file
+from ruleforge.language.parser import parse
 from ruleforge.language.printer import print_file
 from ruleforge.language.spelling import listing
-from ruleforge.ruleset import Ruleset, loads
+from ruleforge.ruleset import Ruleset
 from ruleforge.tuning import objective as objectives
 from ruleforge.tuning.alert_moves import Budget
 from ruleforge.tuning.alert_stages import AlertStages
 from ruleforge.tuning.card_stages import CardStages
 from ruleforge.tuning.figures import Figures
 from ruleforge.tuning.monotone import Column, Monotone, read_columns
+from ruleforge.tuning.patches import with_text
 from ruleforge.tuning.plan import Plan
 from ruleforge.tuning.result import Tuned
 from ruleforge.tuning.sample import Sample
@@ -158,6 +161,7 @@ def _on_goals(task: Task, plan: Plan, old: float, new: float) -> Iterator[str]:
 
 def _laid_out_as(original: Ruleset, tuned: Ruleset) -> Ruleset:
     """Return `tuned`, formatted if the original was in the standard layout."""
-    if tuned is original or print_file(original._program.file) != str(original):
+    old, new = (first_file(rules._program.source) for rules in (original, tuned))
+    if tuned is original or print_file(parse(old)) != old.text:
         return tuned
-    return loads(print_file(tuned._program.file), max_bytes=None)
+    return with_text(tuned, print_file(parse(new)))

@@ -177,15 +177,17 @@ def _pieces(text: str) -> list[Piece]:
 
 
 def _record_ends(words: list[Token]) -> dict[int, int]:
-    """Return the place of each `]` that closes a `[{ ... }]`, by the place of its `{`."""
+    """Return the place where each `[{ ... }]` ends, even without its `]`, by that of its `{`."""
     ends, opened = {}, []
     for place, word in enumerate(words[:-1]):
         if word.text == "{":
             opened.append(place)
         elif word.text == "}" and opened:
             start = opened.pop()
-            if (words[start - 1].text, words[place + 1].text) == ("[", "]"):
-                ends[start] = place + 1
+            following = words[place + 1].text.lower()
+            # Before a declaration, it is the brace of the `inputs` block.
+            if words[start - 1].text == "[" and following not in _DECLARATIONS:
+                ends[start] = place + (following == "]")
     return ends
 
 

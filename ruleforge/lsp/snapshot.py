@@ -167,7 +167,8 @@ class Snapshot:
             return tuple(name_of(w) for w in tokenize(self.whole.text, *span) if w.is_name)
 
         reads = dict(self.program.reads if self.program else {})
-        reads |= {f.name: names(f.expr.span) for f in self.whole_file.functions()}
+        formulas = (n for n in self._joined.declarations if isinstance(n, tree.Let | tree.Function))
+        reads |= {node.name: names(node.expr.span) for node in formulas}  # These name functions too.
         return set(dependency_order(reads, (name for span in spans for name in names(span))))
 
 

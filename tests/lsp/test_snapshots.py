@@ -131,9 +131,10 @@ def test_a_syntax_error_is_told_once_and_where_it_is(old, new, expected):
     assert all(f.message.startswith(start) for f, (_, start) in zip(errors, expected, strict=True))
 
 
-def test_any_damage_leaves_a_draft_that_agrees_with_loading():
-    random, text = Random(0), (ROOT / "rulesets/loan.rules").read_text()
-    for _ in range(100):
+@pytest.mark.parametrize("path", ["rulesets/loan.rules", "tests/samples/v1/cart.rules"])
+def test_any_damage_leaves_a_draft_that_agrees_with_loading(path):
+    random, text = Random(0), (ROOT / path).read_text()
+    for _ in range(60):
         at = random.randrange(len(text))
         before = text[:at] + random.choice(["", "{", "}", '"', "`", "rule ", "let ", "(", "\n"])
         damaged = before + text[at + random.choice([0, 1, 20, 5000]) :]

@@ -99,7 +99,6 @@ def test_no_row_is_lacking(place):
         "data/cells.py _advice",
         "data/locale_inference.py _usual",
         "learners/thresholds.py threshold",
-        "tuning/thresholds.py",
     ],
 )
 def test_an_ordered_type_is_a_number_or_a_date(place):

@@ -1,9 +1,6 @@
 """From the syntax tree to text, in the one standard layout, with every comment kept."""
 
-from bisect import bisect_left
-from collections import deque
 from collections.abc import Iterable, Sequence
-from math import inf
 from typing import assert_never
 
 from ruleforge.language import tree
@@ -17,10 +14,10 @@ from ruleforge.language.expression_printer import (
     wrap,
 )
 from ruleforge.language.gc_pause import collector_paused
+from ruleforge.language.lines import WIDTH, Lines
 from ruleforge.language.parser import parse
 from ruleforge.language.spelling import spell_name, spell_value
 
-_WIDTH = 100
 # A condition with more tests or characters than these takes a line per test.
 _SHORT_TESTS = 3
 _SHORT_WIDTH = 72
@@ -29,14 +26,14 @@ _SHORT_WIDTH = 72
 @collector_paused()
 def print_file(file: tree.File) -> str:
     printer = _Printer(file.comments)
-    before = None
+    before: tree.Declaration | None = None
     for node in file.declarations:
         # Lets and the like stay together, unless a comment introduces one.
         alike = type(before) is type(node) and _is_one_liner(before) and _is_one_liner(node)
         printer.gap = not (alike and not printer.introduced(node))
         printer.declaration(node)
         before = node
-    return _render(printer.lines, file.comments)
+    return printer.render()
 
 
 def _is_one_liner(node: tree.Declaration | None) -> bool:
@@ -52,80 +49,10 @@ def format_source(source: Source, file: tree.File) -> str:
     return text
 
 
-# Its depth, its text, where it began in the source, and whether a blank line goes before it.
-_Line = tuple[int, str, int, bool]
-
-
-class _Printer:
+class _Printer(Lines):
     def __init__(self, comments: tuple[tree.Comment, ...]) -> None:
-        self.comments = comments
-        self.comment_starts = [comment.span.start for comment in comments]
-        self.lines: list[_Line] = []
+        super().__init__(comments)
         self.known: dict[tuple[int, int, str], list[Piece]] = {}
-        # Whether a blank line goes before the next line.
-        self.gap = False
-
-    def comments_in(self, start: int, end: int) -> tuple[tree.Comment, ...]:
-        starts = self.comment_starts
-        return self.comments[bisect_left(starts, start) : bisect_left(starts, end)]
-
-    def introduced(self, node: tree.Node) -> bool:
-        """Whether a comment will stand on a line of its own before the node."""
-        _, _, last_start, _ = self.lines[-1]
-        due = self.comments_in(last_start, node.span.start)
-        return len(due) > 1 or any(not comment.trailing for comment in due)
-
-    def line(self, depth: int, text: str, start: int) -> None:
-        self.lines.append((depth, text, start, self.gap))
-        self.gap = False
-
-    def flow(self, depth: int, head: str, start: int, pieces: list[Piece]) -> None:
-        """Word-wrap the pieces, breaking where a line is full or a comment stood."""
-        text, indent, widths = head, depth, self.group_widths(pieces)
-        # For each open group, the indent of its clauses, or 0 if it stands on one line.
-        groups: list[int] = []
-        ended: list[int] = []
-        for at, piece in enumerate(pieces):
-            within = max(groups, default=depth)
-            if at:
-                # A group is better moved to the next line than broken.
-                whole = widths[at][0] if piece.opens else inf
-                width = whole if 2 * (within + 1) + whole <= _WIDTH else len(piece.text)
-                full = 2 * indent + len(text) + 1 + width > _WIDTH
-                if groups and not groups[-1]:
-                    text += " "
-                elif piece.leads or any(ended) or full or self.comment_before(pieces, at):
-                    self.line(indent, text, start)
-                    text, start, indent = "", piece.start, within + (not piece.leads)
-                else:
-                    text += " "
-            ended = [groups.pop() for _ in range(piece.closes)]
-            for whole in widths.get(at, ()):
-                fits = 2 * indent + len(text) + whole <= _WIDTH or (groups and not groups[-1])
-                groups.append(0 if fits else max([indent, *groups]) + 1)
-            text += piece.text
-        self.line(indent, text, start)
-
-    def comment_before(self, pieces: list[Piece], at: int) -> bool:
-        return bool(self.comments_in(pieces[at - 1].start, pieces[at].start))
-
-    def group_widths(self, pieces: list[Piece]) -> dict[int, list[float]]:
-        """Return the widths of the groups that each piece opens, outermost first.
-
-        One with a comment in it is too wide for any line.
-        """
-        widths: dict[int, list[float]] = {}
-        opened: list[tuple[int, int]] = []
-        column = 0
-        for at, piece in enumerate(pieces):
-            for _ in range(piece.closes):
-                first, left = opened.pop()
-                noted = self.comments_in(pieces[first].start, piece.start)
-                width = inf if noted else column + len(piece.text) - left
-                widths.setdefault(first, []).insert(0, width)
-            opened += [(at, column)] * piece.opens
-            column += len(piece.text) + 1
-        return widths
 
     def close(self, depth: int, node: tree.Node) -> None:
         self.gap = False
@@ -162,7 +89,7 @@ class _Printer:
 
     def input(self, depth: int, field: tree.Input) -> None:
         head, start, pieces = f"{_title(field)}: ", field.span.start, _type(field)
-        fits = 2 * depth + len(head + " ".join(piece.text for piece in pieces)) <= _WIDTH
+        fits = 2 * depth + len(head + " ".join(piece.text for piece in pieces)) <= WIDTH
         if not field.fields or (fits and not self.comments_in(*field.span)):
             self.flow(depth, head, start, pieces)
             return
@@ -174,7 +101,7 @@ class _Printer:
     def formula(self, head: str, start: int, expr: tree.Expr) -> None:
         """A long chain of `if`s takes a line for each case."""
         pieces = pieces_of(expr)
-        fits = len(head) + sum(len(piece.text) + 1 for piece in pieces) <= _WIDTH
+        fits = len(head) + sum(len(piece.text) + 1 for piece in pieces) <= WIDTH
         is_short = fits and not self.comments_in(start, pieces[-1].start)
         if is_short or expr.parenthesized or not isinstance(expr, tree.Conditional):
             self.flow(0, f"{head} ", start, pieces)
@@ -216,7 +143,7 @@ class _Printer:
             pieces = wrap("if ", clauses[0]) + wrap("then ", pieces)
             head, start = f"rule {head}", branch.span.start
         text = head + " ".join(piece.text for piece in pieces)
-        fits = 2 * depth + len(text) <= _WIDTH
+        fits = 2 * depth + len(text) <= WIDTH
         return text if fits and not self.comments_in(start, pieces[-1].start) else None
 
     def clauses(self, rule: tree.Rule) -> list[list[Piece]]:
@@ -232,7 +159,7 @@ class _Printer:
         result, extras = pieces_of(branch.result), _extras(branch)
         if extras:  # The extras stay together, on the result's line or after it.
             together = [Piece(" ".join(piece.text for piece in extras), extras[0].start)]
-            fits = 2 * (depth + 2) + len(together[0].text) <= _WIDTH
+            fits = 2 * (depth + 2) + len(together[0].text) <= WIDTH
             if fits and not self.comments_in(extras[0].start, extras[-1].start):
                 extras = together
         if not isinstance(branch, tree.Rule):
@@ -278,7 +205,7 @@ class _Printer:
         if not _has_records(value):
             return False
         width = 2 * depth + len(around + _example(value)[0].text)
-        return width > _WIDTH or bool(self.comments_in(*value.span))
+        return width > WIDTH or bool(self.comments_in(*value.span))
 
     def example(self, depth: int, head: str, start: int, value: tree.Example, end: str) -> None:
         if isinstance(value, tree.Literal) or not self.is_spread(depth, head + end, value):
@@ -360,25 +287,3 @@ def _assignment(node: tree.Named, value: list[Piece]) -> list[Piece]:
 def _extras(branch: tree.Branch) -> list[Piece]:
     extras = [_assignment(extra, pieces_of(extra.expr)) for extra in branch.extras]
     return wrap("with ", with_commas(extras)) if extras else []
-
-
-def _render(lines: list[_Line], comments: tuple[tree.Comment, ...]) -> str:
-    """Put each comment before the first line that began after it, or at the end of the last."""
-    out: list[str] = []
-    waiting = deque(comments)
-    for line in [*lines, None]:
-        depth, text, start, gap = line or (0, "", inf, False)
-        due = []
-        while waiting and waiting[0].span.start < start:
-            due.append(waiting.popleft())
-        if due and due[0].trailing and out:
-            out[-1] += "  " + due.pop(0).text
-        if out and (gap if line else due):
-            out.append("")
-        for comment in due:
-            out.append("  " * (depth + text.startswith(("}", "]"))) + comment.text)
-            if comment.blank_after:
-                out.append("")
-        if line:
-            out.append("  " * depth + text)
-    return "\n".join(out).rstrip("\n") + "\n"

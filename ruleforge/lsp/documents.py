@@ -23,7 +23,7 @@ from ruleforge.lsp.diagnostics import by_file
 
 if TYPE_CHECKING:
     from ruleforge.lsp.live_scores import Figures, LiveScorer
-    from ruleforge.lsp.server import Server
+    from ruleforge.lsp.workspace import Server
 
 T = TypeVar("T")
 

@@ -6,15 +6,10 @@ import re
 import signal
 import sys
 from collections.abc import Callable
-from functools import reduce
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NoReturn
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
-from pygls.lsp.server import LanguageServer
-from pygls.uris import from_fs_path
 
 from ruleforge.errors import UsageError
 from ruleforge.language import tree
@@ -24,59 +19,8 @@ from ruleforge.lsp import describing, renaming, symbols
 from ruleforge.lsp.buffers import Buffer
 from ruleforge.lsp.completion import BASIC_KINDS, complete
 from ruleforge.lsp.diagnostics import quick_fixes
-from ruleforge.lsp.documents import EDITING, MEASURING, Document, path_of, run_on
-from ruleforge.lsp.included import Files
-from ruleforge.lsp.snapshot import UNSETTLED
-
-
-class Server(LanguageServer):
-    def __init__(self) -> None:
-        super().__init__("ruleforge", version("ruleforge"), types.TextDocumentSyncKind.Full)
-        self.documents: dict[str, Document] = {}
-        self.is_shut_down = False
-
-    def buffer(self, uri: str) -> Buffer:
-        held = self.workspace.get_text_document(uri)
-        others = (each for each in self.documents.values() if each.path and each.uri != uri)
-        files = Files(self.roots(), {each.real_path: each.buffer.source for each in others})
-        return Buffer(held.source, held.version or 0, held.position_codec, uri, files)
-
-    def roots(self) -> list[Path]:
-        workspace = self.workspace
-        uris = [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri or ""]
-        return [*filter(None, map(path_of, uris))]
-
-    def publish(self, path: str) -> None:
-        """Send a file's own faults, and those that the open files which include it find in it."""
-        owners = [each for each in self.documents.values() if each.real_path == path]
-        others = [
-            d.shown[path] for d in self.documents.values() if path in d.shown and d not in owners
-        ]
-        theirs = [fault for found in others for fault in found]
-        for owner in (each for each in owners if each.is_published):
-            # A file that includes it may declare what it lacks, and finds the rest of those faults.
-            own = [f for f in owner.shown[path] if not (others and f.code in UNSETTLED)]
-            self._send(owner.uri, own + theirs, owner.buffer.version)
-        if not owners and (uri := from_fs_path(path)):
-            self._send(uri, theirs, None)
-
-    def _send(self, uri: str, faults: list[types.Diagnostic], version: int | None) -> None:
-        distinct: dict[object, types.Diagnostic] = {}
-        for fault in faults:
-            distinct.setdefault((repr(fault.range), fault.message.partition("\n")[0]), fault)
-        found = [*distinct.values()]
-        self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, version))
-
-    def refresh_includers(self, changed: Document) -> None:
-        for document in self.documents.values():
-            if document is not changed and document.may_include(changed.real_path):
-                document.refresh()
-
-    def capability(self, path: str) -> Any:
-        """What the editor declared under `textDocument`, or None."""
-        declared: Any = self.client_capabilities.text_document
-        return reduce(lambda found, name: found and getattr(found, name), path.split("."), declared)
-
+from ruleforge.lsp.documents import EDITING, MEASURING, Document, run_on
+from ruleforge.lsp.workspace import Server
 
 _server = Server()
 
@@ -122,15 +66,7 @@ def _save(params: types.DidSaveTextDocumentParams) -> None:
 
 @_server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def _close(params: types.DidCloseTextDocumentParams) -> None:
-    if document := _server.documents.pop(params.text_document.uri, None):
-        document.close()
-        _server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(document.uri, []))
-        for path in document.shown:
-            if path != document.real_path or any(
-                d.shown.get(path) for d in _server.documents.values()
-            ):
-                _server.publish(path)
-        _server.refresh_includers(document)
+    _server.close(params.text_document.uri)
 
 
 @_server.feature(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
@@ -146,15 +82,23 @@ def _shut_down(_: None) -> None:
         document.close()
 
 
-def _answers(method: str, options: object = None) -> Callable[[Callable[[Buffer, Any], Any]], None]:
-    """Register a handler that needs only the buffer, as it stood when the request came."""
+def _answers(
+    method: str, options: object = None, fresh: bool = False
+) -> Callable[[Callable[[Buffer, Any], Any]], None]:
+    """Register a handler that needs only the buffer, as it stood when the request came.
+
+    A `fresh` buffer also has the latest text of the open files that it does not include.
+    """
 
     def register(answer: Callable[[Buffer, Any], Any]) -> None:
         @_server.feature(method, options)
         async def handle(params: Any) -> Any:
             document = _server.documents.get(params.text_document.uri)
+            if not document:
+                return None
+            buffer = _server.buffer(document.uri) if fresh else document.buffer
             try:
-                return document and await run_on(EDITING, answer, document.buffer, params)
+                return await run_on(EDITING, answer, buffer, params)
             except UsageError as error:
                 raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
 
@@ -225,7 +169,7 @@ def _offer_rename(buffer: Buffer, params: types.PrepareRenameParams) -> types.Pr
     return types.PrepareRenamePlaceholder(buffer.range(mention.span), mention.name)
 
 
-@_answers(types.TEXT_DOCUMENT_RENAME)
+@_answers(types.TEXT_DOCUMENT_RENAME, fresh=True)
 def _rename(buffer: Buffer, params: types.RenameParams) -> types.WorkspaceEdit:
     patches = renaming.rename(buffer.snapshot, buffer.offset(params.position), params.new_name)
     return types.WorkspaceEdit({params.text_document.uri: [buffer.edit(*p) for p in patches]})
@@ -286,8 +230,8 @@ async def _hover(params: types.HoverParams) -> types.Hover | None:
         text = describing.definition_text(buffer.snapshot, found)
         caption = figures and figures.captions.get(found.span.start)
         return _code(f"{text}\n# {caption}" if caption else text)
-    if text := await run_on(EDITING, describing.builtin_text, buffer.snapshot, offset):
-        return _code(text)
+    if signatures := await run_on(EDITING, describing.builtin_text, buffer.snapshot, offset):
+        return _code(signatures)
     figures = await document.figures()
     if not (figures and figures.data and buffer is document.buffer):
         return None

@@ -100,7 +100,8 @@ class _Finder:
             yield Mention(name, span)
 
     def in_test(self, test: tree.Test) -> Iterator[Mention]:
-        for use in (*test.givens, *test.expectations):
+        uses: list[tree.Given | tree.Expectation] = [*test.givens, *test.expectations]
+        for use in uses:
             yield from self._in_name(use.name, use.name_span)
             yield from _in_example(use.value, use.name)
         for expected in test.expectations:

@@ -69,6 +69,39 @@ def test_spelling(typed, printed):
     assert text == f"decide d by first {{\n  rule r: if {printed} then 1\n}}\n"
 
 
+LONG = """\
+let large = sum(i.price * i.qty
+  for i in items
+  if i.category in ["furniture", "garden", "lighting"] and i.qty > 1)
+  + 1
+let both = count(i.category = "furniture" for i in items) + count(i.price > 100 for i in items)
+  + count(i.qty > 1 for i in items)
+
+decide d by first {
+  rule r:
+    if late
+    then if subtotal > 1000 then "a very large order"
+      else if subtotal > 500 then "a large order"
+      else "any other order"
+      with off = 5
+}
+
+test "t" {
+  given
+    items = [
+      { price = 20, qty = 2, category = "furniture" },
+      { price = 5, qty = 1, category = "lighting" },
+    ],
+    late = true
+  expect d = missing
+}
+"""
+
+
+def test_long_loops_choices_and_lists_of_records_break_at_their_parts():
+    assert formatted(" ".join(LONG.split())) == LONG
+
+
 def test_a_long_rule_takes_a_line_for_each_test():
     text = formatted("decide d by first { rule r: if a>1 and b>2 and c>3 and e>4 then 1 # why\n}")
     assert text.splitlines()[1:-1] == [

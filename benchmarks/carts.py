@@ -62,7 +62,7 @@ QUERY = """
 WITH sums AS (
   SELECT
     round(list_sum([i.price * i.qty FOR i IN items]), 2) AS subtotal,
-    round(coalesce(list_sum([i.price * i.qty FOR i IN items IF i.category = 'toys']), 0), 2) AS toys,
+    round(list_sum([i.price * i.qty FOR i IN items IF i.category = 'toys']), 2) AS toys,
     list_contains([i.category FOR i IN items], 'gift card') AS gift_cards,
     hour(timezone('Europe/Berlin', ordered)) >= 18 AS evening,
     list_contains(tags, 'vip') AS vip

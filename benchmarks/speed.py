@@ -11,6 +11,7 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+import carts
 import chart
 import files
 import first_run
@@ -74,9 +75,9 @@ def main() -> None:
     if absent := [str(name) for name, found in needed.items() if not found]:
         parser.error(f"cannot find {', '.join(absent)}; docs/speed.md says how to set up")
     figures = first_run.measure() | records.measure() | tables.measure() | learning.measure(data)
-    figures |= files.measure()
+    figures |= carts.measure() | files.measure()
     parts, targets = {"machine": machine()}, []
-    for module in (records, tables, files, learning, first_run):
+    for module in (records, tables, carts, files, learning, first_run):
         parts |= module.tables(figures)
         targets += module.targets(figures)
     print_results(parts.values(), targets)

@@ -15,7 +15,7 @@ from ruleforge.engine import reference, strategies
 from ruleforge.engine.outcome import plain
 from ruleforge.engine.record import index
 from ruleforge.engine.record import strategies as record_strategies
-from ruleforge.engine.table import columns, frames, matching
+from ruleforge.engine.table import aggregates, columns, expressions, frames, lists, matching
 from ruleforge.language.printer import print_file
 from tests.generate import Generator, LongGenerator, seeds
 from tests.support import cell, typed
@@ -67,7 +67,12 @@ def hold_records(rules, records):
 def test_table_path(seed):
     rules, records = generated(seed)
     frame = pd.DataFrame(records, dtype=object)
-    with patch.object(frames, "_CHUNK_ROWS", 12):
+    with (
+        patch.object(frames, "_CHUNK_ROWS", 13),
+        patch.object(lists, "ITEM_ROOM", (20, 1000, 1000)[seed % 3]),
+        patch.object(expressions, "_LOOP_ITEMS", 16),
+        patch.object(aggregates, "_FEWEST_ABREAST", 3),
+    ):
         hold_table(rules, records, typed(frame) if seed % 2 else frame)
 
 

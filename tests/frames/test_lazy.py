@@ -275,6 +275,25 @@ def run(request):
     return run
 
 
+def test_lists_of_records_and_times_go_in_and_come_out(run):
+    rules = ruleforge.loads("""
+    inputs { items: [{ id: number  price: number  at: timestamp  on: date }] }
+    decide d by first {
+      otherwise: [i for i in items if i.price = 0.1] with
+        last = max(i.at for i in items), clocks = [time(i.at, "Asia/Tokyo") for i in items]
+    }""")
+    late = datetime(2300, 2, 28, 20, 0, 0, 1, UTC)
+    moment = pa.timestamp("us", "Asia/Tokyo")
+    kind = pa.struct({"id": pa.int64(), "price": pa.float32(), "at": moment, "on": moment})
+    item = {"id": 1, "price": 0.1, "at": late, "on": datetime(2026, 2, 28, 20, tzinfo=UTC)}
+    carts = pa.array([[item], None, [item | {"id": ACCOUNT}]], pa.list_(kind))
+    found = run(rules, pa.table({"items": carts}), errors="record")
+    clock = "05:00:00.000001" if run.engine == "spark" else time(5, 0, 0, 1)
+    assert found["d"] == [[item | {"on": date(2026, 3, 1)}], None, None]
+    assert (found["d_last"], found["d_clocks"]) == ([late, None, None], [[clock], None, None])
+    assert found["error"][2].endswith(f"would round: {ACCOUNT}")
+
+
 def test_amounts_and_rates_give_the_answers_of_decimal(run):
     rules, records, answers = money_case(0, 500)
     table = pa.Table.from_pylist(records)

@@ -58,7 +58,7 @@ def gaps(array: Any) -> Any:
 
 
 def filled(array: Any, value: int = 0) -> Any:
-    """Return an array of integers in NumPy, with the value for each null."""
+    """Return an array of integers or bools in NumPy, with the value for each null."""
     return np.asarray(array.fill_null(value) if array.null_count else array)
 
 

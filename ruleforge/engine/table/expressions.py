@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cache, partial, reduce
 from math import inf
-from typing import Any, assert_never
+from typing import Any, NamedTuple, assert_never
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from ruleforge.language.program import Program
 
 # The items that a loop's body takes at once, so that its arrays stay in the processor's cache.
 _LOOP_ITEMS = 1 << 16
-# The most items that an expression may spread out or make, before fewer rows are tried.
-ITEM_ROOM = 1 << 21
 
 
 class Values(dict[str, Any]):
@@ -38,6 +36,27 @@ class Values(dict[str, Any]):
         return other
 
 
+class _Member(NamedTuple):
+    """A field of a loop's items, which is not fetched until its use is known."""
+
+    records: Any
+    name: str
+
+
+def _of_field(test: tree.Compare) -> bool:
+    """Whether it tests a field of a loop's items for equality with a literal."""
+    match test:
+        case tree.Compare(
+            operands=(tree.Variable() as item, tree.Literal()), operators=("=" | "!=",)
+        ):
+            return bool(item.member)
+    return False
+
+
+def _fetched(value: Any) -> Any:
+    return lists.member(*value) if isinstance(value, _Member) else value
+
+
 @dataclass(frozen=True)
 class Chunk:
     size: int
@@ -50,7 +69,7 @@ class Chunk:
     room: float = field(default=inf, kw_only=True)
 
     def evaluate(self, expr: tree.Expr) -> Any:
-        return tree.fold(expr, self._visit)
+        return _fetched(tree.fold(expr, self._visit))
 
     def holds(self, condition: tree.Expr) -> Mask:
         """Where the condition is true. Plain comparisons skip telling false from missing."""
@@ -60,7 +79,11 @@ class Chunk:
     def _all_hold(self, condition: tree.Expr) -> Mask:
         mask = np.ones(self.size, bool)
         for test in tree.conjuncts(condition):
-            if isinstance(test, tree.Compare) and "!=" not in test.operators:
+            if (
+                isinstance(test, tree.Compare)
+                and "!=" not in test.operators
+                and not _of_field(test)
+            ):
                 operands = [self.evaluate(operand) for operand in test.operands]
                 for operator, a, b in zip(test.operators, operands, operands[1:], strict=False):
                     mask &= COMPARISONS[operator](a, b)
@@ -69,6 +92,10 @@ class Chunk:
         return mask
 
     def _visit(self, node: tree.Expr, operands: list[Any]) -> Any:
+        if isinstance(node, tree.Compare) and _of_field(node):
+            equal = lists.member(operands[0].records, (operands[0].name, operands[1]))
+            return equal if node.operators[0] == "=" else 1 - equal
+        operands = [*map(_fetched, operands)]
         match node:
             case tree.Literal():
                 return np.asarray(self.codebook.encode(node.value))[()]
@@ -86,10 +113,7 @@ class Chunk:
                 return (is_missing(operands[0]) != node.negated).astype(np.float64)
             case tree.Compare():
                 pairs = zip(node.operators, operands, operands[1:], strict=False)
-                tests = (
-                    unless(np.isnan(a) | np.isnan(b), COMPARISONS[o](a, b)) for o, a, b in pairs
-                )
-                return reduce(_both, tests)
+                return reduce(_both, (lists.compare(COMPARISONS[o], a, b) for o, a, b in pairs))
             case tree.In():
                 inside = self._is_among(operands[0], as_lists(operands[1], self.size))
                 return 1 - inside if node.negated else inside
@@ -106,7 +130,7 @@ class Chunk:
                 return np.float64(np.nan)
             case tree.Variable():
                 item = self.values[node.name,]
-                return lists.member(item, node.member) if node.member else item
+                return _Member(item, node.member) if node.member else item
             case tree.ListExpr():
                 return self._list(operands)
             case tree.Conditional():
@@ -180,7 +204,7 @@ class Chunk:
         def scope(places: Indexes | slice, size: int) -> Chunk:
             values = Taken(self.values, cache(lambda: source.owners[places]))
             values[node.variable,] = lists.take(source.items, places)
-            return replace(self, size=size, values=values, room=ITEM_ROOM)
+            return replace(self, size=size, values=values, room=lists.ITEM_ROOM)
 
         places: Any = part
         inner = scope(part, part.stop - part.start)

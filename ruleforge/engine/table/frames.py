@@ -19,7 +19,7 @@ from ruleforge.engine.table.bitsets import TooManyMatches
 from ruleforge.engine.table.columns import find_columns
 from ruleforge.engine.table.decisions import Decided, TableDecision
 from ruleforge.engine.table.encoding import Codebook, Indexes, Objects, is_whole, to_instants
-from ruleforge.engine.table.expressions import ITEM_ROOM, Chunk, Values
+from ruleforge.engine.table.expressions import Chunk, Values
 from ruleforge.engine.table.inputs import input_column
 from ruleforge.engine.table.lists import Lists, TooManyItems
 from ruleforge.errors import RecordError, UsageError
@@ -153,11 +153,11 @@ class Run:
             return [function(item) for item in items]
         return threads.spread(function, items)
 
-    def read(self, rows: slice) -> dict[str, Any]:
+    def read(self, rows: slice, room: float = inf) -> dict[str, Any]:
         """Return the inputs for a slice of rows, and mark the rows that are invalid."""
         inputs, bad = Values(), self.bad[rows]
         for field, read in zip(self._fields, self._columns, strict=True):
-            value = read(rows, bad)
+            value = read(rows, bad, room)
             is_narrow = isinstance(value, np.ndarray) and value.itemsize < 8
             (inputs.narrow if is_narrow else inputs)[field.name] = value
         return inputs
@@ -213,8 +213,8 @@ class Run:
 
     def _decide(self, rows: slice, stop_at_error: bool, room: float) -> tuple[Chunk, Decisions]:
         bad = self.bad[rows]
-        values, decided = self.read(rows), Decisions()
-        chunk = Chunk(len(bad), self.codebook, values, program=self.program, room=ITEM_ROOM)
+        values, decided = self.read(rows, lists.ITEM_ROOM), Decisions()
+        chunk = Chunk(len(bad), self.codebook, values, program=self.program, room=lists.ITEM_ROOM)
         for step in self.steps:
             self.advance(chunk, step, decided, room)
             if isinstance(step, tree.Decision):

@@ -1,12 +1,13 @@
 """Reads a frame's inputs as a ruleset declares them, and marks the invalid rows."""
 
+from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ruleforge.engine.inputs import InputReader
 from ruleforge.engine.table import arrow
@@ -14,12 +15,23 @@ from ruleforge.engine.table.columns import Reader, among_floats, presence_reader
 from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask
 from ruleforge.engine.table.float32 import widen
 from ruleforge.engine.table.list_columns import list_cells, record_cells
-from ruleforge.engine.table.lists import Lists, Records, is_missing, unless
+from ruleforge.engine.table.lists import (
+    Key,
+    Lists,
+    Records,
+    TooManyItems,
+    compare,
+    is_missing,
+    unless,
+)
 from ruleforge.language.tree import Input
 from ruleforge.language.types import Type, field_path, type_of
 
-# Gives an input's value on some rows, and sets the mask of those rows where it is invalid.
-InputColumn = Callable[[slice, Mask], Any]
+# Gives an input's value on some rows, and sets the mask of those rows where it is invalid. It
+# raises `TooManyItems` if several rows hold more items than the room that it is given.
+InputColumn = Callable[[slice, Mask, float], Any]
+# After this many searches of a field's text, it is quicker to encode the text.
+_MOST_SEARCHES = 4
 
 
 def input_column(
@@ -28,9 +40,9 @@ def input_column(
     scalars = _Scalars(inputs, codebook)
     read = None if field.depth else scalars.reader(field, column)
 
-    def value(rows: slice, bad: Mask) -> Any:
+    def value(rows: slice, bad: Mask, room: float) -> Any:
         if read is None:
-            found = _Nested(scalars, bad).read(field, column.iloc[rows], field.depth, None)
+            found = _Nested(scalars, bad, room).read(field, column.iloc[rows], field.depth, None)
         else:
             found, wrong = read(rows)
             if wrong is not None:
@@ -79,6 +91,15 @@ class _Scalars:
         values, wrong = self.reader(field, column)(slice(None))
         return widen(values) if values.itemsize < 8 else values, wrong
 
+    def search(self, field: Input, column: pd.Series, code: float) -> Floats | None:
+        """Return whether each cell is the text with this code, or None if Arrow cannot tell."""
+        texts = arrow.chunks_of(column)
+        if not arrow.is_text(texts.type) or field.name in self.program.missing_marks:
+            return None
+        sought = pa.scalar(self.codebook.texts[int(code)], texts.type)
+        found: Floats = unless(arrow.gaps(texts), arrow.filled(pc.equal(texts, sought), False))
+        return found
+
     def cannot_fail(self, field: Input, column: pd.Series) -> bool:
         """Whether the column's Arrow type and count of nulls prove every cell valid."""
         array, name = arrow.chunks_of(column), field.name
@@ -96,14 +117,34 @@ class _Scalars:
         return bool(kind is Type.BOOL and pa.types.is_boolean(of))
 
 
+class _Fields(dict[Key, Any]):
+    """The fields of records. Those that cannot be invalid are converted only if they are read."""
+
+    def __init__(self, scalars: _Scalars) -> None:
+        self.scalars, self.searches = scalars, Counter[str]()
+        self.deferred: dict[str, tuple[Input, pd.Series]] = {}
+
+    def __missing__(self, key: Key) -> Floats:
+        if isinstance(key, str):
+            values = self[key] = self.scalars.read(*self.deferred.pop(key))[0]
+            return values
+        name, value = key
+        if name in self.deferred and self.searches[name] < _MOST_SEARCHES:
+            self.searches[name] += 1
+            if (found := self.scalars.search(*self.deferred[name], value)) is not None:
+                return found
+        equal: Floats = compare(np.equal, self[name], value)
+        return equal
+
+
 class _Nested:
     """Reads one list input on a chunk, a level at a time.
 
     `rows` gives the chunk's row for each cell of a level. It is None for the input's own cells.
     """
 
-    def __init__(self, scalars: _Scalars, bad: Mask) -> None:
-        self.scalars, self.program, self.bad = scalars, scalars.program, bad
+    def __init__(self, scalars: _Scalars, bad: Mask, room: float) -> None:
+        self.scalars, self.program, self.bad, self.room = scalars, scalars.program, bad, room
         self.items = np.zeros(len(bad))
 
     def read(self, field: Input, column: pd.Series, depth: int, rows: Indexes | None) -> Any:
@@ -127,6 +168,8 @@ class _Nested:
         too_many = (self.items > self.program.item_limit)[slice(None) if rows is None else rows]
         self._refuse(cells.wrong | too_many, rows)
         shape = Lists(np.where(too_many, 0, lengths), cells.missing, None)
+        if shape.total > self.room and len(self.bad) > 1:
+            raise TooManyItems
         inner = shape.owners if rows is None else rows[shape.owners]
         return shape.holding(self.read(field, cells.items(too_many), depth - 1, inner))
 
@@ -134,13 +177,13 @@ class _Nested:
         marks = self.program.missing_marks.get(field.name, ())
         cells = record_cells(column, [inner.name for inner in field.fields], marks)
         self._refuse(cells.wrong, rows)
-        values, deferred = {}, {}
+        fields = _Fields(self.scalars)
         for name, own in cells.fields.items():
             inner = self.program.fields[field_path(field.name, name)]
             if self.scalars.cannot_fail(inner, own):
-                deferred[name] = partial(self.scalars.read, inner, own)
+                fields.deferred[name] = inner, own
                 continue
-            values[name] = self.read(inner, own, inner.depth, rows)
+            fields[name] = self.read(inner, own, inner.depth, rows)
             if inner.has("required"):
-                self._refuse(is_missing(values[name]) & ~cells.missing, rows)
-        return Records(cells.missing, lambda n: values[n] if n in values else deferred[n]()[0])
+                self._refuse(is_missing(fields[name]) & ~cells.missing, rows)
+        return Records(cells.missing, fields.__getitem__)

@@ -15,7 +15,13 @@ import numpy as np
 from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask, Objects
 from ruleforge.language.types import ListType, RecordType, Type, ValueType
 
+# The most items that an input or an expression may hold at once, before fewer rows are tried.
+ITEM_ROOM = 1 << 20
+
 Rows: TypeAlias = Indexes | slice
+# A field's name. With a value, it stands for whether the field equals that, which Arrow can tell
+# of text far sooner than it can be encoded.
+Key: TypeAlias = str | tuple[str, float]
 
 
 class TooManyItems(Exception):
@@ -87,13 +93,13 @@ class Records:
     """A record in each row. A field is fetched on first use, and is missing where its record is."""
 
     missing: Mask
-    fetch: Callable[[str], Any]
-    _fetched: dict[str, Any] = field(default_factory=dict)
+    fetch: Callable[[Key], Any]
+    _fetched: dict[Key, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.missing)
 
-    def member(self, name: str) -> Any:
+    def member(self, name: Key) -> Any:
         if name not in self._fetched:
             self._fetched[name] = self.fetch(name)
         return self._fetched[name]
@@ -121,6 +127,10 @@ def unless(missing: Any, values: Any) -> Any:
     return np.where(missing, np.nan, values)
 
 
+def compare(test: Callable[[Any, Any], Any], a: Any, b: Any) -> Any:
+    return unless(np.isnan(a) | np.isnan(b), test(a, b))
+
+
 def full(value: Any, size: int) -> Any:
     """Return the value with an entry for each row."""
     return value if isinstance(value, Lists | Records) else np.broadcast_to(value, size)
@@ -132,7 +142,7 @@ def as_lists(value: Any, size: int) -> Lists:
     return Lists(np.zeros(size, np.intp), np.ones(size, bool), np.empty(0))
 
 
-def member(value: Any, name: str) -> Any:
+def member(value: Any, name: Key) -> Any:
     return value.member(name) if isinstance(value, Records) else value
 
 

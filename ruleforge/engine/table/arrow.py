@@ -18,8 +18,13 @@ _TYPES = {
     Type.TIMESTAMP: pa.timestamp("us", "UTC"),
     Type.TIME: pa.time64("us"),
 }
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
-_LISTS += (pa.ListViewType, pa.LargeListViewType)
+_LISTS = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
 
 
 def arrow_type(kind: ValueType, number: Any = None) -> Any:

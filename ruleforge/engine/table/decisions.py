@@ -4,7 +4,7 @@ A decision's branches are numbered in file order, and -1 is none. Once the decid
 each row is known, its name, confidence, result and extras are look-ups.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -14,9 +14,10 @@ import numpy as np
 
 from ruleforge.engine.table import bitsets
 from ruleforge.engine.table.bitsets import Bits, BitsetReducer
-from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask, promoted
+from ruleforge.engine.table.by_branch import ByBranch
+from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask
 from ruleforge.engine.table.expressions import Chunk
-from ruleforge.engine.table.lists import Lists, as_lists, full, is_missing, scatter, take
+from ruleforge.engine.table.lists import Lists, is_missing, take
 from ruleforge.engine.table.matching import NEVER, Matcher
 from ruleforge.engine.table.strategies import STRATEGIES, Candidates, Pick, Scoring, at_top, highest
 from ruleforge.language import tree
@@ -25,9 +26,6 @@ from ruleforge.language.number_flow import fixed_point_scale
 from ruleforge.language.program import Program
 from ruleforge.language.strategies import Strategy
 from ruleforge.language.types import ListType
-
-# Beyond this many computed results, sorting the rows is quicker than a search for each.
-_MOST_SEARCHED = 8
 
 
 @dataclass(frozen=True)
@@ -73,41 +71,6 @@ class Decided:
         return candidates
 
 
-class _ByBranch:
-    """An expression for each branch: its result, or one of its extras."""
-
-    def __init__(
-        self, exprs: Sequence[tree.Expr | None], codebook: Codebook, lists: bool = False
-    ) -> None:
-        literals = [e.value if isinstance(e, tree.Literal) else None for e in [*exprs, None]]
-        self.literals, self.lists = codebook.encode_all(literals), lists
-        self.computed = {i: e for i, e in enumerate(exprs) if e and not isinstance(e, tree.Literal)}
-
-    def at(self, chunk: Chunk, branches: Indexes, rows: Indexes | None = None) -> Any:
-        """Evaluate each branch on its row. By default there is a branch for every row."""
-        values, parts = self.literals[branches], []
-        for number, places in self._places(branches):
-            line = full(chunk.evaluate(self.computed[number]), chunk.size)
-            if rows is not None or len(places) < chunk.size:
-                line = take(line, places if rows is None else rows[places])
-            if self.lists:
-                parts.append((places, line))
-            else:
-                values = promoted(values, line)
-                values[places if len(places) < len(values) else slice(None)] = line
-        return as_lists(scatter(parts, len(branches)), len(branches)) if self.lists else values
-
-    def _places(self, branches: Indexes) -> Iterator[tuple[int, Indexes]]:
-        """Yield each computed branch that occurs, with where it does."""
-        if len(self.computed) <= _MOST_SEARCHED:
-            found = [(number, np.flatnonzero(branches == number)) for number in self.computed]
-        else:
-            order = np.argsort(branches, kind="stable")
-            numbers, starts = np.unique(branches[order], return_index=True)
-            found = [*zip(numbers.tolist(), np.split(order, starts)[1:], strict=True)]
-        return ((n, places) for n, places in found if len(places) and n in self.computed)
-
-
 class TableDecision:
     @collector_paused()
     def __init__(self, program: Program, decision: tree.Decision, codebook: Codebook) -> None:
@@ -119,10 +82,10 @@ class TableDecision:
         kind = program.types[decision.name]
         each = kind.item if decision.strategy.collects and isinstance(kind, ListType) else kind
         lists = isinstance(each, ListType)
-        self._results = _ByBranch([branch.result for branch in branches], codebook, lists)
+        self._results = ByBranch([branch.result for branch in branches], codebook, lists)
         written = [{e.name: e.expr for e in b.extras} for b in branches if decision.extra_names]
         self._extras = {
-            name: _ByBranch(
+            name: ByBranch(
                 [extras.get(name) for extras in written],
                 codebook,
                 isinstance(program.extra_types[decision.name, name], ListType),
@@ -134,7 +97,7 @@ class TableDecision:
         # Inside a group a rule has its own confidence; outside, the group's if it has one.
         self._inner = np.array([*(branch.confidence for branch in branches), np.nan])
         computed = [branch.computed_confidence for branch in branches]
-        self._computed_confidences = _ByBranch(computed, codebook)
+        self._computed_confidences = ByBranch(computed, codebook)
         self._outer, self._outer_weights = self._inner.copy(), np.ones(len(self._inner))
         self._inner_weights = np.ones(len(self._inner))
         self._options, self._choices = self._vote_options()
@@ -323,7 +286,7 @@ class TableDecision:
                     yield branches, rows, self._results.at(chunk, branches, rows)
 
 
-def _listed(exprs: _ByBranch, chunk: Chunk, resolved: _Resolved) -> Lists:
+def _listed(exprs: ByBranch, chunk: Chunk, resolved: _Resolved) -> Lists:
     """Return for each row the values of its candidates in file order, or that of `otherwise`."""
     c = resolved.candidates
     assert c is not None

@@ -168,9 +168,7 @@ class Snapshot:
 
         reads = dict(self.program.reads if self.program else {})
         formulas = (n for n in self._joined.declarations if isinstance(n, tree.Let | tree.Function))
-        reads |= {
-            node.name: names(node.expr.span) for node in formulas
-        }  # These name functions too.
+        reads |= {node.name: names(node.expr.span) for node in formulas}  # Functions too.
         return set(dependency_order(reads, (name for span in spans for name in names(span))))
 
 

@@ -306,6 +306,7 @@ class AlertStages(Stages):
             unlocked = "unlocked " * (len(evaluator.unlocked) < len(evaluator.table.names))
             cause = f"no {unlocked}threshold can flag {'more' if gap > 0 else 'fewer'}"
         flag, given = ("extend", self.plan.extend) if gap > 0 else ("prune", self.plan.prune)
+        given = given or evaluator.node.formula or self.is_included
         hint = "" if given or self.card or locked > budget.rows else f" --{flag} may come nearer."
         share, wanted = percent(flagged / rows), percent(budget.rate)
         yield f"The rules flag {share} of the rows, not {wanted}: {cause}.{hint}"

@@ -282,7 +282,7 @@ class CardStages(Stages):
 
     def _on_scale(self) -> Iterator[str]:
         name = spell_name(self.objective.name)
-        if self.rules is self.original:
+        if self.rules is self.original and not self.is_included:
             yield "Kept the points: no others fit better by more than chance."
         if not self.stated and self.probe.has_confidence():
             yield f"The confidence is no logistic function of {name}, so it was not calibrated."

@@ -55,9 +55,13 @@ class Task:
         elif gives_labels and positive is not None:
             others = [value for value in score.classes if value != positive]
             flags, passes = (positive,), others[0] if len(others) == 1 else None
-        elif positive is not None and len(score.values) > 1 and len(score.label_rows) > 1:
-            *severer, passes = _by_severity(program.decisions[name], score, positive, plan)
-            flags = (*severer,)
+        elif positive is not None and score.values and len(score.label_rows) > 1:
+            node = program.decisions[name]
+            if _missing_passes(node, score, positive):
+                flags = (*_by_severity(node, score, positive, plan),)
+            elif len(score.values) > 1:
+                *severer, passes = _by_severity(node, score, positive, plan)
+                flags = (*severer,)
         task = cls(name, gives_labels, card, score.classes, positive, flags, passes)
         task._check(program, score, plan)
         return task
@@ -103,7 +107,8 @@ class Task:
 
     def _sample_costs(self, score: Score) -> str:
         """Return costs as YAML, in which severe outcomes are cheap for the positive class alone."""
-        order: Sequence[Any] = (self.passes, *self.flags[::-1]) if self.flags else score.values
+        ranked = [value for value in (self.passes, *self.flags[::-1]) if value is not None]
+        order: Sequence[Any] = ranked if self.flags else score.values
 
         def key(value: Any) -> str:
             return json.dumps(class_name(value), ensure_ascii=False)
@@ -136,6 +141,15 @@ def _card(program: Program, score: Score, plan: Plan) -> str | None:
     return (
         card.name if plan.points or len(literal_points(card)) == len([*card.branches()]) else None
     )
+
+
+def _missing_passes(node: tree.Decision, score: Score, positive: Any) -> bool:
+    """Whether the default is `missing`, and is safer than any value, as "no alert" is."""
+    default = node.otherwise and node.otherwise.result
+    default = default.operands[-1] if isinstance(default, tree.Conditional) else default
+    rates = {v: score.pairs[positive, v] / rows for v, rows in score.value_weights.items() if rows}
+    is_safest = None in rates and rates[None] <= min(rates.values())
+    return isinstance(default, tree.Missing) and is_safest
 
 
 def _by_severity(node: tree.Decision, score: Score, positive: Any, plan: Plan) -> list[Any]:

@@ -77,7 +77,10 @@ def tune(
         ranks = (card.direction, card.stated) if card else (1, None)
         figures = Figures(task, sample, prices, *ranks)
         scores = figures.compare(rules, tuned)
-        notes += _on_goals(task, plan, figures.flagged(rules), figures.flagged(tuned))
+        refitted = plan.points and bool(card and not card.is_included)
+        notes += _on_goals(
+            task, replace(plan, points=refitted), figures.flagged(rules), figures.flagged(tuned)
+        )
     goal = (
         "recall"
         if plan.alert_rate

@@ -100,6 +100,13 @@ def test_rules_are_added_beside_missing_results_and_lists(inputs):
     assert (tuned.apply(frame)["d"] == frame["d"]).mean() > 0.98
 
 
+@pytest.mark.parametrize("milder", ["", 'else if x > 90 then "look"'])
+def test_a_default_of_missing_passes_a_row(milder):
+    rules = ruleforge.loads(f'decide d = if x > 95 then "stop" {milder} else missing')
+    tuned = ruleforge.tune(rules, frame := orders(lambda r: r["x"] > 80), alert_rate=0.2)
+    assert tuned.rules.apply(frame)["d"].notna().mean() == pytest.approx(0.2, abs=0.015)
+
+
 def test_a_formula_takes_no_new_rule():
     rules = ruleforge.loads('decide d = if x > 40 then "yes" else "no"')
     tuned = ruleforge.tune(rules, orders(lambda r: r["x"] > 80), extend=True, prune=True)

@@ -158,7 +158,8 @@ def learn(
     say(f"Learned {counted(count, 'rule')} with {counted(tests, 'test')}{written}.")
     for line in (*result.notes, *(line for part in result.scores for line in result.figures(part))):
         say(line)
-    if trial.holdout is None:
+    # Most rows lie outside a uniform sample, but a rare class may be wholly within one.
+    if trial.holdout is None and (whole is None or whole.expansion is not None):
         say("That flatters the rules. To score them on rows they have not seen, add --holdout 0.2.")
 
 

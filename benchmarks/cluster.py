@@ -84,7 +84,7 @@ def learn(engine: str, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000_000)
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=[*ENGINES])
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=["spark", "dask", "file"])
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of make_planted.py")
     parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
     given = parser.parse_args()

@@ -128,9 +128,10 @@ def learn(
     with ExitStack() as stack:
         chosen = target, ignore, weights, use, group, time
         read, splitter = read_to_split(data, options, *chosen, opened)
-        file, whole = read.reader.table, None
+        file, whole, declarations = read.reader.table, None, from_reading(read)
         if isinstance(file, SampledTable):
-            whole = file.population(read.target, read.frame[read.target], weights=read.weights)
+            labels = read.frame[read.target]
+            whole = file.population(read.target, labels, None, read.weights, (), declarations)
         _say_columns(read, "a sample of " if whole else "")
         with working("Learning") as progress, read.rows.naming_rows():
             table = read.frame, read.target, read.weights
@@ -138,7 +139,7 @@ def learn(
         warn(file.strays.values() if isinstance(file, SampledTable) else ())
     learned = result.learned
     rules = result.annotated(learned.rules) if splits else learned.rules
-    if not (declarations := from_reading(read)).is_empty:
+    if not declarations.is_empty:
         rules = from_printed(declarations.written_into(rules._program))
     count, tests = learned_size(rules, trial.plan.method)
     check_output(output, [], Kind.RULES, force)  # It may have been edited meanwhile.

@@ -11,7 +11,7 @@ from ruleforge.data.column_matching import optional_field
 from ruleforge.data.costs import Costs
 from ruleforge.data.inputs import MISSING_ADVICE, Inputs
 from ruleforge.data.tables import Table
-from ruleforge.engine.outcome import jsonable, plain
+from ruleforge.engine.outcome import jsonable
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.confusion import ratio
 from ruleforge.evaluation.groups import MOST_GROUP_SCORES, check_count, in_order, split
@@ -31,8 +31,10 @@ from ruleforge.evaluation.outcomes import (
     Outcomes,
     Shape,
     decide,
+    gives_list,
     raise_first,
     read_weights,
+    unhashed,
 )
 from ruleforge.evaluation.paired import Paired
 from ruleforge.evaluation.rule_stats import Accumulator
@@ -89,8 +91,7 @@ class Flips(Accumulator[Compared]):
 
     @property
     def takes_labels(self) -> bool:
-        nodes = (rules._program.decisions[self.name] for rules in self.sides)
-        return all(not node.strategy.collects for node in nodes)
+        return not any(gives_list(rules._program, self.name) for rules in self.sides)
 
     @property
     def is_labelled(self) -> bool:
@@ -213,8 +214,8 @@ class Flips(Accumulator[Compared]):
         flips = []
         for kind, rows in self.flipped.most_common():
             flip: dict[str, Any] = {
-                "old": {"value": plain(kind[0]), "rule": kind[1]},
-                "new": {"value": plain(kind[2]), "rule": kind[3]},
+                "old": {"value": unhashed(kind[0]), "rule": kind[1]},
+                "new": {"value": unhashed(kind[2]), "rule": kind[3]},
                 "rows": rows,
             }
             if score and score.kind == "classes":

@@ -3,7 +3,7 @@
 The old table is read twice, to choose bins from a sample and to count, so memory stays bounded.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,12 +18,11 @@ from ruleforge.data.column_matching import optional_field
 from ruleforge.data.inputs import Inputs
 from ruleforge.data.tables import Table
 from ruleforge.engine.predicates import predicates_of
-from ruleforge.engine.table.columns import find_columns, presence_reader, reader
-from ruleforge.engine.table.encoding import Codebook, Floats, Mask
-from ruleforge.engine.table.expressions import Chunk
-from ruleforge.engine.table.float32 import widen
-from ruleforge.engine.table.frames import Decisions, Run
+from ruleforge.engine.table.columns import find_columns
+from ruleforge.engine.table.encoding import Codebook
+from ruleforge.engine.table.frames import Run
 from ruleforge.errors import AbsentColumnError, DataError, UsageError
+from ruleforge.evaluation.drift_columns import input_columns, is_ranged, outcome_columns, parts_of
 from ruleforge.evaluation.drift_counts import Counts, UniformSample, sample_size
 from ruleforge.evaluation.drift_report import Counted, Drift, report
 from ruleforge.evaluation.stability import Bins, Categories, Cut, Ranges
@@ -33,7 +32,7 @@ from ruleforge.frames.sampling import random_keys
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, shorten
-from ruleforge.language.types import Type, type_of
+from ruleforge.language.types import ValueType
 from ruleforge.ruleset import Ruleset
 
 # The cuts that a test makes, by its operator. Any other is a test of equality.
@@ -52,12 +51,6 @@ class Source(NamedTuple):
     fold: Callable[[Sequence[str], Summarise], Counts]
     # Filled as it is read.
     warnings: list[str]
-
-
-class _Column(NamedTuple):
-    # Floats for numbers and dates, or else objects. Missing wherever a row is `unusable`.
-    values: NDArray[Any]
-    unusable: Mask
 
 
 class Monitor:
@@ -130,34 +123,33 @@ class Monitor:
     def compare(self, old: Source, new: Source) -> Drift:
         """Return the drift from the old table to the new."""
         spare = [name for name in old.spare if name in new.spare]
-        tested = _tested(self.program, self.targets)
+        tested, types = _tested(self.program, self.targets), self.program.types
+        kinds = {name: types[name] for name in self.targets} | self._parts([*self.used, *spare])
         bins = {
-            name: self._bins(name, sample, tested[name])
+            name: self._bins(name, kinds[name], sample, tested[name])
             for name, sample in self._count(old, spare, {}).samples.items()
         }
         counts = self._count(old, spare, bins), self._count(new, spare, bins)
-        return report(self.targets, spare, bins, *counts, self.limit)
+        return report(self.targets, self._parts(spare), bins, *counts, self.limit)
 
-    def _is_ordered(self, name: str) -> bool:
-        node = self.program.definitions[name]
-        if isinstance(node, tree.Decision) and (node.values or node.strategy.collects):
-            return False
-        kind = self.program.scalar_types[name]
-        return name in self.program.untyped or kind in (Type.NUMBER, Type.DATE)
+    def _parts(self, inputs: Iterable[str]) -> dict[str, ValueType]:
+        return dict(part for name in inputs for part in parts_of(name, self.program.types[name]))
 
-    def _bins(self, name: str, sample: NDArray[Any], tests: list[tuple[str, Any]]) -> Bins:
-        if not self._is_ordered(name):
+    def _bins(
+        self, name: str, kind: ValueType, sample: NDArray[Any], tests: list[tuple[str, Any]]
+    ) -> Bins:
+        if not is_ranged(self.program, name, kind):
             return Categories(sample, [value for _, value in tests])
         cuts = [
             Cut(each, float(np.real(Codebook().encode(value))))
             for operator, value in tests
             for each in _CUTS.get(operator, (">=", ">"))
         ]
-        return Ranges(sample, cuts, self.program.scalar_types[name] is Type.DATE)
+        return Ranges(sample, cuts, kind)
 
     def _count(self, source: Source, spare: Sequence[str], bins: Mapping[str, Bins]) -> Counted:
         """Read a table once: count its rows by bin and by rule, and keep a sample of them."""
-        size = sample_size(len(self.used) + len(spare) + 1)
+        size = sample_size(len(self._parts([*self.used, *spare])) + 1)
         found = source.fold(spare, partial(self._summarise, spare, bins, size))
         if not found.rows:
             raise DataError(f"{source.name} has no rows")
@@ -176,14 +168,10 @@ class Monitor:
         frame: pd.DataFrame,
         first: int,
     ) -> Counts:
-        run, applied, counts = (
-            Run(self.program, frame, self.targets),
-            Counter[tuple[str, str]](),
-            {},
-        )
-        columns = self._outcomes(run, applied)
-        cells = run.cells | find_columns(frame, spare)
-        columns |= {name: self._input(name, each, run.codebook) for name, each in cells.items()}
+        run, counts = Run(self.program, frame, self.targets), {}
+        (columns, applied), picks = outcome_columns(run), random_keys(1, first, len(frame))
+        for name, cells in (run.cells | find_columns(frame, spare)).items():
+            columns |= input_columns(self.program, name, cells, run.codebook, picks)
         for name, each in bins.items():
             values, unusable = columns[name]
             known, lost = values[pd.notna(values)], unusable.sum()
@@ -193,50 +181,6 @@ class Monitor:
         sample = UniformSample(kept, random_keys(0, first, len(frame)), size)
         error = run.error(int(run.bad.argmax())) if run.bad.any() else None
         return Counts(len(frame), int(run.bad.sum()), counts, applied, sample, error)
-
-    def _outcomes(self, run: Run, applied: Counter[tuple[str, str]]) -> dict[str, _Column]:
-        """Return each decision's values, and count in the rows that its rules apply to."""
-
-        def observe(rows: slice, chunk: Chunk, decisions: Decisions) -> list[tuple[Any, Any]]:
-            found, good = [], ~run.bad[rows]
-            for name in self.targets:
-                decision, decided = run.decisions[name], decisions[name]
-                branches = [each[good[at]] for each, at, _ in decision.applied(chunk, decided)]
-                counts = np.bincount(np.concatenate(branches), minlength=len(decision.names))
-                found.append((run.keep(decided.value, self.program.scalar_types[name]), counts))
-            return found
-
-        columns, parts = {}, zip(*run.map(observe, stop_at_error=False), strict=True)
-        for name, chunks in zip(self.targets, parts, strict=True):
-            values = np.concatenate([values for values, _ in chunks])
-            totals = np.sum([counts for _, counts in chunks], axis=0).tolist()
-            for rule, total in zip(run.decisions[name].names, totals, strict=True):
-                applied[name, rule] += total
-            if values.dtype == object:
-                lists = zip(values, run.bad, strict=True)
-                kept = (None if bad or each is None else (*each,) for each, bad in lists)
-                columns[name] = _Column(np.fromiter(kept, object, len(values)), run.bad)
-            else:
-                columns[name] = self._column(name, values, run.bad, run.codebook)
-        return columns
-
-    def _input(self, name: str, cells: pd.Series, codebook: Codebook) -> _Column:
-        program = self.program
-        kind, marks = program.scalar_types[name], program.missing_marks.get(name, ())
-        if name in program.untyped:
-            values, wrong = presence_reader(cells, codebook)(slice(0, len(cells)))
-        else:
-            values, wrong = reader(cells, kind, codebook, marks, ())(slice(0, len(cells)))
-        values = widen(values) if values.itemsize < 8 else values
-        marked = np.isin(values, codebook.encode_all(m for m in marks if type_of(m) is kind))
-        unusable = np.zeros(len(cells), bool) if wrong is None else wrong
-        return self._column(name, np.where(marked, np.nan, values), unusable, codebook)
-
-    def _column(self, name: str, values: Floats, unusable: Mask, codebook: Codebook) -> _Column:
-        values = np.where(unusable, np.nan, values)
-        if self._is_ordered(name):
-            return _Column(values.real, unusable)
-        return _Column(codebook.decode(values, self.program.scalar_types[name]), unusable)
 
 
 def _tested(program: Program, targets: Iterable[str]) -> defaultdict[str, list[tuple[str, Any]]]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ruleforge.data.cells import Reader
 from ruleforge.data.column_matching import bind
+from ruleforge.data.declarations import Declarations
 from ruleforge.data.inputs import MISSING_ADVICE, Inputs
 from ruleforge.data.tables import Batch, Table
 from ruleforge.engine.table.columns import read_column
@@ -19,6 +20,7 @@ from ruleforge.frames.sampling import Candidates, Design, Strata, default_size
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_name
 from ruleforge.language.types import Type
+from ruleforge.ruleset import from_printed
 
 # The most text that a sample has by default, and the rows of a batch that its length is judged by.
 _CHARACTERS, _PROBES = 400_000_000, 16
@@ -53,20 +55,24 @@ class SampledTable(Table):
         positive: Any = None,
         weights: str | None = None,
         strict: Collection[str] = (),
+        declared: Declarations | None = None,
     ) -> Population:
         """Return the whole file, given the sample's labels under the name of their column.
 
         As in learning, a cell of the wrong type is missing, except in the `strict` inputs.
+        `declared` is what learned rules have yet to say of how the file is read.
         """
         label, weight = (n and bind(self, [n])[n] for n in (str(labels.name), weights))
 
         def scan(program: Program, decisions: Sequence[str], count: Count) -> Counts:
             assert label
+            if declared and not declared.is_empty:
+                program = from_printed(declared.written_into(program))._program
             inputs, total = Inputs(self, program, decisions), None
             reader = LabelReader(inputs, label, decision, positive)
             reader.read(self.rows)  # The sample has every class, so it settles their type.
             for batch in self.batches():
-                frame, truth, amounts = inputs.read(batch), reader.read(batch), None
+                frame, truth, amounts = inputs.read(batch, coded=True), reader.read(batch), None
                 if weight:
                     amounts = inputs.reader.read(batch, weight, Type.NUMBER)
                     amounts = self.as_weights(amounts) if weights == self.weights else amounts

@@ -11,7 +11,7 @@ from ruleforge.data.declarations import Declarations
 from ruleforge.engine.table.columns import find_columns
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.labelled import labelled, without_marks
-from ruleforge.evaluation.labels import column_of, weights_of
+from ruleforge.evaluation.labels import column_of, refuse_lists, weights_of
 from ruleforge.evaluation.population import Count, Counts, Population
 from ruleforge.frames.dispatch import to_pandas
 from ruleforge.frames.partitioned import InMemory, Partitioned, partitioned
@@ -59,7 +59,8 @@ def training_sample(
         if marks:
             own = {name: each for name, each in marks.by_column.items() if name in rows}
             rows = replace(marks, by_column=own).masked(rows)
-        return rows, column_of(rows, target)
+        refuse_lists(labels := column_of(rows, target), "labels")
+        return rows, labels
 
     frame, whole = _sample(table, names, target, weights, read, size, seed)
     return frame, [name for name in ignored if name in names], whole

@@ -14,9 +14,16 @@ from ruleforge.engine.table.columns import find_columns
 from ruleforge.engine.table.encoding import Codebook
 from ruleforge.errors import AbsentColumnError, DataError, UsageError
 from ruleforge.evaluation.file_samples import SampledTable, sampled
-from ruleforge.evaluation.labels import Beside, BesideReader, LabelReader, column_of, read_strictly
+from ruleforge.evaluation.labels import (
+    Beside,
+    BesideReader,
+    LabelReader,
+    column_of,
+    read_strictly,
+    refuse_lists,
+)
 from ruleforge.evaluation.metrics import ScoreAccumulator
-from ruleforge.evaluation.outcomes import Shape, label_type
+from ruleforge.evaluation.outcomes import Shape, check_scorable, label_type
 from ruleforge.frames.dispatch import to_pandas
 from ruleforge.frames.partitioned import Partitioned
 from ruleforge.frames.sampling import Strata
@@ -44,6 +51,7 @@ def _bind_labels(
     """Return the decision to score, and the name of its column of labels."""
     named = labelled_decisions(rules, columns, target, decision)
     name = named[0] if len(named) == 1 else rules._one(None)
+    check_scorable(rules._program, name)
     return name, target or name
 
 
@@ -55,6 +63,7 @@ def labels_wanted(rules: Ruleset, names: Sequence[str], target: str | None) -> d
     meant = meant or [name for name in names if name == rules._program.final_decision]
     if not meant:
         raise UsageError(f"name the decision that {spell_name(target)} holds the labels of")
+    check_scorable(rules._program, meant[0])
     return {meant[0]: target}
 
 
@@ -190,12 +199,13 @@ def labelled(
         (labels,) = find_columns(frame, [column]).values()
     except AbsentColumnError as error:
         raise AbsentColumnError(f"{error}; name the column of labels with `target`") from None
-    labels = without_marks(rules._program, name, labels)
-    return name, frame, labels.set_axis(frame.index).rename(column)
+    labels = labels.set_axis(frame.index).rename(column)
+    return name, frame, without_marks(rules._program, name, labels)
 
 
 def without_marks(program: Program, decision: str, labels: pd.Series) -> pd.Series:
     """Return the labels, with None for each that the `inputs` block marks as missing."""
+    refuse_lists(labels, "labels")
     if not (marks := program.label_marks(decision)):
         return labels
     cells = labels.astype(object)
@@ -217,5 +227,5 @@ def label_type_in(
 def check_types(program: Program, frame: pd.DataFrame, names: Sequence[str]) -> None:
     """Raise InputError for a cell of the wrong type. Scoring checks only the inputs it reads."""
     for name, column in find_columns(frame, names).items():
-        cells = column.set_axis(frame.index)
-        read_strictly(cells, program.scalar_types[name], Codebook(), spell_name(name))
+        if isinstance(kind := program.types[name], Type):
+            read_strictly(column.set_axis(frame.index), kind, Codebook(), spell_name(name))

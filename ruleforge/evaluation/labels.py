@@ -11,12 +11,13 @@ from ruleforge.data.column_matching import bind
 from ruleforge.data.inputs import Inputs
 from ruleforge.data.tables import Batch, Field
 from ruleforge.data.type_inference import guess
-from ruleforge.engine.fields import describe
+from ruleforge.engine.fields import as_items, describe
 from ruleforge.engine.table.columns import find_columns, read_column
 from ruleforge.engine.table.encoding import Codebook, Floats
-from ruleforge.errors import InputError, UsageError
+from ruleforge.errors import DataError, InputError, UsageError
 from ruleforge.evaluation.outcomes import Shape, label_type
 from ruleforge.language.program import Program
+from ruleforge.language.spelling import spell_name
 from ruleforge.language.types import Type
 
 
@@ -30,9 +31,18 @@ class Beside(NamedTuple):
 def beside(program: Program, frame: pd.DataFrame, weights: Any, by: Hashable) -> Beside:
     """Find them in a frame. A mark that makes an input missing makes its group missing too."""
     groups = None if by is None else column_of(frame, by)
+    refuse_lists(groups, "groups")
     if groups is not None and (marks := program.missing_marks.get(str(by))):
         groups = groups.astype(object).mask(groups.astype(object).isin(marks), None)
     return Beside(weights_of(frame, weights), groups)
+
+
+def refuse_lists(column: pd.Series | None, role: str) -> None:
+    """Raise DataError if the first cell that is not missing is a list."""
+    if column is None or not (known := column.notna()).any():
+        return
+    if as_items(column.iloc[int(known.argmax())]) is not None:
+        raise DataError(f"{spell_name(str(column.name))} holds lists, which cannot be {role}")
 
 
 def columns_beside(weights: Hashable, by: Hashable) -> list[str]:
@@ -75,7 +85,7 @@ class BesideReader:
         if self.by:
             name = next((n for n, field in self.inputs.fields.items() if field == self.by), None)
             groups = reader.read(batch, self.by, Type.TEXT) if name is None else frame[name]
-            groups = groups.rename(self.by.name)
+            refuse_lists(groups := groups.rename(self.by.name), "groups")
         weights = reader.read(batch, self.weights, Type.NUMBER) if self.weights else None
         return Beside(weights, groups)
 

@@ -13,13 +13,13 @@ from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.coverage import Applied, Coverage
 from ruleforge.engine.table.encoding import Codebook, Floats
 from ruleforge.engine.table.frames import Run
-from ruleforge.errors import UsageError
 from ruleforge.evaluation.confusion import ratio
 from ruleforge.evaluation.labels import weights_of
 from ruleforge.evaluation.outcomes import (
     Coded,
     Outcomes,
     Shape,
+    check_scorable,
     class_name,
     label_type,
     raise_first,
@@ -30,7 +30,6 @@ from ruleforge.evaluation.rule_stats import Accumulator, ScoredBatch
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.totals import Kind, Totals, chosen_positive, kind_of
 from ruleforge.language import tree
-from ruleforge.language.spelling import spell_name
 from ruleforge.language.types import Type
 from ruleforge.ruleset import Ruleset
 
@@ -105,10 +104,7 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
     ) -> None:
         self.rules, self.decision, self.keep_going = rules, decision, keep_going
         self.node, self.observers = rules._program.decisions[decision], observers
-        if self.node.strategy.collects:
-            raise UsageError(
-                f"{spell_name(decision)} gives a list, which no label can be compared to"
-            )
+        check_scorable(rules._program, decision)
         self.names = [tree.full_name(*pair) for pair in self.node.branches()]
         self.shape, self.parts = Shape.of(rules._program, decision), [*extra]
         self.totals = Totals(positive, self.shape.type is Type.NUMBER)

@@ -17,10 +17,11 @@ from ruleforge.engine.table.decisions import Decided
 from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask, Objects
 from ruleforge.engine.table.expressions import Chunk
 from ruleforge.engine.table.frames import Run
-from ruleforge.errors import InputError
+from ruleforge.errors import InputError, UsageError
 from ruleforge.language import tree
 from ruleforge.language.program import Program
-from ruleforge.language.types import Type
+from ruleforge.language.spelling import spell_name
+from ruleforge.language.types import ListType, Type
 from ruleforge.ruleset import Ruleset
 
 NO_VALUE = "(missing)"
@@ -37,6 +38,36 @@ _HEAVIEST = 1e100
 
 def class_name(value: Any) -> str:
     return NO_VALUE if value is None else cell_text(value)
+
+
+class _Record(dict[str, Any]):
+    """An item of a list that a decision gives. It is never changed."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash((*self.items(),))
+
+
+def hashable(value: Any) -> Any:
+    """Return a decision's value with tuples for lists, so that it can be counted."""
+    if isinstance(value, dict):
+        return _Record((name, hashable(field)) for name, field in value.items())
+    return tuple(map(hashable, value)) if isinstance(value, list) else value
+
+
+def unhashed(value: Any) -> Any:
+    """Return such a value as `decide` gives it."""
+    if isinstance(value, dict):
+        return {name: unhashed(field) for name, field in value.items()}
+    return [*map(unhashed, value)] if isinstance(value, tuple) else plain(value)
+
+
+def gives_list(program: Program, decision: str) -> bool:
+    return isinstance(program.types[decision], ListType)
+
+
+def check_scorable(program: Program, decision: str) -> None:
+    if gives_list(program, decision):
+        raise UsageError(f"{spell_name(decision)} gives a list, which no label can be compared to")
 
 
 class Cut(NamedTuple):
@@ -64,11 +95,11 @@ class Shape:
     @classmethod
     def of(cls, program: Program, name: str) -> Self:
         node = program.decisions[name]
-        results = [program.resolve(branch.result) for _, branch in node.branches()]
+        results = [*_alternatives(program, [branch.result for _, branch in node.branches()])]
         literals = [r for r in results if isinstance(r, tree.Literal) and not node.strategy.adds]
         values = dict.fromkeys(plain(literal.value) for literal in node.values or literals)
         closed = bool(node.values) or len(literals) == len(results)
-        kind = program.scalar_types[name]
+        kind = program.scalar_types.get(name, Type.TEXT)  # A list has no use for one.
         if kind is Type.BOOL and not node.values:
             values, closed = {False: None, True: None}, True
         listed = tuple(value for value in values if value is not None)
@@ -83,6 +114,21 @@ class Shape:
         if positive is not None and (found := find_class(positive, self.values)) is not None:
             return [found]
         return self.values if len(self.values) <= _MOST_CANDIDATES else ()
+
+
+def _alternatives(program: Program, results: list[tree.Expr]) -> Iterator[tree.Expr]:
+    """Yield what the results may come to, through lets and each arm of an `if`, but `missing`."""
+    pending, seen = results[::-1], set[int]()
+    while pending:
+        if id(expr := program.resolve(pending.pop())) in seen:
+            continue
+        seen.add(id(expr))
+        if isinstance(expr, tree.Conditional):
+            pending += [expr.operands[-1], *expr.operands[-2::-2]]
+        elif isinstance(expr, tree.Expansion):
+            pending += expr.operands
+        elif not isinstance(expr, tree.Missing):
+            yield expr
 
 
 def _cut(program: Program, node: tree.Decision) -> Cut | None:
@@ -209,19 +255,19 @@ class Decisions(NamedTuple):
 def decide(rules: Ruleset, shape: Shape, frame: pd.DataFrame, positive: Any) -> Decisions:
     """Run a decision on a frame. A refused row has no value, and a list becomes a tuple."""
     run, name = Run(rules._program, frame, [shape.name]), shape.name
-    collects = rules._program.decisions[name].strategy.collects
+    collects = gives_list(rules._program, name)
 
     def keep(_: slice, chunk: Chunk, all_decided: dict[str, Decided]) -> tuple[Any, Any, Any]:
         decided = all_decided[name]
         scores = {} if collects else scores_of(shape, positive, run, chunk, decided)
-        return run.keep(decided.value, shape.type), decided.branch, scores
+        return run.keep(decided.value, run.program.types[name]), decided.branch, scores
 
     kept, branches, parts = zip(*run.map(keep, stop_at_error=False), strict=True)
     values, bad = np.concatenate(kept), run.bad
     names = np.array([*run.decisions[name].names, None], object)[np.concatenate(branches)]
     names[bad], values[bad] = REFUSED, None if collects else np.nan
     if collects:
-        lists = np.fromiter((v if v is None else (*v,) for v in values), object, len(values))
+        lists = np.fromiter(map(hashable, values), object, len(values))
         return Decisions(Coded(np.arange(len(lists)), lists), {}, names)
     scores = {key: np.where(bad, np.nan, np.hstack([p[key] for p in parts])) for key in parts[0]}
     return Decisions(Coded.of(values, shape.type, run.codebook), scores, names)

@@ -80,8 +80,13 @@ def _counter(
             scores.add(frame, labels, weights=weights)
         if weights is not None:  # Learning leaves out the rows of weight zero.
             rows = rows & (read_weights(weights)[0] > 0)
-        if counted and not rows.all():
+        known = {}
+        if scores and weights is None:
+            own = map(Coverage, *scores.counts[1:].astype(int).tolist())
+            known[scores.decision] = dict(zip(scores.names, own, strict=True))
+        if {*counted} - {*known} and not rows.all():
             frame, labels = frame[rows], labels[rows]
-        return Counts({n: measure(rules._program, frame, n, labels) for n in counted}, scores)
+        found = {n: known.get(n) or measure(rules._program, frame, n, labels) for n in counted}
+        return Counts(found, scores)
 
     return count

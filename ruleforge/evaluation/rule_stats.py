@@ -9,6 +9,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 import pandas as pd
 
+from ruleforge.engine.table import lists
 from ruleforge.engine.table.coverage import Applied
 from ruleforge.engine.table.decisions import Decided
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask
@@ -63,10 +64,10 @@ class ScoredBatch:
         """The value decided for each row, which is missing where the row was refused."""
         return np.where(self.good, np.asarray(self.decided.value), np.nan)
 
-    def decode(self, floats: Floats, name: str | None = None) -> list[Any]:
+    def decode(self, values: Any, name: str | None = None) -> list[Any]:
         """Return encoded values of the decision, or of the input `name`, as Python objects."""
         return list(
-            self.run.codebook.decode(floats, self.run.program.scalar_types[name or self.name])
+            lists.decode(values, self.run.program.types[name or self.name], self.run.codebook)
         )
 
     def deciding_counts(self) -> Any:
@@ -166,7 +167,10 @@ class RowListing(Accumulator[ScoredBatch]):
             listed = (applied.branches == self.branch) & (applied.wrong | (not self.wrong))
             rows = applied.rows[listed]
         names = [*run.decisions[batch.name].names, None]
-        inputs = {name: batch.decode(batch.chunk.values[name][rows], name) for name in run.cells}
+        inputs = {
+            name: batch.decode(lists.take(batch.chunk.values[name], rows), name)
+            for name in run.cells
+        }
         columns = {
             "row": run.frame.index[batch.start + rows].tolist(),
             "label": batch.outcomes.labels.take(rows).objects().tolist(),

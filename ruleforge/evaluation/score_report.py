@@ -10,6 +10,7 @@ from ruleforge.errors import UsageError
 from ruleforge.evaluation import score_tables as tables
 from ruleforge.evaluation.groups import Groups, in_order
 from ruleforge.evaluation.metrics import ScoreAccumulator
+from ruleforge.evaluation.outcomes import check_scorable
 from ruleforge.evaluation.rule_stats import Accumulator, RowListing, RuleStats, ScoredBatch
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.score_tables import short_name
@@ -37,6 +38,7 @@ class Scorer:
         extra: Iterable[Accumulator[ScoredBatch]] = (),
         positive: Any = None,
     ) -> None:
+        check_scorable(rules._program, decision)
         node = rules._program.decisions[decision]
         self.costs, self.stats = costs, RuleStats(node, priced=costs is not None)
         self.listing = RowListing(node, rule, wrong) if wrong or rule is not None else None

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
 from math import isfinite, sqrt
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -12,8 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ruleforge.engine.table.encoding import Floats, Indexes, Objects
-from ruleforge.language.spelling import listing, shorten, spell_value
+from ruleforge.engine.table.encoding import DAY, LAST_DAY, Codebook, Floats, Indexes, Objects
+from ruleforge.language.spelling import (
+    counted,
+    listing,
+    shorten,
+    spell_bare,
+    spell_data,
+    spell_value,
+)
+from ruleforge.language.types import ListType, Type, ValueType
 
 _QUANTILES, _BIN_ROWS = 10, 20
 # Up to so many values each have a bin. Of more, the commonest and those that rules name do.
@@ -23,6 +30,7 @@ _HEAVY = 0.1
 # A median is said to have moved if it passed this share of the rows.
 _PASSED = 0.04
 _MOST_SHUFFLES = 20_000
+_LAST_INSTANT = float(np.nextafter((LAST_DAY + 1.0) * DAY, 0))
 
 
 class Cut(NamedTuple):
@@ -107,10 +115,10 @@ class Bins(ABC):
 
 
 class Ranges(Bins):
-    """Numbers or dates, cut at the old deciles and at the rules' own thresholds."""
+    """Numbers, times or the lengths of lists, cut at the old deciles and at the rules' own thresholds."""
 
-    def __init__(self, sample: Floats, tested: Sequence[Cut], dates: bool) -> None:
-        self.dates = dates
+    def __init__(self, sample: Floats, tested: Sequence[Cut], kind: ValueType) -> None:
+        self.kind, self.dates = kind, kind in (Type.DATE, Type.TIMESTAMP)
         self.tested = [cut for cut, _ in Counter(tested).most_common(_MOST_VALUES)]
         values, rows = np.unique(sample, return_counts=True)
         few = len(values) <= min(_QUANTILES, len(sample) / 5)
@@ -141,7 +149,7 @@ class Ranges(Bins):
         low, high = sorted((was, now))
         passed = max(np.mean((low <= sample) & (sample <= high)) for sample in samples)
         if moved := was != now and passed >= _PASSED:
-            scaled = not self.dates and was * now > 0 and not 0.2 < now / was < 5
+            scaled = self.kind is Type.NUMBER and was * now > 0 and not 0.2 < now / was < 5
             factor = f" (× {_rounded(now / was, 2)})" if scaled else ""
             yield f"median {self._spell(was)} → {self._spell(now)}{factor}"
         above = [(old[n:].sum(), new[n:].sum()) for n in range(1, len(old))]
@@ -162,8 +170,13 @@ class Ranges(Bins):
         return " and ".join(parts) or "any value"
 
     def _spell(self, value: float, exact: bool = False) -> str:
-        if self.dates:
-            return str(date(1970, 1, 1) + timedelta(value))
+        if isinstance(self.kind, ListType):
+            return counted(int(value), "item")
+        if self.dates or self.kind is Type.TIME:
+            assert isinstance(self.kind, Type)
+            # The last instant of all is nearest to a float beyond it.
+            moment = np.array([min(value, _LAST_INSTANT)])
+            return spell_bare(Codebook().decode(moment, self.kind)[0])
         return spell_value(value) if exact else _rounded(value, 4)
 
 
@@ -228,6 +241,4 @@ def _rounded(value: float, digits: int) -> str:
 
 
 def _spell_category(value: Any) -> str:
-    if isinstance(value, tuple):
-        return shorten(f"[{', '.join(map(spell_value, value))}]", 40)
-    return shorten(spell_value(value), 40)
+    return shorten(spell_data(value), 40)

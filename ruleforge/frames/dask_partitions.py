@@ -19,7 +19,7 @@ class Frame(Partitioned):
         super().__init__([*map(str, frame.columns)])
         self.frame = frame
 
-    def _run(self, places: Sequence[int], task: Task, shrinks: bool) -> Partial[Any]:
+    def _run(self, places: Sequence[int], task: Task, returned: int) -> Partial[Any]:
         # Selecting first lets Dask read only those columns from storage.
         read = self.frame[[*dict.fromkeys(self.frame.columns[place] for place in places)]]
 
@@ -28,7 +28,7 @@ class Frame(Partitioned):
 
         step = delayed(summarise, pure=False)
         parts = [step(*numbered) for numbered in enumerate(read.to_delayed())]
-        while shrinks and len(parts) > FAN_IN:
+        while not returned and len(parts) > FAN_IN:
             runs = (parts[start : start + FAN_IN] for start in range(0, len(parts), FAN_IN))
             parts = [delayed(_merge, pure=False)(*run) for run in runs]
         return merged(compute(*parts))  # type: ignore[no-untyped-call]

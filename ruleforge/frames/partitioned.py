@@ -93,7 +93,7 @@ class Partitioned(ABC):
         self._starts: dict[int, int] | None = None
 
     @abstractmethod
-    def _run(self, places: Sequence[int], task: Task, shrinks: bool) -> Partial[Any]:
+    def _run(self, places: Sequence[int], task: Task, returned: int) -> Partial[Any]:
         """Run the task on the columns at these places of each partition, and merge the results."""
 
     @property
@@ -103,25 +103,26 @@ class Partitioned(ABC):
 
     def fold(self, names: Iterable[str], summarise: Callable[[pd.DataFrame], S]) -> S:
         """Return the merged summaries of the named columns. A dotted name reads its head too."""
-        return self._pass([*names], lambda rows, _: summarise(rows), True)
+        return self._pass([*names], lambda rows, _: summarise(rows), 0)
 
     def fold_numbered(
         self,
         names: Iterable[str],
         summarise: Callable[[pd.DataFrame, int], S],
-        shrinks: bool = True,
+        returned: int = 0,
     ) -> S:
         """As `fold`, but `summarise` is also given the position in the table of its first row.
 
-        Without `shrinks`, merging makes summaries no smaller, so it is left to this process.
+        `returned` is the number of rows that the summaries hold in all, if they hold rows. Merging
+        makes those no smaller, so it is left to this process.
         """
         names = [*names]
         if self._starts is None and self.remote:
-            self._pass(names, lambda *_: _Nothing(), True)
-        assumed, summary = self._starts, self._pass(names, summarise, shrinks)
+            self._pass(names, lambda *_: _Nothing(), 0)
+        assumed, summary = self._starts, self._pass(names, summarise, returned)
         # An engine may cut the table anew when other columns are read.
         is_right = assumed == self._starts or not self.remote
-        return summary if is_right else self._pass(names, summarise, shrinks)
+        return summary if is_right else self._pass(names, summarise, returned)
 
     def row(self, label: Any) -> Any:
         """Return the user's name for the row that had this index in the last pass."""
@@ -130,12 +131,12 @@ class Partitioned(ABC):
         return self._starts[label // _STRIDE] + label % _STRIDE
 
     def _pass(
-        self, names: list[str], summarise: Callable[[pd.DataFrame, int], S], shrinks: bool
+        self, names: list[str], summarise: Callable[[pd.DataFrame, int], S], returned: int
     ) -> S:
         wanted = {*names, *(name.partition(".")[0] for name in names if name not in self.columns)}
         places = [place for place, name in enumerate(self.columns) if name in wanted]
         task = _task(summarise, self._starts or {}, self.indexed, self.remote)
-        found: Partial[S] = self._run(places, task, shrinks)
+        found: Partial[S] = self._run(places, task, returned)
         numbers = sorted(number for number, size in found.sizes.items() if size)
         starts = accumulate((found.sizes[number] for number in numbers), initial=0)
         self._starts = dict(zip(numbers, starts, strict=False))
@@ -177,7 +178,7 @@ class InMemory(Partitioned):
         super().__init__([*map(str, frame.columns)])
         self.frame = frame
 
-    def _run(self, places: Sequence[int], task: Task, shrinks: bool) -> Partial[Any]:
+    def _run(self, places: Sequence[int], task: Task, returned: int) -> Partial[Any]:
         return task(0, slices(self.frame.set_axis(self.columns, axis=1).iloc[:, [*places]]))
 
 

@@ -198,7 +198,9 @@ def draw(
     def candidates(rows: pd.DataFrame, first: int) -> Candidates:
         return design.candidates(rows, labels_of(rows), first)
 
-    sample = design.sample(table.fold_numbered([*names, label], candidates, shrinks=False))
+    sample = design.sample(
+        table.fold_numbered([*names, label], candidates, min(size, design.total))
+    )
     if not table.indexed:
         sample.frame.index = pd.Index([*map(table.row, sample.frame.index.tolist())])
     return sample

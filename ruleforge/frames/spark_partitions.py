@@ -4,6 +4,7 @@ import pickle
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,10 @@ from ruleforge.frames.partitioned import FAN_IN, Partial, Partitioned, Task, bat
 from ruleforge.language.compared_texts import compared_texts
 from ruleforge.language.program import Program
 
-_RESULTS = "number long, result binary"
+# A result is sent in pieces, since Spark's driver holds several copies of each cell on its way.
+_RESULTS, _PIECE_BYTES = "number long, piece long, result binary", 1 << 20
+# So many cells of a sample are fetched at once.
+_FETCHED_CELLS = 2_000_000
 _BATCH_BYTES = 1 << 26
 
 
@@ -28,7 +32,7 @@ class Frame(Partitioned):
         self.programs = programs
         super().__init__([leaf.name for leaf in self.leaves])
 
-    def _run(self, places: Sequence[int], task: Task, shrinks: bool) -> Partial[Any]:
+    def _run(self, places: Sequence[int], task: Task, returned: int) -> Partial[Any]:
         names = [self.columns[place] for place in places]
         columns = [*map(self._column, places), functions.spark_partition_id()]
         read = self.frame.select(*(column.alias(f"c{n}") for n, column in enumerate(columns)))
@@ -36,7 +40,7 @@ class Frame(Partitioned):
         def summarise(batches: Iterable[Any]) -> Iterator[Any]:
             filled = (batch for batch in batches if batch.num_rows)
             for number, own in groupby(filled, lambda batch: batch.columns[-1][0].as_py()):
-                yield from _packed(number, task(number, _frames(own, names))).to_batches()
+                yield from _packed(number, task(number, _frames(own, names))).to_batches(1)
 
         with warnings.catch_warnings():
             # Spark doubts its own conversions to newer pandas, and none of them is used.
@@ -44,10 +48,14 @@ class Frame(Partitioned):
             results = read.mapInArrow(summarise, _RESULTS)
             # Only a first pass has yet to count the partitions, and its summaries are small.
             span, partitions = FAN_IN, len(self._starts or ())
-            while shrinks and span < partitions:
+            while not returned and span < partitions:
                 runs = results.groupBy(functions.floor(functions.col("number") / span))
                 results, span = runs.applyInArrow(_merge, _RESULTS), span * FAN_IN
-        return _unpacked(map(tuple, results.collect()))
+            if (fetches := returned * len(places) // _FETCHED_CELLS) > 1:
+                # After a shuffle, the partitions have been read side by side, and not one by one.
+                pieces = results.repartition(fetches, "number", "piece").toLocalIterator()
+                return _unpacked(map(tuple, pieces))
+            return _unpacked(_pieces(results.toArrow()))
 
     def _column(self, place: int) -> Column:
         leaf = self.leaves[place]
@@ -79,13 +87,20 @@ def _frames(batches: Iterable[Any], names: Sequence[str]) -> Iterator[pd.DataFra
 
 
 def _merge(results: Any) -> Any:
-    numbers, pickles = results["number"].to_pylist(), results["result"].to_pylist()
-    return _packed(min(numbers), _unpacked(zip(numbers, pickles, strict=True)))
+    return _packed(min(results["number"].to_pylist()), _unpacked(_pieces(results)))
 
 
 def _packed(number: int, result: Partial[Any]) -> Any:
-    return pa.table({"number": [number], "result": [pickle.dumps(result)]})
+    data = pickle.dumps(result)
+    pieces = [data[start : start + _PIECE_BYTES] for start in range(0, len(data), _PIECE_BYTES)]
+    places = {"number": [number] * len(pieces), "piece": [*range(len(pieces))]}
+    return pa.table(places | {"result": pieces})
 
 
-def _unpacked(results: Iterable[tuple[Any, ...]]) -> Partial[Any]:
-    return merged(pickle.loads(data) for _, data in sorted(results))
+def _pieces(results: Any) -> Iterator[tuple[Any, ...]]:
+    return zip(*(column.to_pylist() for column in results.columns), strict=True)
+
+
+def _unpacked(pieces: Iterable[tuple[Any, ...]]) -> Partial[Any]:
+    results = groupby(sorted(pieces), itemgetter(0))
+    return merged(pickle.loads(b"".join(data for *_, data in own)) for _, own in results)

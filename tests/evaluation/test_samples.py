@@ -148,6 +148,14 @@ def test_a_large_file_is_sampled_by_default_and_its_rows_keep_their_numbers(cli,
     hold_counts(ruleforge.loads(result.out), frame.replace("n.a.", None))
 
 
+def test_the_whole_file_is_read_with_the_units_that_the_sample_showed(cli):
+    frame = rare()[:10_000]
+    frame.assign(x=frame.x.map("${:.3f}".format)).to_csv("rare.csv", index=False)
+    rules = ruleforge.loads(cli("learn rare.csv --target class --sample 2000").out)
+    assert re.search(r"\bx >", str(rules))
+    hold_counts(rules, frame)
+
+
 def test_mistakes():
     frame = rare()[:500]
     for asked, message in [

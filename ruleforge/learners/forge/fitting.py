@@ -13,7 +13,7 @@ from ruleforge.learners.alerts import fitting as alerts
 from ruleforge.learners.dataset import Dataset
 from ruleforge.learners.decision_list import label_rules
 from ruleforge.learners.forge.description_length import Measure, Measured
-from ruleforge.learners.forge.postprocess import finish
+from ruleforge.learners.forge.postprocess import finish, without_last_exception
 from ruleforge.learners.forge.pruning import prune
 from ruleforge.learners.forge.search import Prices, Search
 from ruleforge.learners.goals import directions, positive_label
@@ -86,6 +86,8 @@ def _anneal(
             lists = spread(partial(_improve, search, measure, prices, monotone), seeded)
             best, done = _shortest([best, *lists]), done + 1
         model = best.model
+    if len(sizes) > 1 and not monotone:  # On a small table, the search is long enough.
+        model = without_last_exception(data, model, options.max_conditions)
     return finish(data, model, measure.prices(best), monotone)
 
 

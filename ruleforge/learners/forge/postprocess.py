@@ -8,7 +8,14 @@ from ruleforge.engine.table.encoding import Indexes
 from ruleforge.learners.dataset import Dataset, Features, Test, Tests
 from ruleforge.learners.decision_list import decided_weights, drop_idle_rules, label_rules
 from ruleforge.learners.forge.search import Prices
-from ruleforge.learners.model import Model, deciding_rules, laplace, merge_tests, round_bounds
+from ruleforge.learners.model import (
+    Model,
+    deciding_rules,
+    laplace,
+    merge_tests,
+    predict,
+    round_bounds,
+)
 from ruleforge.learners.monotone import Monotone, in_order, surest_first
 
 # What rules catch by luck falls to `otherwise` on new rows, so it gets this share of their priors.
@@ -27,6 +34,29 @@ def finish(data: Dataset, model: Model, prices: Prices, monotone: Monotone | Non
     ]
     weights = data.target.without_costs(decided_weights(data, [rule.tests for rule in model.rules]))
     return in_order(model, monotone.positive, np.array(chances), weights.sum(axis=1) + 1, digits=3)
+
+
+def without_last_exception(data: Dataset, model: Model, most_tests: int | None) -> Model:
+    """Fold a one-test rule for the default class into the only rule after it, as the opposite test.
+
+    No single step of the search does that, since either half alone would add many errors.
+    """
+    if len(model.rules) < 2:
+        return model
+    *others, exception, last = model.rules
+    if len(exception.tests) != 1 or exception.label != model.default.label:
+        return model
+    feature, codes, negated = exception.tests[0]
+    size = data.features[feature].size
+    opposite = Test(feature, codes, not negated)
+    if isinstance(codes, range):
+        opposite = Test(feature, range(codes.start) if codes.start else range(codes.stop, size))
+    tests = merge_tests((*last.tests, opposite))
+    if size in codes or not opposite.codes or len(tests) > (most_tests or len(tests)):
+        return model
+    folded = replace(model, rules=(*others, replace(last, tests=tests)))
+    # Neither test passes a missing value, and a range has two sides.
+    return folded if (predict(data, folded, 0) == predict(data, model, 0)).all() else model
 
 
 def readable(features: Features, tests: Tests, among: Indexes | None = None) -> Tests:

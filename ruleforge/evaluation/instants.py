@@ -3,8 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
-from functools import lru_cache
+from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,13 +17,15 @@ from ruleforge.data.cell_parsers import (
     number_readings,
 )
 from ruleforge.data.cell_values import NO_READING, is_missing_cell
+from ruleforge.data.clocks import timestamp_by_format, timestamp_readings
 from ruleforge.engine.table.encoding import Indexes, Objects
 from ruleforge.errors import CellError
 from ruleforge.language.spelling import shorten, spell_name, spell_value
 
+# A time of day anywhere in a text, with its offset, and then any abbreviation of a zone.
 _CLOCK = re.compile(
-    r"(?:t|[,:]? *)(?<!\d)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *(?:([ap])\.?m\.?)? *"
-    r"(?:z|utc|gmt)? *(?:([+-])(\d\d?):?(\d\d)?)?(?: *\(?(?-i:[A-Z]{2,5})\)?)?",
+    r"(?:t|[,:]? *)(?<!\d)(\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? *(?:[ap]\.?m\.?)? *"
+    r"(?:z|utc|gmt)? *(?:[+-]\d\d?:?(?:\d\d)?)?)(?: *\(?(?-i:[A-Z]{2,5})\)?)?",
     re.I,
 )
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T\d")
@@ -100,37 +101,21 @@ def _values(
 
 
 def _moments(text: str, pattern: str | None) -> Readings:
-    """Return the moment in UTC with the day first, and with the month first."""
-    clock = _CLOCK.search(text)
-    day = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
-    day = " ".join(day.split())
-    for whole, since in ((text, None), (day, clock)) if pattern else ():
-        with suppress(ValueError):
-            moment = datetime.strptime(whole, pattern or "") + _since_midnight(since)
-            return (moment := moment.replace(tzinfo=moment.tzinfo or UTC)), moment
-    first, second = (
-        each and datetime(each.year, each.month, each.day, tzinfo=UTC) + _since_midnight(clock)
-        for each in _days(day)
-    )
+    """Return the moment in UTC with the day first, and with the month first.
+
+    To put rows in order, a zone's abbreviation can be passed over, though no input may have one.
+    """
+    usual = text
+    if clock := _CLOCK.search(text):
+        usual = " ".join(f"{text[: clock.start()]} {text[clock.end() :]} {clock[1]}".split())
+    for each in (text, usual) if pattern else ():
+        if moment := timestamp_by_format(each, pattern or ""):
+            return moment, moment
+    first, second = timestamp_readings(usual)
+    if not (first or second) and (start := _period_start(text)):
+        first = second = datetime(start.year, start.month, start.day, tzinfo=UTC)
     # With dots, the day comes first wherever it can.
-    return (first, first) if first and re.match(r"\d+\.", day) else (first, second)
-
-
-@lru_cache(4096)
-def _days(text: str) -> Readings:
-    days = date_readings(text)
-    return days if days != NO_READING else (_period_start(text),) * 2
-
-
-def _since_midnight(clock: re.Match[str] | None) -> timedelta:
-    if clock is None:
-        return timedelta()
-    hour, minute, second, half, sign, zone_hours, zone_minutes = clock.groups("")
-    hours = int(hour) % 12 + 12 * (half.lower() == "p") if half else int(hour)
-    zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-    seconds = float(second.replace(",", ".") or 0)
-    local = timedelta(hours=hours, minutes=int(minute), seconds=seconds)
-    return local + zone if sign == "-" else local - zone
+    return (first, first) if first and re.match(r"\d+\.", usual) else (first, second)
 
 
 def _period_start(text: str) -> date | None:

@@ -80,10 +80,7 @@ def test_score_agrees_with_each_record(cli):
     assert json.loads(cli("score shop.rules orders.jsonl --json").out)["accuracy"] == np.mean(right)
     assert '"price"' in cli("score shop.rules orders.jsonl --wrong").out
     assert "tags holds lists" in cli("score shop.rules orders.jsonl --by tags").err
-    assert (
-        "tags holds lists"
-        in cli("score shop.rules orders.jsonl --target tags --decision offer").err
-    )
+    assert "(list)" in cli("score shop.rules orders.jsonl --target tags --decision offer").err
     assert "dear gives a list" in cli("score shop.rules orders.jsonl --decision dear").err
 
 

@@ -115,7 +115,7 @@ class Bins(ABC):
 
 
 class Ranges(Bins):
-    """Numbers, times or the lengths of lists, cut at the old deciles and at the rules' own thresholds."""
+    """Numbers, times or the lengths of lists, cut at the old deciles and the rules' thresholds."""
 
     def __init__(self, sample: Floats, tested: Sequence[Cut], kind: ValueType) -> None:
         self.kind, self.dates = kind, kind in (Type.DATE, Type.TIMESTAMP)

@@ -10,10 +10,11 @@ import ruleforge
 from ruleforge.learners.dataset import Test as CodeTest
 from ruleforge.learners.encoding import encode
 from ruleforge.learners.forge import fitting, moves, search
+from ruleforge.learners.forge.postprocess import without_last_exception
 from ruleforge.learners.forge.search import Prices, Search
 from ruleforge.learners.model import Model, Rule, deciding_rules, predict
 from tests.generate import seeds
-from tests.support import SHARED, accuracy, needs_shared, noisy
+from tests.support import SHARED, accuracy, encoded, needs_shared, noisy
 
 EMPTY = Model((), Rule((), 0))
 
@@ -134,6 +135,17 @@ def test_the_planted_rules_are_found():
     assert len(rules.to_frame()) == 8
     assert rules.to_frame()["tests"].sum() <= 24
     assert accuracy(rules, make(50_000, 1)) >= 0.949
+
+
+@pytest.mark.parametrize(("gaps", "most", "rules"), [(0, None, 1), (1, None, 2), (0, 1, 2)])
+def test_a_last_exception_is_folded_only_where_that_changes_nothing(gaps, most, rules):
+    frame = pd.DataFrame([*itertools.product([0.0, 1.0], repeat=2)] * 5, columns=["a", "b"])
+    frame.loc[frame.index[1 : 1 + gaps], "a"] = np.nan
+    data = encoded(frame.assign(**{"class": (frame.a != 1) & (frame.b == 1)})).data
+    a, b = ((data.features.cut(feature, 0, above=True),) for feature in (0, 1))
+    folded = without_last_exception(data, Model((Rule(a, 0), Rule(b, 1)), Rule((), 0)), most)
+    assert len(folded.rules) == rules
+    assert (predict(data, folded, 0) == data.target.labels).all()
 
 
 @pytest.mark.parametrize("kind", [int, bool, str])

@@ -102,7 +102,7 @@ def _extreme(function: str, beats: str) -> Callable[..., Term]:
 
 def _lower(_: Fields, text: Term) -> Term:
     # Java's own gives two code points for İ, and ς at the end of a word. I depends on the locale.
-    return Apply("lowercase", (replaced(replaced(text, "[Iİ]", "i"), "Σ", "σ"),), Type.TEXT)
+    return Apply("lowercase", (replaced(replaced(text, "[Iİ]", "i"), "Σ", "σ"),), Type.TEXT)  # noqa: RUF001
 
 
 def _trim(_: Fields, text: Term) -> Term:

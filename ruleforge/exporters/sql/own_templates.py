@@ -179,7 +179,7 @@ def _by_table(function: str) -> dict[str, str]:
 
 _TEXTS = {
     # Spark's own gives two code points for İ, and ς at the end of a word. I depends on the locale.
-    "lower": _row(duckdb="LOWER(_0)", spark="LOWER(TRANSLATE(_0, 'IİΣ', 'iiσ'))"),
+    "lower": _row(duckdb="LOWER(_0)", spark="LOWER(TRANSLATE(_0, 'IİΣ', 'iiσ'))"),  # noqa: RUF001
     # DuckDB's own makes a capital of ß.
     "upper": _row(
         duckdb="ARRAY_TO_STRING(STRING_SPLIT(_0, 'ß').APPLY(LAMBDA part: UPPER(part)), 'ß')"

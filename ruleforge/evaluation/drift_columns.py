@@ -95,7 +95,7 @@ def input_columns(
         value, unusable = np.where(marked, np.nan, values), unusable if wrong is None else wrong
     else:
         column = input_column(field, cells, InputReader(program, [name]), codebook)
-        value = column(slice(0, len(cells)), unusable)
+        value = column(slice(0, len(cells)), unusable, np.inf)
     parts = zip(parts_of(name, kind), _values_of(value, kind, keys), strict=True)
     return {
         part: _column(values, unusable, None if is_ranged(program, part, own) else own, codebook)

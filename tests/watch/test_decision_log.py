@@ -152,6 +152,17 @@ def test_the_commands_read_it_with_no_flag(cli, watch):
     assert "10 of 11" in agreed.out
 
 
+def test_the_commands_read_a_log_of_carts(cli):
+    live = ruleforge.watch("checkout.rules", interval=3600, log="log.jsonl")
+    order = {"ordered": LATE, "country": "DE", "voucher": ""}
+    carts = [[{"price": 9.99, "qty": qty, "serial": qty}] * qty for qty in range(5)]
+    totals = [live.decide(order | {"items": cart}).value for cart in carts]
+    rows = json.loads(cli("run checkout.rules log.jsonl --to json").out)
+    assert [row["total"] for row in rows] == totals
+    assert "0 of 5 rows" in cli("diff checkout.rules checkout.rules log.jsonl").out
+    assert "items" in cli("drift checkout.rules log.jsonl log.jsonl --json").out
+
+
 def test_an_input_cannot_take_a_key_of_the_line(watch):
     with pytest.raises(ruleforge.UsageError, match="keeps the name `@time`"):
         watch("decide d by first { otherwise: `@time` > 1 }")

@@ -22,6 +22,7 @@ def learn(
     method: str | None = None,
     seed: int = Options.seed,
     *,
+    task: str | None = None,
     weights: Any = None,
     costs: Prices | None = None,
     trials: int = Options.trials,
@@ -47,6 +48,9 @@ def learn(
     It and forge take `alert_rate`, the share of rows to flag; `positive`, the class to find, by
     default the rarer of two; and `monotone`, as in `{"debt": "up"}`.
 
+    `task` is "classification" or "regression". Without it, a target that is plainly a quantity gets
+    a regression: a base, and rules that each add an amount or a slope. Only forge can do that.
+
     `trials` above 1 boosts. `costs={"yes": {"no": 4}}` makes saying "no" for "yes" cost 4, where
     other errors cost 1. `weights` is a column's name or a number for each row, and `ignore` names
     columns to leave out. Identifiers, such as row and account numbers, are not tested unless `use`
@@ -67,7 +71,7 @@ def learn(
     from ruleforge.frames.dispatch import to_pandas
     from ruleforge.learners import registry
 
-    options |= {"seed": seed, "trials": trials, "use": use}
+    options |= {"seed": seed, "trials": trials, "use": use, "task": task}
     options |= {"max_rules": max_rules, "max_conditions": max_conditions}
     splits = group is not None or time is not None
     trial = Trial(method, options, as_costs(costs) or (), holdout, splits)

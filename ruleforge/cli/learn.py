@@ -81,6 +81,10 @@ def learn(
             help="forge; scorecard, to rank a rare class; or ripper, c50, tree or oner.",
         ),
     ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="regression or classification, if the target misleads."),
+    ] = None,
     output: Output = None,
     force: Force = False,
     holdout: Annotated[
@@ -114,7 +118,7 @@ def learn(
     from ruleforge.frames.sampling import check_size
     from ruleforge.learners.tree.drawing import draw
 
-    given |= {"use": use, "positive": positive, "monotone": directions(monotone)}
+    given |= {"use": use, "positive": positive, "monotone": directions(monotone), "task": task}
     splits = group is not None or time is not None
     trial = Trial(method, given, files.read_costs(costs) or (), holdout, splits)
     check_size(sample)

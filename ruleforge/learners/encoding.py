@@ -20,9 +20,10 @@ from ruleforge.language.spelling import UniqueNames, counted, spell_name
 from ruleforge.language.types import Type
 from ruleforge.learners.calendar_features import calendar_parts, zone_of
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Features, Target
-from ruleforge.learners.identifiers import FEW_VALUES, Identifier, identifier
+from ruleforge.learners.identifiers import Identifier, identifier
+from ruleforge.learners.options import CLASSIFICATION, REGRESSION
+from ruleforge.learners.tasks import check_classes, check_quantity, quartiles
 
-MOST_CLASSES = 1000
 # Shorter columns are read mostly by Python, which threads only slow down.
 _MANY_ROWS = 30_000
 # Each column being read holds several copies of itself.
@@ -57,11 +58,13 @@ def encode(
     types: Mapping[str, Type] | None = None,
     use: Collection[str] = (),
     expansion: Floats | None = None,
+    task: str | None = CLASSIFICATION,
 ) -> Training:
     """Check the arguments, drop unlabelled rows, and encode the features and the target.
 
     Rules may test a column in `use` even if it looks like an identifier, or gives the weights.
     If the rows are a sample, `expansion` has the number of rows that each stands for.
+    For regression, the target's `classes` are its distinct values.
     """
     types = types or {}
     check_width("the table", frame.shape[1])
@@ -101,18 +104,8 @@ def encode(
     row_weights = np.maximum(row_weights / row_weights.max(), 1e-100)
 
     labels, label_codes = encode_column(frame[name], name, types.get(name), dates_in_text=False)
-    if labels.type is Type.NUMBER and np.isinf(labels.values.astype(float)).any():
-        raise DataError(f"the target {spell_name(name)} holds an infinity, which is no class")
-    if labels.size > MOST_CLASSES:
-        raise DataError(
-            f"the target {spell_name(name)} has {labels.size:,} different values, and the limit "
-            f"is {MOST_CLASSES:,} classes; if it is a quantity, group it into ranges first"
-        )
-    if _looks_continuous(labels, len(frame)):
-        notes.append(
-            f"The target {spell_name(name)} looks continuous, but each of its {labels.size:,} "
-            "values was taken as a class. Group it into ranges first."
-        )
+    (check_quantity if task == REGRESSION else check_classes)(labels)
+    groups = quartiles(label_codes) if task == REGRESSION else label_codes
     classes = labels.values
     if labels.type not in (Type.NUMBER, Type.TEXT):
         classes = Codebook().decode(classes, labels.type)
@@ -120,7 +113,7 @@ def encode(
     inputs = encode_features(frame, [label for label in frame.columns if label != name], types)
     codes, usable, identifiers = inputs.codes, list[Feature](), {}
     for feature, column in zip(inputs, codes, strict=True):
-        kind = identifier(feature, column, label_codes, alone=len(inputs) == 1)
+        kind = identifier(feature, column, groups, alone=len(inputs) == 1)
         if kind and feature.name not in use:
             identifiers[feature.name] = kind
             notes.append(
@@ -250,9 +243,3 @@ def _type_of(cells: pd.Series, dates_in_text: bool) -> Type:
     if dates_in_text and all(CONVERTERS[Type.TIME](cell) is not None for cell in known):
         return Type.TIME
     return next((kind for kind in Type if CONVERTERS[kind](known[0]) is not None), Type.TEXT)
-
-
-def _looks_continuous(labels: Feature, rows: int) -> bool:
-    if labels.type is not Type.NUMBER or labels.size <= FEW_VALUES:
-        return False
-    return labels.size * 5 > rows or labels.size > 50 or bool((labels.values % 1).any())

@@ -21,6 +21,7 @@ Progress = Callable[[float], None]
 Directions = tuple[tuple[str, str], ...]
 
 METHOD = "forge"
+CLASSIFICATION, REGRESSION = TASKS = "classification", "regression"
 # The share of rows that `tune` holds out, and the number of folds in `compare`.
 HOLDOUT, CV_FOLDS = 0.2, 10
 

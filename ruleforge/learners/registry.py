@@ -25,13 +25,19 @@ from ruleforge.learners.leakage import leakage_notes
 from ruleforge.learners.model import Ensemble
 from ruleforge.learners.options import (
     BOOSTING,
+    CLASSIFICATION,
     COMMON,
+    REGRESSION,
+    TASKS,
     GOALS,
     METHOD,
     Options,
     Progress,
     read_options,
 )
+from ruleforge.learners.regression import fitting as regression
+from ruleforge.learners.regression.writing import write as write_regression
+from ruleforge.learners.tasks import is_quantity, notes_on_classes, number_counts
 from ruleforge.learners.ripper import fitting as ripper
 from ruleforge.learners.scorecard import fitting as scorecard
 from ruleforge.learners.scorecard.writing import write as write_scorecard
@@ -46,6 +52,8 @@ class Method:
     # None for the scorecard, which is no list of rules: it has two classes, and is not boosted.
     fit: Fit | None
     options: tuple[str, ...]
+    # Whether it predicts quantities too.
+    regresses: bool = False
 
 
 _TREE_OPTIONS = ("criterion", "min_cases", "max_depth", "confidence", "pruning", "winnow")
@@ -54,7 +62,7 @@ METHODS = {
     "ripper": Method(ripper.fit, ("passes", "folds", "min_cases")),
     "tree": Method(tree.fit, _TREE_OPTIONS),
     "c50": Method(c50.fit, _TREE_OPTIONS),
-    "forge": Method(forge.fit, ("penalty", *GOALS)),
+    "forge": Method(forge.fit, ("penalty", *GOALS), regresses=True),
     "scorecard": Method(None, ("penalty", *GOALS)),
 }
 
@@ -70,6 +78,10 @@ class Plan:
     use: tuple[str, ...] = ()
     # If the rows are a stratified sample, the number of rows that each stands for.
     expansion: Floats | None = None
+    # CLASSIFICATION or REGRESSION. None leaves it to the target: see `settled`.
+    task: str | None = None
+    # What to tell the user of a task that the target settled.
+    task_notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,14 +89,17 @@ class Learned:
     rules: Ruleset
     # What the header says besides the method, options, costs and size.
     notes: tuple[str, ...]
-    # The encoded data and the fitted models behind `rules`. A scorecard has no members.
+    # The encoded data and the fitted models behind `rules`. A sum of terms has no members.
     data: Dataset
     committee: Ensemble
     advice: Advice
 
 
 def plan(method: str | None, options: Mapping[str, Any], costs: Costs = ()) -> Plan:
-    """Validate a method and its options, before any data is read. None is the default method."""
+    """Validate a method and its options, before any data is read. None is the default method.
+
+    Besides the method's own, the options may have `use` and `task`.
+    """
     if method is None:
         method = METHOD
         if given := [name for name in METHODS["ripper"].options if options.get(name) is not None]:
@@ -93,13 +108,56 @@ def plan(method: str | None, options: Mapping[str, Any], costs: Costs = ()) -> P
     if not isinstance(method, str) or method not in METHODS:
         name = shorten(str(method))
         raise UsageError(f"there is no method {spell_name(name)}; {suggest(name, list(METHODS))}")
-    own = {name: value for name, value in options.items() if name != "use"}
+    own = {name: value for name, value in options.items() if name not in ("use", "task")}
     use = tuple(column_names(options.get("use")))
     chosen = read_options(method, METHODS[method].options, own)
     if METHODS[method].fit is None and chosen.trials > 1:
         advice = "for more rules, lower the penalty"
         raise UsageError(f"{method} cannot be boosted, so trials must be 1; {advice}")
-    return Plan(method, chosen, costs, use=use)
+    if (task := options.get("task")) is not None and not (isinstance(task, str) and task in TASKS):
+        raise UsageError(f"task must be {listing(TASKS, 'or')}, not {shorten(repr(task))}")
+    made = Plan(method, chosen, costs, use=use, task=task)
+    if task == REGRESSION and (obstacle := _obstacle(made)):
+        raise UsageError(obstacle)
+    return made
+
+
+def settled(plan: Plan, labels: pd.Series) -> Plan:
+    """Return the plan with a task. Call it on all the rows, since a part might suggest another.
+
+    It is regression if the labels are plainly a quantity, and no option speaks of classes.
+    """
+    if plan.task is not None:
+        return plan
+    name = spell_name(str(labels.name))
+    counts = number_counts(labels, (plan.types or {}).get(str(labels.name)), plan.expansion)
+    if _about_classes(plan) or not is_quantity(counts):
+        return replace(plan, task=CLASSIFICATION, task_notes=notes_on_classes(name, counts))
+    seen = f"{name} looks like a quantity, with {len(counts):,} different numbers"
+    otherwise = 'To take each as a class, give --task classification or task="classification".'
+    if obstacle := _obstacle(plan):
+        raise UsageError(f"{seen}, and {obstacle}. {otherwise}")
+    note = f"The target {seen}, so this is a regression. {otherwise}"
+    return replace(plan, task=REGRESSION, task_notes=(note,))
+
+
+def _about_classes(plan: Plan) -> list[str]:
+    """Return the names of the options given that only classes can have."""
+    given = {"costs": plan.costs or None, "alert_rate": plan.options.alert_rate}
+    given["positive"] = plan.options.positive
+    return [name for name, value in given.items() if value is not None]
+
+
+def _obstacle(plan: Plan) -> str | None:
+    """Return why the plan cannot do regression, if it cannot."""
+    if not METHODS[plan.method].regresses:
+        able = listing([name for name, method in METHODS.items() if method.regresses])
+        return f"{plan.method} cannot do regression; {able}, the default method, can"
+    if plan.options.trials > 1:
+        return "a regression cannot be boosted, so trials must be 1; for more rules, lower the penalty"
+    if given := _about_classes(plan):
+        return f"a regression has no classes, so it takes no {listing(given, 'or')}"
+    return None
 
 
 def learn(
@@ -110,9 +168,20 @@ def learn(
     ignore: Any = (),
     progress: Progress = lambda _: None,
 ) -> Learned:
-    training = encode(frame, target, weights, ignore, plan.types, plan.use, plan.expansion)
+    # Where there is no such column, or more than one, encoding says so.
+    places = [place for place, label in enumerate(frame.columns) if str(label) == str(target)]
+    plan = settled(plan, frame.iloc[:, places[0]]) if len(places) == 1 else plan
+    training = encode(
+        frame, target, weights, ignore, plan.types, plan.use, plan.expansion, plan.task
+    )
+    training = replace(training, notes=(*plan.task_notes, *training.notes))
     options = plan.options
     check_monotone(training.inputs, options)
+    if plan.task == REGRESSION:
+        model = regression.fit(training, options, progress)
+        said = (*training.notes, *model.notes)
+        rules = write_regression(training, model, [*_header(training, plan, {}), *said])
+        return Learned(rules, said, training.data, Ensemble(()), Advice())
     costs = by_classes(plan.costs, training.data.classes)
     data, notes = _with_costs(training.data, costs), list(training.notes)
     if options.winnow:
@@ -157,6 +226,8 @@ def _header(
     yield f"Learned by {plan.method} from {rows} and {counted(len(training.inputs), 'input')}."
     names = (*COMMON, *(BOOSTING if plan.options.trials > 1 else ()), *METHODS[plan.method].options)
     values = {name: getattr(plan.options, name) for name in names}
+    if plan.task == REGRESSION:
+        values = {"task": REGRESSION, **values}
     if values.get("positive") is not None:
         values["positive"] = cell_text(values["positive"])
     if "monotone" in values:

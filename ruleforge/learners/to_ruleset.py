@@ -46,10 +46,10 @@ def expression(feature: Feature, test: Test) -> tree.Expr:
 
 
 def literals(feature: Feature, codes: Sequence[int]) -> tuple[tree.Literal, ...]:
-    return tuple(_literal(feature, value) for value in feature.values[list(codes)].tolist())
+    return tuple(literal(feature, value) for value in feature.values[list(codes)].tolist())
 
 
-def _literal(feature: Feature, value: float | str) -> tree.Literal:
+def literal(feature: Feature, value: float | str) -> tree.Literal:
     if feature.type not in (Type.NUMBER, Type.TEXT):
         return tree.Literal(Codebook().decode(np.array([value]), feature.type)[0])
     return tree.Literal(value)
@@ -61,14 +61,14 @@ def _interval(feature: Feature, codes: range) -> tree.Expr:
     low = threshold(feature, codes.start - 1, codes.start) if codes.start else None
     high = threshold(feature, codes.stop - 1, codes.stop) if codes.stop < feature.size else None
     if high:
-        operands: list[tree.Expr] = [name, _literal(feature, high.value)]
+        operands: list[tree.Expr] = [name, literal(feature, high.value)]
         operators = ["<=" if high.low_side else "<"]
         if low:
-            operands.insert(0, _literal(feature, low.value))
+            operands.insert(0, literal(feature, low.value))
             operators.insert(0, "<" if low.low_side else "<=")
         return tree.Compare(tuple(operands), tuple(operators))
     if low:
-        return tree.Compare((name, _literal(feature, low.value)), (">" if low.low_side else ">=",))
+        return tree.Compare((name, literal(feature, low.value)), (">" if low.low_side else ">=",))
     return tree.IsMissing((name,), negated=True)
 
 

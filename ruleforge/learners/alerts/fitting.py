@@ -65,7 +65,7 @@ def fit(
 def _chances(features: Features, worth: Floats, random: np.random.RandomState) -> Floats:
     """Return each row's expected worth, as the scorecard's boosted trees estimate it."""
     ones = np.ones(len(worth))
-    binner, labels = Binner(Response(np.ceil(worth), ones)), Response(worth, ones)
+    binner, labels = Binner.of_classes(Response(np.ceil(worth), ones)), Response(worth, ones)
     columns = [*map(binner.column, features, features.codes)]
     table = Table.of(columns, features.codes, [0] * len(columns))
     return sigmoid(boosted_log_odds(table, labels, ones * labels.log_odds, random))

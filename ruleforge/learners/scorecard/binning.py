@@ -1,13 +1,14 @@
 """Groups each column's values into bins, with round numbers between them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ruleforge.engine.table.encoding import Floats
+from ruleforge.engine.table.encoding import Floats, Indexes
 from ruleforge.language.types import Type
 from ruleforge.learners.dataset import Codes, Feature, Test
 from ruleforge.learners.scorecard.logistic import Response
@@ -60,15 +61,26 @@ class Column:
 
 
 class Binner:
-    """Bins columns. Both classes count alike here, so bins are narrow where the rare one lies."""
+    """Bins columns, with so many `steps` between the quantiles of the weighted rows.
 
-    def __init__(self, labels: Response) -> None:
-        classes = labels.shares.astype(np.intp)
-        rows = np.bincount(classes)
-        self.labels, self.weights = labels, (1 / rows).take(classes)
-        steps = _FINE_STEPS if rows.min() >= _MANY else _STEPS
+    Given a text column's codes and size, `telling` returns those that deserve a bin, best first.
+    """
+
+    def __init__(
+        self, weights: Floats, steps: int, telling: Callable[[Codes, int], Indexes]
+    ) -> None:
+        self.weights, self.telling = weights, telling
         tail = np.array(_TAIL) / steps
         self.quantiles = np.concatenate([tail, np.arange(1, steps) / steps, 1 - tail[::-1]])
+
+    @classmethod
+    def of_classes(cls, labels: Response) -> Self:
+        """Both classes count alike here, so bins are narrow where the rare one lies."""
+        classes = labels.shares.astype(np.intp)
+        rows = np.bincount(classes)
+        steps = _FINE_STEPS if rows.min() >= _MANY else _STEPS
+        weights = (1 / rows).take(classes)
+        return cls(weights, steps, lambda codes, size: telling_values(codes, size, labels))
 
     def column(self, feature: Feature, codes: Codes) -> Column:
         """Bin numbers and dates by quantile. Of many texts, only the telling get their own bin."""
@@ -79,7 +91,7 @@ class Binner:
             starts = np.zeros(feature.size + 1, np.uint8)
             starts[[*(cut + 1 for cut in self._cuts(feature, counts)), -1]] = 1
             return Column(feature, starts.cumsum(dtype=np.uint8))
-        own = telling_values(codes, feature.size, self.labels)[: MOST_BINS - 2]
+        own = self.telling(codes, feature.size)[: MOST_BINS - 2]
         bins = np.full(feature.size + 1, len(own), np.uint8)
         bins[own], bins[-1] = np.arange(len(own)), min(len(own) + 1, feature.size)
         return Column(feature, bins)

@@ -1,6 +1,6 @@
 """Shortlists new terms from histograms of the gradient within the present ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -29,9 +29,12 @@ class Shortlist:
         self.directions = np.array(table.directions)
 
     def around(
-        self, terms: Sequence[Tests], coefficients: Floats, gradients: Floats, curvatures: Floats
+        self, terms: Sequence[Tests], coefficients: Floats, gradients: Floats, curvatures: Floats, watch: Callable[[Tests, Floats], None] = lambda *_: None,
     ) -> Iterator[Tests]:
-        """Yield terms worth an exact look: single tests, and present terms with one change."""
+        """Yield terms worth an exact look: single tests, and present terms with one change.
+
+        `watch` is shown each condition that is searched within, and its histograms.
+        """
         table = self.table
         # The tests that each parent lacks of a present term, with that term's coefficient.
         parents: dict[Tests, list[tuple[Test, float]]] = {(): []}
@@ -46,29 +49,18 @@ class Shortlist:
                     parents.setdefault(term, [])
                     if not rest:
                         parents.setdefault(flipped, [])
-        shape = len(parents), len(self.sizes)
-        gains, cuts = np.zeros((*shape, 2)), np.zeros(shape, np.intp)
-        orders = np.empty((*shape, MOST_BINS), np.uint8)
-        sums = np.empty((len(self.sizes), MOST_BINS, 2))
+        splits = Splits(self, len(parents))
         for place, (parent, rows) in enumerate(zip(parents, table.covered(parents), strict=True)):
-            sums.fill(0)
-            _add_up(self.by_row, rows, gradients, curvatures, sums)
-            _best_splits(
-                sums, self.sizes, table.ordered, self.directions,
-                orders[place], cuts[place], gains[place],
-            )  # fmt: skip
+            sums = splits.add_up(place, rows, gradients, curvatures)
             for test, coefficient in parents[parent]:
-                if isinstance(test.codes, range):
-                    yield joined(*parent, self._moved(test, coefficient, sums[test.feature]))
+                if isinstance(test.codes, range) and coefficient:
+                    yield joined(*parent, self.moved(test, coefficient, sums[test.feature]))
             if not parent:
                 yield from self._ranges(sums)
+            watch(parent, sums)
         listed = list(parents)
         for first, last, most in ((0, 1, _SINGLES), (1, len(listed), _EXTENSIONS)):
-            some = gains[first:last].ravel()
-            for best in np.argsort(-some, kind="stable")[: min(most, (some > 0).sum())].tolist():
-                place, column = divmod(best // 2 + first * shape[1], shape[1])
-                order, cut = orders[place, column], int(cuts[place, column])
-                test = self._test(column, order, cut, missing=bool(best % 2))
+            for place, test in splits.best(first, last, most):
                 yield joined(*listed[place], test)
                 yield joined(*listed[place], table.opposite(test))
 
@@ -86,17 +78,7 @@ class Shortlist:
                 yield (Test(column, range(high, size)),)
                 yield (Test(column, range(low, high)),)
 
-    def _test(self, column: int, order: Bins, cut: int, missing: bool) -> Test:
-        size = self.table.sizes[column]
-        if missing:
-            return Test(column, frozenset([size]))
-        if self.table.ordered[column]:
-            return Test(column, range(cut))
-        sides = order[:cut].tolist(), order[cut:size].tolist()
-        listable = self.table.columns[column].listable
-        return Test(column, frozenset(min((s for s in sides if max(s) < listable), key=len)))
-
-    def _moved(self, test: Test, coefficient: float, sums: Floats) -> Test:
+    def moved(self, test: Test, coefficient: float, sums: Floats) -> Test:
         """Return the test with the best other cut, if its term's coefficient stayed as it is."""
         assert isinstance(test.codes, range)
         size, above = self.table.sizes[test.feature], test.codes.start > 0
@@ -110,6 +92,45 @@ class Shortlist:
         gains[curvature == 0] = -np.inf
         cut = int(gains.argmax()) + 1
         return Test(test.feature, range(cut, size) if above else range(cut))
+
+
+class Splits:
+    """The best split by each column, within each of several sets of rows."""
+
+    def __init__(self, shortlist: Shortlist, count: int) -> None:
+        self.shortlist, self.table = shortlist, shortlist.table
+        shape = count, len(shortlist.sizes)
+        self.gains, self.cuts = np.zeros((*shape, 2)), np.zeros(shape, np.intp)
+        self.orders = np.empty((*shape, MOST_BINS), np.uint8)
+
+    def add_up(self, place: int, rows: Bits, gradients: Floats, curvatures: Floats) -> Floats:
+        """Find one set's splits. Return its gradient and curvature by column and bin."""
+        own = self.shortlist
+        sums = np.zeros((len(own.sizes), MOST_BINS, 2))
+        _add_up(own.by_row, rows, gradients, curvatures, sums)
+        _best_splits(
+            sums, own.sizes, self.table.ordered, own.directions,
+            self.orders[place], self.cuts[place], self.gains[place],
+        )  # fmt: skip
+        return sums
+
+    def best(self, first: int, last: int, most: int) -> Iterator[tuple[int, Test]]:
+        """Yield the best splits of the sets from `first` up to `last`, each after its set."""
+        some, width = self.gains[first:last].ravel(), self.gains.shape[1]
+        for best in np.argsort(-some, kind="stable")[: min(most, (some > 0).sum())].tolist():
+            place, column = divmod(best // 2 + first * width, width)
+            yield place, self._test(place, column, missing=bool(best % 2))
+
+    def _test(self, place: int, column: int, missing: bool) -> Test:
+        order, cut = self.orders[place, column], int(self.cuts[place, column])
+        size = self.table.sizes[column]
+        if missing:
+            return Test(column, frozenset([size]))
+        if self.table.ordered[column]:
+            return Test(column, range(cut))
+        sides = order[:cut].tolist(), order[cut:size].tolist()
+        listable = self.table.columns[column].listable
+        return Test(column, frozenset(min((s for s in sides if max(s) < listable), key=len)))
 
 
 def column_gains(table: Table, gradients: Floats, curvatures: Floats) -> Floats:

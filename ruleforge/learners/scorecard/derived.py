@@ -1,8 +1,9 @@
 """Finds the ratios, differences and products of two columns that say more than either does."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import NamedTuple, cast
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ruleforge.language.types import Type
 from ruleforge.learners.dataset import Codes, Feature, Features
 from ruleforge.learners.scorecard.binning import MOST_BINS, Bins
 from ruleforge.learners.scorecard.candidates import best_cuts, column_gains
-from ruleforge.learners.scorecard.logistic import RIDGE, Response
+from ruleforge.learners.scorecard.logistic import RIDGE
 from ruleforge.learners.scorecard.table import Table
 
 # How many columns are paired, and how many formulas are proposed.
@@ -23,12 +24,25 @@ _LEAST_VALUES = 20
 _LEAST_GAIN = 8.0
 _QUANTILES = np.array([0.005, 0.01, 0.02, *np.linspace(0.04, 0.96, 24), 0.98, 0.99, 0.995])
 _PLAIN = {"-": np.subtract, "/": np.divide, "*": np.multiply}
+_WORDS = {"-": " minus ", "*": " times ", "/": " per "}
+
+
+class Loss(Protocol):
+    """Gives each row's gradient and curvature of the log-likelihood."""
+
+    def derivatives(self, totals: Floats, /) -> tuple[Floats, Floats]: ...
+
+    def at_base_rate(self) -> tuple[Floats, Floats]: ...
 
 
 class Formula(NamedTuple):
     left: int
     operator: str
     right: int
+
+    def name(self, left: str, right: str) -> str:
+        """Return a name made of its operands' names."""
+        return "_".join(re.findall(r"[^\W_]+", _WORDS[self.operator].join((left, right))))
 
     def values(self, features: Features) -> Floats:
         """Return each row's value, exactly as the engine computes it."""
@@ -38,9 +52,9 @@ class Formula(NamedTuple):
 
 
 def promising_formulas(
-    features: Features, table: Table, response: Response, log_odds: Floats
+    features: Features, table: Table, response: Loss, totals: Floats
 ) -> list[Formula]:
-    """Return the formulas of which one cut best explains what `log_odds` leaves unexplained.
+    """Return the formulas of which one cut best explains what `totals` leave unexplained.
 
     A monotone column is in none, since that would let it act both ways.
     """
@@ -56,7 +70,7 @@ def promising_formulas(
     sizes, ordered = np.full(len(bins), MOST_BINS - 1), np.ones(len(bins), bool)
     kept: list[Formula] = []
     for _ in range(_PROPOSED):
-        gradients, curvatures = response.derivatives(log_odds)
+        gradients, curvatures = response.derivatives(totals)
         alone = column_gains(table, gradients, curvatures)
         gains, cuts = best_cuts(bins, sizes, ordered, gradients, curvatures)
         gains = gains[:, 0] - [max(alone[left], alone[right]) for left, _, right in formulas]
@@ -65,7 +79,7 @@ def promising_formulas(
         kept.append(formulas[best])
         sides = bins[best] < cuts[best]
         steps = np.bincount(sides, gradients) / (np.bincount(sides, curvatures) + RIDGE)
-        log_odds = log_odds + steps.clip(-2, 2).take(sides)
+        totals = totals + steps.clip(-2, 2).take(sides)
         bins[[{f.left, f.right} == {kept[-1].left, kept[-1].right} for f in formulas]] = 0
     return kept
 

@@ -1,6 +1,5 @@
 """Ridge logistic regression on sets of rows, by Newton's method."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ruleforge.engine.table.encoding import Floats
 from ruleforge.learners.dataset import Bits
 from ruleforge.learners.scorecard.bitsets import overlaps, scores, totals
+from ruleforge.learners.scorecard.stepwise import Fit
 
 RIDGE = 0.7
 _MOST_STEPS, _MOST_HALVINGS = 30, 20
@@ -45,14 +45,6 @@ class Response(NamedTuple):
         return self.derivatives(np.full(len(self.shares), self.log_odds))
 
 
-@dataclass(frozen=True)
-class Regression:
-    coefficients: Floats
-    log_odds: Floats
-    # With the ridge penalty.
-    loss: float
-
-
 def sigmoid(log_odds: Floats) -> Floats:
     return cast(Floats, 1 / (1 + np.exp(-np.clip(log_odds, -30, 30))))
 
@@ -62,18 +54,18 @@ def ridges(count: int) -> Floats:
     return np.array([1e-9] + [RIDGE] * (count - 1))
 
 
-def regress(sets: Bits, response: Response, start: Floats) -> Regression:
+def regress(sets: Bits, response: Response, start: Floats) -> Fit:
     """Return the penalised maximum-likelihood fit. The first set must hold every row."""
     ridge = ridges(len(sets))
 
-    def at(coefficients: Floats) -> Regression:
+    def at(coefficients: Floats) -> Fit:
         log_odds = scores(sets, coefficients, len(response.shares))
         penalty = float((ridge * coefficients**2).sum()) / 2
-        return Regression(coefficients, log_odds, response.loss(log_odds) + penalty)
+        return Fit(coefficients, log_odds, response.loss(log_odds) + penalty)
 
     fit = at(start)
     for _ in range(_MOST_STEPS):
-        gradients, curvatures = response.derivatives(fit.log_odds)
+        gradients, curvatures = response.derivatives(fit.totals)
         slope = totals(sets, gradients) - ridge * fit.coefficients
         step = np.linalg.solve(overlaps(sets, sets, curvatures) + np.diag(ridge), slope)
         tries = (at(fit.coefficients + step / 2**halvings) for halvings in range(_MOST_HALVINGS))

@@ -1,6 +1,7 @@
 """The scale of points, the rounding of log-odds to it, and the choice of a cut-off."""
 
 import math
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ from ruleforge.engine.table.encoding import Floats
 from ruleforge.learners.dataset import Tests
 from ruleforge.learners.scorecard.bitsets import overlaps
 from ruleforge.learners.scorecard.logistic import Response, ridges
-from ruleforge.learners.scorecard.search import Selection
+from ruleforge.learners.scorecard.stepwise import Selection
 from ruleforge.learners.scorecard.table import Table
 
 Points: TypeAlias = dict[Tests, int]
@@ -21,22 +22,36 @@ _PER_LOG_ODDS = DOUBLING / math.log(2)
 _OVERSHOOT = 1.1
 
 
-def whole_points(table: Table, response: Response, selection: Selection) -> Points:
-    """Return each term's points. As each is rounded, those still to come make up for it."""
+def whole_points(table: Table, response: Response, selection: Selection[Tests]) -> Points:
+    """Return each term's points."""
     sets, points = table.covered(selection.terms), selection.fit.coefficients * _PER_LOG_ODDS
-    curvatures = response.derivatives(selection.fit.log_odds)[1]
+    curvatures = response.derivatives(selection.fit.totals)[1]
     covariance = np.linalg.inv(overlaps(sets, sets, curvatures) + np.diag(ridges(len(sets))))
-    for place in reversed(range(len(points))):
-        whole = round(points[place])
-        if whole * sum(table.signs(selection.terms[place])) < 0:
-            whole = 0
-        shifts = covariance[:place, place] / covariance[place, place]
-        points[:place] += shifts * (whole - points[place])
-        covariance[:place, :place] -= np.outer(shifts, covariance[place, :place])
-        points[place] = whole
+
+    def whole(place: int, amount: float, _: float) -> float:
+        return round(amount) if amount * sum(table.signs(selection.terms[place])) >= 0 else 0
+
+    points = rounded_in_turn(points, covariance, whole)
     points[0] += EVEN
     pairs = zip(selection.terms, points, strict=True)
     return {term: int(amount) for term, amount in pairs if amount or not term}
+
+
+def rounded_in_turn(
+    amounts: Floats, covariance: Floats, rounded: Callable[[int, float, float], float]
+) -> Floats:
+    """Round from the last amount to the first, with those still to come making up for each.
+
+    `rounded` is given an amount's place, its value and its variance.
+    """
+    amounts, covariance = amounts.copy(), covariance.copy()
+    for place in reversed(range(len(amounts))):
+        short = rounded(place, amounts[place], covariance[place, place])
+        shifts = covariance[:place, place] / covariance[place, place]
+        amounts[:place] += shifts * (short - amounts[place])
+        covariance[:place, :place] -= np.outer(shifts, covariance[place, :place])
+        amounts[place] = short
+    return amounts
 
 
 def cut_off_for_costs(miss: float, false_alarm: float) -> int:

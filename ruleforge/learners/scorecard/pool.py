@@ -1,38 +1,45 @@
 """Weighted least squares on a pool of terms: what each swap would gain, with all terms refitted."""
 
-from typing import cast
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask
-from ruleforge.learners.dataset import Bits, Tests
-from ruleforge.learners.scorecard.bitsets import overlaps, totals
-from ruleforge.learners.scorecard.logistic import Response, ridges
+
+T = TypeVar("T", bound=Hashable)
 
 
-class Pool:
-    """The quadratic approximation of the log loss, over the chosen terms and their rivals."""
+@dataclass
+class Pool(Generic[T]):
+    """A quadratic loss over the chosen terms and their rivals. The intercept leads the chosen."""
 
-    def __init__(self, sets: Bits, chosen: int, response: Response, log_odds: Floats) -> None:
-        """Approximate around `log_odds`. The first sets are chosen, led by the intercept."""
-        gradients, curvatures = response.derivatives(log_odds)
-        self.sets, self.curvatures, self.chosen = sets, curvatures, list(range(chosen))
-        self.targets, self.ridge = (
-            totals(sets, gradients + curvatures * log_odds),
-            ridges(len(sets)),
-        )
-        # A line of the Gram matrix for each chosen term.
-        self.gram = overlaps(sets[:chosen], sets, curvatures)
-        self.shares = self.gram[0] / self.gram[0, 0]
+    terms: list[T]
+    # A line of the Gram matrix for each chosen term. At first those are the first terms.
+    gram: Floats
+    # Returns the line of the term at a place.
+    line: Callable[[int], Floats]
+    # By term: its product with itself and with the target, and the penalty on its coefficient.
+    squares: Floats
+    targets: Floats
+    ridge: Floats
+    # Slight additions to the prices, which choose between terms that say the same.
+    handicaps: Floats
+
+    def __post_init__(self) -> None:
+        self.chosen = list(range(len(self.gram)))
         self._solve()
 
     def _solve(self) -> None:
         self.inverse = np.linalg.inv(self.gram[:, self.chosen] + np.diag(self.ridge[self.chosen]))
         self.coefficients = self.inverse @ self.targets[self.chosen]
 
-    def model(self, terms: list[Tests]) -> dict[Tests, float]:
-        """Return the chosen ones of the pool's terms, with their coefficients."""
-        return dict(zip([terms[place] for place in self.chosen], self.coefficients, strict=True))
+    @property
+    def model(self) -> dict[T, float]:
+        """The chosen terms, with their coefficients."""
+        terms = [self.terms[place] for place in self.chosen]
+        return dict(zip(terms, self.coefficients, strict=True))
 
     def gains(self, prices: Floats, signs: Indexes) -> Floats:
         """Return the gain of each swap, by the chosen term that leaves and the one that enters.
@@ -43,7 +50,7 @@ class Pool:
         freed = 1 / self.inverse.diagonal()[:, None]
         freed[0] = 0
         slopes = self.targets - coefficients @ gram + spanned * coefficients[:, None] * freed
-        spreads = gram[0] + self.ridge - (gram * spanned).sum(axis=0) + spanned**2 * freed
+        spreads = self.squares + self.ridge - (gram * spanned).sum(axis=0) + spanned**2 * freed
         gains = slopes**2 / (2 * np.maximum(spreads, 1e-9)) - prices
         gains[(slopes * signs < 0) | self._collinear()] = gains[:, self.chosen] = -np.inf
         gains[1:, 0] = 0
@@ -57,7 +64,7 @@ class Pool:
         """
         gram, square = self.gram, self.gram[:, self.chosen]
         spanned = np.linalg.solve(square + np.diag(square.diagonal() * 1e-10 + 1e-300), gram)
-        expressed = gram[0] - (gram * spanned).sum(axis=0) <= 1e-7 * gram[0]
+        expressed = self.squares - (gram * spanned).sum(axis=0) <= 1e-7 * self.squares
         spanned[0] = 0
         return cast(Mask, expressed & (np.abs(spanned) < 1e-3))
 
@@ -67,6 +74,5 @@ class Pool:
             self.gram = np.delete(self.gram, leaving, axis=0)
         if entering:
             self.chosen.append(entering)
-            line = overlaps(self.sets[[entering]], self.sets, self.curvatures)
-            self.gram = np.vstack([self.gram, line])
+            self.gram = np.vstack([self.gram, self.line(entering)])
         self._solve()

@@ -11,6 +11,9 @@ from ruleforge.learners.model import merge_tests
 from ruleforge.learners.scorecard.binning import MOST_BINS, Bins, Column
 from ruleforge.learners.scorecard.bitsets import pack
 
+# What each value of a list after the first costs, as a share of a test.
+_LISTED = 0.25
+
 
 class Table:
     """Finds the rows of a term. A term has one test of bins for each column that it reads."""
@@ -76,6 +79,11 @@ class Table:
             else:
                 parts.append(test)
         return tuple(parts)
+
+    def length(self, term: Tests) -> float:
+        """Return the number of tests, with a little more for each further value of a list."""
+        listed = sum(len(t.codes) - 1 for t in term if t.codes and type(t.codes) is frozenset)
+        return len(self.comparisons(term)) + _LISTED * listed
 
     def size(self, terms: Iterable[Tests]) -> int:
         return sum(len(self.comparisons(term)) for term in terms)

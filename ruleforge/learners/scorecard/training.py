@@ -25,10 +25,11 @@ from ruleforge.learners.scorecard.search import (
     MOST_TESTS,
     Limits,
     Search,
-    Selection,
+
     fit_terms,
     pruned,
 )
+from ruleforge.learners.scorecard.stepwise import Selection
 from ruleforge.learners.scorecard.table import Table
 
 # Of a wide table, only the columns that say most alone are searched: from so many, to so many.
@@ -61,7 +62,7 @@ class Trainer:
         residuals = misses(positive, self.weights)
         self.whole = as_evidence(positive, self.weights, residuals)
         self.rows, self.labels = sample(positive, self.weights, residuals, self.random)
-        self.binner = Binner(self.whole)
+        self.binner = Binner.of_classes(self.whole)
         columns = list(map(self.binner.column, features, features.codes))
         self.table = Table.of(columns, features.codes, directions(features, options))
         # The table's last columns are these.
@@ -98,16 +99,16 @@ class Trainer:
         kept = np.sort(np.argsort(-gains, kind="stable")[:count])
         self.features, self.table = self.features.select(kept.tolist()), self.table.select(kept)
 
-    def _resample(self, pilot: Selection) -> None:
+    def _resample(self, pilot: Selection[Tests]) -> None:
         """Draw the sample again, with more of the rows that the pilot finds hard."""
         log_odds = scores(self.table.covered(pilot.terms), pilot.fit.coefficients, self.table.rows)
         residuals = sigmoid(np.where(self.positive, -log_odds, log_odds))
         self.rows, self.labels = sample(self.positive, self.weights, residuals, self.random)
 
-    def _derive(self, strict: Selection) -> Selection:
+    def _derive(self, strict: Selection[Tests]) -> Selection[Tests]:
         """Add a column for each formula that improves the strict terms, and return the new ones."""
         search, features = self._strict(self.table), self.features
-        shrunk = _SHRINKAGE * strict.fit.log_odds + (1 - _SHRINKAGE) * self.labels.log_odds
+        shrunk = _SHRINKAGE * strict.fit.totals + (1 - _SHRINKAGE) * self.labels.log_odds
         proposed = promising_formulas(features.take(self.rows), search.table, self.labels, shrunk)
         for formula in proposed:
             feature, codes = encode_column(pd.Series(formula.values(features)), "", Type.NUMBER)
@@ -121,9 +122,9 @@ class Trainer:
                 break
         return strict
 
-    def _distil(self, strict: Selection) -> Iterator[Points]:
+    def _distil(self, strict: Selection[Tests]) -> Iterator[Points]:
         options, part = self.options, self.table.take(self.rows)
-        lesson = Lesson(part, self.labels, strict.fit.log_odds, self.random)
+        lesson = Lesson(part, self.labels, strict.fit.totals, self.random)
         most = options.max_rules or MOST_TERMS, options.max_conditions or MOST_TESTS
         # A table that needed sampling has rows enough to set the points without a teacher.
         labels, found = self.whole if self.sampled else lesson.smoothed, None
@@ -139,10 +140,10 @@ class Trainer:
                     yield self._points(sharp.model, self.whole, price)
             yield self._points(found.model, labels, price)
 
-    def _suffices(self, sharp: Selection, smooth: Selection) -> bool:
+    def _suffices(self, sharp: Selection[Tests], smooth: Selection[Tests]) -> bool:
         """Whether the smooth terms fit the true labels little better than their number explains."""
-        loss = self.labels.loss(sharp.fit.log_odds)
-        gain = loss - self.labels.loss(smooth.fit.log_odds)
+        loss = self.labels.loss(sharp.fit.totals)
+        gain = loss - self.labels.loss(smooth.fit.totals)
         more = self.table.size(smooth.terms) - self.table.size(sharp.terms)
         by_chance = _CHANCE_GAIN * more * min(self.options.penalty, 1)
         slight = _SLIGHT * (self.labels.base_loss - loss)

@@ -1,6 +1,5 @@
 """Writes a scorecard as a ruleset: a sum of points, its probability, and one cut-off."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -21,7 +20,6 @@ from ruleforge.learners.scorecard.points import DOUBLING, EVEN
 from ruleforge.learners.to_ruleset import as_ruleset, conditions, inputs_of, labels_of, lets_of
 from ruleforge.ruleset import Ruleset
 
-_WORDS = {"-": " minus ", "*": " times ", "/": " per "}
 # The printer puts a comment before the first node that starts after it. These lie past the
 # spans of the parsed formulas.
 _SCALE_COMMENT, _SCALE = tree.Span(1000, 1000), tree.Span(1001, 1001)
@@ -60,8 +58,7 @@ class _Writer:
     def define(self, place: int, formula: Formula) -> None:
         """Name a feature after its formula, and add its let."""
         names = self.features[formula.left].name, self.features[formula.right].name
-        words = re.findall(r"[^\W_]+", _WORDS[formula.operator].join(names))
-        name = self.free_name("_".join(words))
+        name = self.free_name(formula.name(*names))
         self.features[place] = replace(self.features[place], name=name)
         operands = tuple(map(tree.Name, names))
         self.lets.append(tree.Let(name, tree.Arithmetic(operands, (formula.operator,))))
@@ -79,7 +76,7 @@ class _Writer:
     def sum(self, coverage: Mapping[str, Coverage]) -> tree.Decision:
         points = {tests: tree.Literal(float(amount)) for tests, amount in self.card.points.items()}
         rules = [tree.Rule("base", points.pop(()), condition=tree.Literal(True))]
-        terms = sorted(points, key=_reading_order)
+        terms = sorted(points, key=reading_order)
         for term, condition in zip(terms, conditions(self.features, terms), strict=True):
             counts = _counts(coverage.get(name := f"r{len(rules)}"))[:1]
             rules.append(tree.Rule(name, points[term], condition=condition, attributes=counts))
@@ -128,7 +125,7 @@ def _counts(coverage: Coverage | None) -> tuple[tree.Attribute, ...]:
     return tuple(tree.Attribute(name, float(count)) for name, count in counts.items())
 
 
-def _reading_order(term: Tests) -> tuple[int, list[tuple[int, bool, int, int]]]:
+def reading_order(term: Tests) -> tuple[int, list[tuple[int, bool, int, int]]]:
     """Single tests come first, by column and then from low values to high ones."""
     return len(term), [
         (column, False, codes.start, codes.stop)

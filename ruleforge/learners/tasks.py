@@ -1,0 +1,89 @@
+"""Tells a target of classes from a quantity, and refuses one that is neither."""
+
+import numpy as np
+import pandas as pd
+
+from ruleforge.engine.table.columns import read_column
+from ruleforge.engine.table.encoding import Codebook, Floats
+from ruleforge.errors import DataError
+from ruleforge.language.spelling import shorten, spell_name, spell_value
+from ruleforge.language.types import Type
+from ruleforge.learners.dataset import Codes, Feature
+from ruleforge.learners.identifiers import FEW_VALUES
+
+MOST_CLASSES = 1000
+# So many whole numbers are a quantity: whatever their counts, and if those form a smooth hill.
+_MANY, _SEVERAL = 50, 20
+# From so many numbers up, classes may be a rating that was meant as a quantity.
+_DOUBTFUL = 7
+# Beyond these, the arithmetic of a fit would overflow or vanish.
+_LARGEST, _LEAST_RANGE = 1e100, 1e-100
+
+
+def number_counts(labels: pd.Series, kind: Type | None, expansion: Floats | None) -> pd.Series:
+    """Return the rows of each label in ascending order, or nothing unless all are numbers."""
+    if kind in (None, Type.NUMBER):
+        numbers, wrong = read_column(labels, Type.NUMBER, Codebook())
+        # Long whole numbers are codes.
+        if not wrong.any() and not np.iscomplexobj(numbers):
+            rows = np.ones(len(labels)) if expansion is None else expansion / expansion.mean()
+            return pd.Series(rows).groupby(numbers).sum()
+    return pd.Series()
+
+
+def is_quantity(counts: pd.Series) -> bool:
+    """Whether labels with these counts are plainly a quantity, and not classes under numbers."""
+    values = counts.index.to_numpy()
+    if len(values) <= FEW_VALUES:
+        return False
+    if len(values) > _MANY or 5 * len(values) > counts.sum() or (np.floor(values) < values).any():
+        return True
+    # Neighbouring ages or counts are about as common as each other. Neighbouring codes are not.
+    heights = np.log(counts.to_numpy())
+    is_hill = np.ptp(heights) > np.log(10) and np.mean(np.diff(heights) ** 2) < heights.var() / 2
+    return len(values) > _SEVERAL and bool(is_hill)
+
+
+def notes_on_classes(name: str, counts: pd.Series) -> tuple[str, ...]:
+    """Return a note if labels that were taken as classes may have been meant as a quantity."""
+    if len(counts) < _DOUBTFUL:
+        return ()
+    return (
+        f"Took each of the {len(counts):,} numbers of {name} as a class. If it is a quantity, give "
+        '--task regression or task="regression".',
+    )
+
+
+def check_classes(labels: Feature) -> None:
+    target = f"the target {spell_name(labels.name)}"
+    if labels.type is Type.NUMBER and np.isinf(labels.values.astype(float)).any():
+        raise DataError(f"{target} holds an infinity, which is no class")
+    if labels.size > MOST_CLASSES:
+        advice = "group them first"
+        if labels.type is Type.NUMBER:
+            advice = 'if it is a quantity, learn it with --task regression or task="regression"'
+        raise DataError(
+            f"{target} has {labels.size:,} different values, and the limit is {MOST_CLASSES:,} "
+            f"classes; {advice}"
+        )
+
+
+def check_quantity(labels: Feature) -> None:
+    target = f"the target {spell_name(labels.name)}"
+    if labels.type is not Type.NUMBER:
+        raise DataError(f"{target} holds {labels.type.noun}, but a regression needs numbers")
+    low, high = float(labels.values[0]), float(labels.values[-1])
+    if np.isinf([low, high]).any():
+        raise DataError(f"{target} holds an infinity, but a regression needs finite numbers")
+    if low == high:
+        only = shorten(spell_value(low))
+        raise DataError(f"{target} is constant: every row has {only}, so there is nothing to learn")
+    if max(-low, high) > _LARGEST or high - low < _LEAST_RANGE:
+        raise DataError(f"{target} runs from {low:g} to {high:g}; give it in a more usual unit")
+
+
+def quartiles(codes: Codes) -> Codes:
+    """Return the quarter of the rows that each row's value lies in. Equal values share one."""
+    counts = np.bincount(codes)
+    middles = counts.cumsum() - counts / 2
+    return (4 * middles / len(codes)).astype(np.int32).take(codes)

@@ -27,20 +27,20 @@ from ruleforge.learners.options import (
     BOOSTING,
     CLASSIFICATION,
     COMMON,
-    REGRESSION,
-    TASKS,
     GOALS,
     METHOD,
+    REGRESSION,
+    TASKS,
     Options,
     Progress,
     read_options,
 )
 from ruleforge.learners.regression import fitting as regression
 from ruleforge.learners.regression.writing import write as write_regression
-from ruleforge.learners.tasks import is_quantity, notes_on_classes, number_counts
 from ruleforge.learners.ripper import fitting as ripper
 from ruleforge.learners.scorecard import fitting as scorecard
 from ruleforge.learners.scorecard.writing import write as write_scorecard
+from ruleforge.learners.tasks import is_quantity, notes_on_classes, number_counts
 from ruleforge.learners.to_ruleset import write
 from ruleforge.learners.tree import fitting as tree
 from ruleforge.learners.tree.winnowing import winnow
@@ -154,7 +154,9 @@ def _obstacle(plan: Plan) -> str | None:
         able = listing([name for name, method in METHODS.items() if method.regresses])
         return f"{plan.method} cannot do regression; {able}, the default method, can"
     if plan.options.trials > 1:
-        return "a regression cannot be boosted, so trials must be 1; for more rules, lower the penalty"
+        return (
+            "a regression cannot be boosted, so trials must be 1; for more rules, lower the penalty"
+        )
     if given := _about_classes(plan):
         return f"a regression has no classes, so it takes no {listing(given, 'or')}"
     return None

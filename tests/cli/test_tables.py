@@ -44,7 +44,7 @@ def test_learn_says_what_it_understood(cli):
     assert "Did not use order_id: it looks like an identifier" in learned.err
     assert "Did not use name: it looks like an identifier" in learned.err
     assert "Left out 1 row without a label" in learned.err
-    assert "The target y looks continuous" in learned.err
+    assert "The target y looks like a quantity" in learned.err
 
 
 @pytest.mark.parametrize(

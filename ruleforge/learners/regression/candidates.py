@@ -65,7 +65,9 @@ class SlopeShortlist:
 
     def _hinges(self, parent: Tests, column: int, cut: int) -> Iterator[Term]:
         for codes in (range(cut), range(cut, self.table.sizes[column])):
-            yield Term(joined(*parent, Test(column, codes)), column, self.variables[column].edges[cut])
+            yield Term(
+                joined(*parent, Test(column, codes)), column, self.variables[column].edges[cut]
+            )
 
     def _changed(self, slopes: dict[Term, float], gradients: Floats) -> Iterator[Term]:
         """Yield the present slopes with a test dropped, flipped, moved or added, or a new knot."""
@@ -83,7 +85,9 @@ class SlopeShortlist:
                 if test.feature == term.slope and own.edges[cut % len(own.edges)] == term.knot:
                     for other in (cut - 3, cut - 1, cut + 1, cut + 3):
                         if 0 < other < len(own.edges):
-                            moved = range(other, len(own.edges)) if min(test.codes) else range(other)
+                            moved = (
+                                range(other, len(own.edges)) if min(test.codes) else range(other)
+                            )
                             tests = joined(*rest, Test(term.slope, moved))
                             yield Term(tests, term.slope, own.edges[other])
                 else:

@@ -2,26 +2,21 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from ruleforge.engine.table.encoding import Floats, Indexes
-from ruleforge.language.types import Type
-from ruleforge.learners.dataset import Codes, Features
-from ruleforge.learners.encoding import Training, encode_column
+from ruleforge.engine.table.encoding import Indexes
+from ruleforge.learners.dataset import Codes
+from ruleforge.learners.encoding import Training
 from ruleforge.learners.goals import directions
 from ruleforge.learners.options import Options, Progress
 from ruleforge.learners.regression.search import LeastSquares, Limits, Search
-from ruleforge.learners.regression.terms import FLAT, Design, Term
+from ruleforge.learners.regression.terms import Design, Term
 from ruleforge.learners.regression.variables import Variable, variables
 from ruleforge.learners.scorecard.binning import Binner
-from ruleforge.learners.scorecard.derived import promising_formulas
 from ruleforge.learners.scorecard.points import rounded_in_turn
 from ruleforge.learners.scorecard.screening import discoveries
-from ruleforge.learners.scorecard.stepwise import Selection
 from ruleforge.learners.scorecard.table import Table
 
 # In a ruleset, and in a rule, unless the options say otherwise.
@@ -54,7 +49,9 @@ def fit(training: Training, options: Options, progress: Progress) -> Regression:
 
     binner = Binner(weights, _STEPS, telling)
     features = data.features
-    own = [v for f, c in zip(features, features.codes, strict=True) for v in variables(f, c, binner)]
+    own = [
+        v for f, c in zip(features, features.codes, strict=True) for v in variables(f, c, binner)
+    ]
     ways = directions([v.feature for v in own], options)
     ways = [way * (v.usual is not None) for way, v in zip(ways, own, strict=True)]
     codes = np.array([v.codes for v in own], np.int32).reshape(len(own), len(target))

@@ -76,7 +76,9 @@ def variables(feature: Feature, codes: Codes, binner: Binner) -> list[Variable]:
         make = _bounded if _has_amounts(feature) else _filled
         found.append(make(feature, codes, counts[:-1], binner))
     if counts[-1]:
-        found.append(Variable(Column(feature, np.eye(1, len(counts), feature.size, np.uint8)[0]), codes))
+        found.append(
+            Variable(Column(feature, np.eye(1, len(counts), feature.size, np.uint8)[0]), codes)
+        )
     return found
 
 

@@ -18,7 +18,14 @@ from ruleforge.learners.regression.fitting import Regression
 from ruleforge.learners.regression.terms import FLAT, Term
 from ruleforge.learners.regression.variables import Variable
 from ruleforge.learners.scorecard.writing import reading_order
-from ruleforge.learners.to_ruleset import as_ruleset, conditions, lets_of, literal, literals
+from ruleforge.learners.to_ruleset import (
+    as_ruleset,
+    conditions,
+    inputs_of,
+    lets_of,
+    literal,
+    literals,
+)
 from ruleforge.ruleset import Ruleset
 
 _EXPLANATION = (
@@ -66,9 +73,7 @@ class _Writer:
         return tree.Let(self.features[place].name, value, span=_LET)
 
     def declarations(self, coverage: Mapping[str, Coverage]) -> tuple[tree.Declaration, ...]:
-        # With no lists of values, so that an unseen text is no error.
-        inputs = (tree.Input(f.name, tree.Word(f.type.value)) for f in self.training.inputs)
-        head = tree.Version(VERSION), tree.Inputs(tuple(inputs))
+        head = tree.Version(VERSION), inputs_of(self.training)
         return *head, *self.lets, *self.guards, self.sum(coverage)
 
     def sum(self, coverage: Mapping[str, Coverage]) -> tree.Decision:

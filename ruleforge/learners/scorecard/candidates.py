@@ -29,7 +29,12 @@ class Shortlist:
         self.directions = np.array(table.directions)
 
     def around(
-        self, terms: Sequence[Tests], coefficients: Floats, gradients: Floats, curvatures: Floats, watch: Callable[[Tests, Floats], None] = lambda *_: None,
+        self,
+        terms: Sequence[Tests],
+        coefficients: Floats,
+        gradients: Floats,
+        curvatures: Floats,
+        watch: Callable[[Tests, Floats], None] = lambda *_: None,
     ) -> Iterator[Tests]:
         """Yield terms worth an exact look: single tests, and present terms with one change.
 

@@ -25,7 +25,6 @@ from ruleforge.learners.scorecard.search import (
     MOST_TESTS,
     Limits,
     Search,
-
     fit_terms,
     pruned,
 )

@@ -1,13 +1,14 @@
 """What every importer takes and gives, and how the result is printed as a ruleset."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ruleforge.data.checksum import with_checksum
 from ruleforge.errors import DataError, UsageError
 from ruleforge.language import tree
-from ruleforge.language.diagnostics import RulesError
+from ruleforge.language.diagnostics import RulesError, Source
+from ruleforge.language.parser import parse
 from ruleforge.language.printer import print_file
 from ruleforge.language.spelling import spell_name, visible
 from ruleforge.language.types import Type
@@ -16,6 +17,11 @@ from ruleforge.ruleset import Ruleset, loads
 
 # The decision's name where nothing gives one.
 DEFAULT_TARGET = "class"
+
+# The text that goes above a declaration or a rule, without any `#`. The key is `(name,)` for an
+# input, let, function or decision, `(decision, name)` for a rule, group or `otherwise`,
+# `(decision, group, name)` within a group, and `("", title)` for a test.
+Comments = dict[tuple[str, ...], str]
 
 
 @dataclass(frozen=True)
@@ -42,11 +48,12 @@ class ImportedModel:
     # The number of the source's rules.
     size: int
     inputs: Sequence[tree.Input]
-    definitions: Sequence[tree.Let | tree.Decision]
+    definitions: Sequence[tree.Function | tree.Let | tree.Decision | tree.Test]
     # Where the rules may decide differently from the source, and what was left out.
     warnings: Sequence[str] = ()
     # Notes for the file's header, which explain how the model was translated.
     remarks: Sequence[str] = ()
+    comments: Comments = field(default_factory=dict)
 
 
 def write(model: ImportedModel, name: str) -> Ruleset:
@@ -60,10 +67,46 @@ def write(model: ImportedModel, name: str) -> Ruleset:
     inputs = [tree.Inputs(tuple(model.inputs))] if model.inputs else []
     file = tree.File((tree.Version(VERSION), *inputs, *model.definitions), comments)
     try:
-        return loads(with_checksum(print_file(file)), max_bytes=None)
+        return loads(with_checksum(print_with(file, model.comments)), max_bytes=None)
     except RulesError as error:
         reason = error.diagnostics[0].message
         raise DataError(f"{name} cannot be written as rules: {reason}") from None
+
+
+def print_with(file: tree.File, comments: Comments) -> str:
+    """Print a file whose nodes have no positions, with each comment above its node."""
+    text = print_file(file)
+    if not any(comments.values()):
+        return text
+    file = parse(Source(text, ""))  # The printer places comments by position.
+    placed = [
+        tree.Comment(f"# {line}".rstrip(), span=tree.Span(node.span.start - 1, node.span.start - 1))
+        for key, node in _commentable(file)
+        for paragraph in comments.get(key, "").strip().splitlines()
+        for line in _wrapped(visible(paragraph.expandtabs(4).replace("\xa0", " ")))
+    ]
+    return print_file(replace(file, comments=(*file.comments, *placed)))
+
+
+def _wrapped(line: str) -> list[str]:
+    if len(line) <= 118:  # A line that a person has broken stays as it is.
+        return [line]
+    return textwrap.wrap(line, 94, break_long_words=False, break_on_hyphens=False)
+
+
+def _commentable(file: tree.File) -> Iterator[tuple[tuple[str, ...], tree.Node]]:
+    for node in file.declarations:
+        if isinstance(node, tree.Inputs):
+            yield from (((declared.name,), declared) for declared in node.inputs)
+        elif isinstance(node, tree.Test):
+            yield ("", node.title), node
+        elif isinstance(node, tree.Named):
+            yield (node.name,), node
+        if isinstance(node, tree.Decision) and not node.formula:
+            for part in node.parts():
+                yield (node.name, part.name), part
+                if isinstance(part, tree.Group):
+                    yield from (((node.name, part.name, p.name), p) for p in part.parts())
 
 
 def check_target(target: str, taken: Iterable[str]) -> str:

@@ -4,11 +4,13 @@ from collections.abc import Hashable, Iterator
 from functools import cache
 
 from ruleforge.engine.solver import symbols
+from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import FALSE, TRUE, Formula, any_of, differ
 from ruleforge.engine.solver.space import Space
 from ruleforge.engine.solver.strategies import Entry
 from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total, Truth
 from ruleforge.engine.solver.variables import Variable
+from ruleforge.language import tree
 
 _MOST_PAIRS = 400
 
@@ -29,6 +31,30 @@ class ResultChanges:
             yield "extras", TRUE
         else:
             yield "extras", any_of(self._differ(before[n], after[n]) for n in sorted(before))
+
+    def upstream(self, old: Encoder, new: Encoder, name: str) -> Formula:
+        """Return a formula for: an edit reaches the decision, or lies in it."""
+        edited: dict[str, Formula] = {}
+        # By name: something that it reads differs, or it is written differently.
+        reached: dict[str, Formula] = {}
+        for read in old.program.input_names([name]):
+            edited[read] = FALSE if old.names[read] is new.names.get(read) else TRUE
+        for step in old.program.steps([name]):
+            own = step.name
+            # Under `specific`, even the way that a let is written counts.
+            is_ranked = isinstance(step, tree.Decision) and step.strategy.by_specificity
+            if is_ranked or step != new.program.definitions.get(own):
+                reached[own] = TRUE
+            elif isinstance(step, tree.Projection):
+                reached[own] = reached[step.decision]
+            else:
+                reached[own] = any_of(edited[read] for read in old.program.reads[own])
+            edited[own] = reached[own]
+            is_plain = isinstance(step, tree.Let) and reached[own] is not TRUE
+            is_shared = own in new.names and old.program.types[own] == new.program.types[own]
+            if is_shared and own != name and not is_plain:
+                edited[own] &= self._differ(old.names[own], new.names[own])
+        return reached[name]
 
     def _pairs(self, old: Symbol, new: Symbol) -> Iterator[tuple[Hashable, Formula]]:
         if old is new:

@@ -19,7 +19,7 @@ from ruleforge.analysis.scheduler import (
 )
 from ruleforge.engine.outcome import as_example
 from ruleforge.engine.solver.expressions import Encoder
-from ruleforge.engine.solver.formulas import FALSE, Formula, all_of
+from ruleforge.engine.solver.formulas import FALSE, TRUE, Formula, all_of
 from ruleforge.engine.solver.guesses import Hints, in_turns, variations
 from ruleforge.engine.solver.lists import Layout
 from ruleforge.engine.solver.search import Budget, BudgetExhausted, Undecided
@@ -121,6 +121,13 @@ class ChangeFinder:
     @cached_property
     def _regions(self) -> list[tuple[str, Formula]]:
         return list(changed_regions(self.old.encoder, self.new.encoder, self.name))
+
+    @cached_property
+    def _reached(self) -> Formula:
+        """Each side has terms of its own, which the search would let differ for no reason."""
+        if not self.space.terms:
+            return TRUE
+        return self.results.upstream(self.old.encoder, self.new.encoder, self.name)
 
     def _decided_by(self, encoding: BlockEncoding, entry: Entry, budget: Budget) -> None:
         self._pairs(encoding, entry, encoding.decides(entry), budget)
@@ -267,7 +274,7 @@ class ChangeFinder:
                 parts.append(side.encoder.preferences(_names(exprs)))
             yield from map(all_of, zip(*parts, strict=True))
 
-        return self.space.example([self.both_answer, goal], preferences(), budget)
+        return self.space.example([self.both_answer, self._reached, goal], preferences(), budget)
 
     def _confirm(
         self, key: Hashable, example: Witness, region: Formula, entries: Sequence[Entry]

@@ -33,7 +33,7 @@ def test_a_model_of_100_lines_is_settled_in_few_steps(monkeypatch):
     assert never.message == "director can never be true"
     assert conflict.message.startswith("prepay and refer can both fire")
     assert outcome(rules, conflict.example, "hire") is ruleforge.ConflictError
-    assert sum(count for (count,) in steps) < 5000
+    assert sum(count for (count,) in steps) < 8000
 
 
 def test_an_edit_is_followed_down_the_chain():

@@ -2,6 +2,7 @@
 
 The literals that an input is tested against cut its values into a few cells, within which no test
 changes. So a ruleset is a formula over finitely many cells, and a search of them is exact. A
-computed value, such as `debt / income`, gets cells of its own as if it were an input. That
-over-approximates: "unsatisfiable" is a proof, but a solution counts only once a record confirms it.
+computed value, such as `debt / income`, gets cells of its own, and decision diagrams bound
+it by its operands. That over-approximates: "unsatisfiable" is a proof, but a solution counts
+only once a record confirms it.
 """

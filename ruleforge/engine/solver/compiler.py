@@ -5,7 +5,7 @@ A diagram holds them all at once. A term is tested in it only where its operands
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from random import Random
 from typing import Any, assert_never
@@ -14,15 +14,18 @@ from ruleforge.engine.solver import intervals
 from ruleforge.engine.solver.diagrams import Diagrams, Node, TooLarge, leaves
 from ruleforge.engine.solver.formulas import AllOf, AnyOf, AtLeast, Formula, InCells, any_of
 from ruleforge.engine.solver.intervals import ANY, SKIPPED, UNKNOWN, Interval
-from ruleforge.engine.solver.rule_index import FirstMatch
+from ruleforge.engine.solver.rule_index import FirstMatch, RuleIndex
 from ruleforge.engine.solver.search import Budget
 from ruleforge.engine.solver.symbols import Cases, Collected, Constant, Symbol, Total, Truth
-from ruleforge.engine.solver.variables import Variable, bits
+from ruleforge.engine.solver.variables import Aim, Variable, bits
 
 _STEPS_FOR_A_GOAL = 40_000
 _STEPS_FOR_A_TERM = 15_000
 _MOST_FAILURES = 3
 _MOST_COLLECTED = 9
+# The inverse of the mean noise in the cost of an edge, on any path but the first.
+_ORDERLINESS = 0.5
+_MANY_RULES, _MANY_VARIABLES = 80, 8
 # Past so many combinations of operands, neighbouring estimates are merged into intervals.
 _MOST_VALUES, _MOST_INTERVALS = 2000, 100
 # Merging leaves these apart.
@@ -38,7 +41,8 @@ class Compiler:
         self._values: dict[Hashable, Node] = {}
         self._too_large: set[object] = set()
         self._failures = 0
-        self._costs = {self.diagrams.true: 0.0, self.diagrams.false: math.inf}
+        self._ends = {self.diagrams.true: 0.0, self.diagrams.false: math.inf}
+        self._costs = {**self._ends}
 
     def compile(self, goals: Sequence[Formula]) -> Node | None:
         """Return the diagram of all the goals together, or None if it is too large."""
@@ -48,40 +52,49 @@ class Compiler:
         start = diagrams.steps
         diagrams.limit = start + _STEPS_FOR_A_GOAL
         try:
-            self._cost(root := self._all(goals[::-1]))
+            self._cost(root := self._all(goals[::-1]), {}, self._costs)
         except (TooLarge, RecursionError):
             self._failures += diagrams.steps - start > _STEPS_FOR_A_GOAL / 2
             return None
         return root
 
-    def boxes(self, root: Node) -> Iterator[dict[int, int]]:
-        """Yield the cells along paths to true, by variable: the easiest path, then random ones.
+    def boxes(self, root: Node, blame: Mapping[Aim, int]) -> Iterator[dict[int, int]]:
+        """Yield the cells along paths to true, by variable, the likeliest to hold a record first.
 
-        Paths on which a value overflows are left out, so there may be none.
+        `blame` counts the failures to meet each aim, and may grow between two paths. Paths on
+        which a value overflows are left out, so there may be none.
         """
         random = None
-        while self._cost(root) < math.inf:
+        while self._cost(root, {}, self._costs) < math.inf:
+            costs = {**self._ends} if blame else self._costs
             node, box, is_only = root, {}, True
             while node.edges:
-                variable = self.order[int(node.level)]
-                costs = [_edge_cost(variable, cells) + self._cost(n) for n, cells in node.edges]
-                is_only &= sum(map(math.isfinite, costs)) == 1
+                ways = self._ways(node, blame, costs)
+                is_only &= sum(map(math.isfinite, ways)) == 1
                 if random:
-                    costs = [cost + random.expovariate(0.2) for cost in costs]
-                node, cells = node.edges[costs.index(min(costs))]
+                    ways = [cost + random.expovariate(_ORDERLINESS) for cost in ways]
+                variable = self.order[int(node.level)]
+                node, cells = node.edges[ways.index(min(ways))]
                 box[variable.index] = cells & variable.domain
             yield box
             if is_only:
                 return
             random = random or Random(0)
 
-    def _cost(self, node: Node) -> float:
-        cost = self._costs.get(node)
-        if cost is None:
-            variable = self.order[int(node.level)]
-            ways = [_edge_cost(variable, cells) + self._cost(n) for n, cells in node.edges]
-            cost = self._costs[node] = min(ways)
-        return cost
+    def _cost(self, node: Node, blame: Mapping[Aim, int], costs: dict[Node, float]) -> float:
+        if node not in costs:
+            costs[node] = min(self._ways(node, blame, costs))
+        return costs[node]
+
+    def _ways(self, node: Node, blame: Mapping[Aim, int], costs: dict[Node, float]) -> list[float]:
+        """Return the cost of the best path through each edge."""
+        variable, ways = self.order[int(node.level)], []
+        for child, cells in node.edges:
+            own = _edge_cost(variable, cells) + 3 * blame.get(
+                (variable, cells & variable.domain), 0
+            )
+            ways.append(own + self._cost(child, blame, costs))
+        return ways
 
     def _all(self, parts: Sequence[Formula]) -> Node:
         return self._joined(parts, self.diagrams.both, self.diagrams.true)
@@ -125,6 +138,8 @@ class Compiler:
             case AtLeast():
                 total = self._total(formula.amounts)
                 return diagrams.replace(total, lambda n: diagrams.leaf(formula.is_enough(n)))
+            case FirstMatch() if _is_tangled(formula.index):
+                raise TooLarge
             case FirstMatch():
                 found, none_yet = diagrams.false, diagrams.true
                 for place in bits(formula.among & (1 << formula.wanted.bit_length()) - 1):
@@ -249,6 +264,11 @@ class Compiler:
             edges[leaf(part)] = left & (2 << cell) - 1
             left &= -2 << cell
         return self.diagrams.node(self.levels[variable], edges | {leaf(last): left})
+
+
+def _is_tangled(index: RuleIndex) -> bool:
+    """Whether it has many rules on many variables, as a learned list has. The search suits that."""
+    return len(index.conditions) > _MANY_RULES and index.width > _MANY_VARIABLES
 
 
 def _overflow(variable: Variable) -> int:

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, product
 from typing import Any
 
 from ruleforge.engine.solver.guesses import guesses, in_turns
 from ruleforge.engine.solver.lists import Layout, Path, put
 from ruleforge.engine.solver.search import Budget
-from ruleforge.engine.solver.symbols import Cases, Symbol
-from ruleforge.engine.solver.terms import Point, Values, frozen
+from ruleforge.engine.solver.terms import Point, Values, behind, frozen
 from ruleforge.engine.solver.variables import (
     HOUR,
     MISSING,
+    Aim,
     Variable,
     bits,
     nearest_cell,
@@ -32,14 +32,11 @@ _MOST_KEPT = 3
 _MOST_DETOURS = 12
 # After such a move, so many more records are tried for a better one.
 _PATIENCE = 20
-_SECANTS = 5
+_SECANTS = 7
 # A smaller gain than this is likely to come from rounding.
 _PROGRESS = 0.98
-_STEPS_FOR_A_RECORD = 0.2
 
 _PROBES: dict[ValueType, int] = {Type.DATE: 400, Type.TIMESTAMP: 5 * HOUR, Type.TIME: HOUR}
-# A term, and the cells that it should be in.
-_Aim = tuple[Variable, int]
 
 
 class _Stuck(Exception):
@@ -61,19 +58,13 @@ class Concretizer:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.variables = variables
         # The latest records that met an aim, which are the first to try when it comes again.
-        self.solved: dict[_Aim, list[Values]] = {}
+        self.solved: dict[Aim, list[Values]] = {}
         self._hopeless: set[tuple[object, ...]] = set()
         # How often a climb has ended on some aims. Each time, those are worth less effort.
-        self._failures = Counter[frozenset[_Aim]]()
+        self._failures = Counter[frozenset[Aim]]()
+        self.blame = Counter[Aim]()
         # The operands of terms. Any other input has the same effect throughout a cell.
-        self.operands = set[Symbol]()
-        pending: list[Symbol] = []
-        for term in filter(None, (variable.term for variable in variables)):
-            pending += term.operands
-        while pending:
-            if (symbol := pending.pop()) not in self.operands:
-                self.operands.add(symbol)
-                pending += symbol.results if isinstance(symbol, Cases) else ()
+        self.operands = behind(o for v in variables if v.term for o in v.term.operands)
 
     def solve(self, box: list[int], values: Values, budget: Budget) -> Values | None:
         """Return values near the given ones that put every term in the box. None if stuck."""
@@ -87,18 +78,16 @@ class Concretizer:
             return None
         aims = {(v, box[v.index]) for v in bound}
         failures = sum(count for tried, count in self._failures.items() if tried <= aims)
-        most = max(_MOST_RECORDS >> failures // 2, _LEAST_RECORDS)
+        halvings = failures // 2 + min(self._failures.total() // 6, 2)
+        most = max(_MOST_RECORDS >> halvings, _LEAST_RECORDS)
         climb = _Climb(self, bound, box, budget, most)
-        # A climb that was cut short would have to be repeated, so it is paid for afterwards.
-        budget.spend()
         try:
             return climb.run(values)
         except _Stuck:
             self._hopeless.add(problem)
             self._failures[frozenset(climb.aims[-2:])] += 1
+            self.blame.update({*climb.aims[-2:]})
             return None
-        finally:
-            budget.steps -= (most - climb.records_left) * _STEPS_FOR_A_RECORD
 
 
 class _Climb:
@@ -110,7 +99,7 @@ class _Climb:
         self.variables, self.operands, self.solved = owner.variables, owner.operands, owner.solved
         self.bound, self.box, self.budget, self.records_left = bound, box, budget, most
         # Each term that it has worked on, with the cells wanted for it.
-        self.aims: list[_Aim] = []
+        self.aims: list[Aim] = []
 
     def run(self, values: Values) -> Values:
         self.point, detours = Point(self.variables, values, self.budget), 0
@@ -158,6 +147,7 @@ class _Climb:
         return min(abs(to_number(point.value(term)) - edge), 1e300) or 1e-300
 
     def _at(self, values: Values) -> Point:
+        self.budget.spend()
         self.records_left -= 1
         if self.records_left < 0:
             raise _Stuck
@@ -178,18 +168,22 @@ class _Climb:
         for earlier in self.solved.get((variable, box[variable.index]), ()):
             kept = {v: earlier[v] for v in term.inputs if self._allows(v, earlier[v])}
             yield self._at(filled | kept)
+        # The inputs take turns, since any of them may be the one that matters.
+        yield from in_turns(self._first_tries(variable, v, filled) for v in term.inputs)
         # A ratio of 1 to 1 leaves no round number on either side, so larger ones are tried too.
         numbers = (v for v in term.inputs if v.type is Type.NUMBER and values[v] in (None, 1))
         large: Values = {v: 1000.0 for v in numbers if self._allows(v, 1000.0)}
         # The terms around this one may tell what it should become.
         terms = [term, *(v.term for v in self.bound if v.term)]
         literals = dict.fromkeys(value for each in terms for value in each.hints.literals[:8])
-        for start in [filled, filled | large] if large else [filled]:
+        starts = [filled, filled | large] if large else [filled]
+        # An input that only picks a rule seldom helps by more than its cell.
+        for is_direct, start in product((True, False), starts):
             known = [*(start[v] for v in term.inputs), *variable.bounds[:20], *term.hints.literals]
             known += [*literals, *(n for v in self.bound[:8] for n in v.bounds[:4])]
-            # The inputs take turns, since any of them may be the one that matters.
+            inputs = (v for v in term.inputs if (v in term.direct) == is_direct)
             yield from in_turns(
-                line for v in term.inputs for line in self._lines(variable, v, start, known)
+                line for v in inputs for line in self._lines(variable, v, start, known)
             )
 
     def _lines(
@@ -203,12 +197,19 @@ class _Climb:
             for place in changed.layout.places(old):
                 yield self._within(term, changed, start, known, *place)
         elif changed in self.operands:
-            allows = partial(self._allows, changed)
-            slot = _Slot(changed, old, allows, lambda new: start | {changed: new})
-            yield self._line(term, slot, known)
-        else:
-            options = map(changed.value_in, islice(bits(cells & ~1), _MOST_CELLS))
-            yield (self._at(start | {changed: option}) for option in options)
+            yield self._line(term, self._slot(changed, start), known)
+
+    def _slot(self, changed: Variable, start: Values) -> _Slot:
+        allows = partial(self._allows, changed)
+        return _Slot(changed, start[changed], allows, lambda new: start | {changed: new})
+
+    def _first_tries(self, term: Variable, changed: Variable, start: Values) -> Iterator[Point]:
+        """Yield the few records that are likeliest to help: secants, and an input's other cells."""
+        if term.term and changed in term.term.direct:
+            yield from self._secants(term, self._slot(changed, start))
+        others = self.box[changed.index] & ~1 & ~(1 << changed.cell_of(start[changed]))
+        for cell in islice(bits(others), _MOST_CELLS):
+            yield self._at(start | {changed: changed.value_in(cell)})
 
     def _within(
         self,
@@ -232,13 +233,12 @@ class _Climb:
                 if self._allows(changed, values[changed]):
                     yield self._at(values)
         elif isinstance(path[-1], int) or layout.name in fields or not fields:
-            yield from self._line(term, _Slot(layout.scalar, old, layout.allows, edited), known)
+            slot = _Slot(layout.scalar, old, layout.allows, edited)
+            yield from chain(self._secants(term, slot), self._line(term, slot, known))
 
     def _line(self, term: Variable, slot: _Slot, known: list[Any]) -> Iterator[Point]:
         """Yield records with guesses in the slot, and with bisections between those."""
         tried: dict[float, int] = {}
-        if slot.scalar.ordered and term.type is Type.NUMBER and slot.value is not None:
-            yield from self._secants(term, slot)
         for option in filter(slot.allows, guesses(slot.scalar, [slot.value, *known])):
             yield (move := self._at(slot.set(option)))
             is_ordered = slot.scalar.ordered and (term.ordered or term.type is Type.BOOL)
@@ -251,10 +251,12 @@ class _Climb:
     def _secants(self, term: Variable, slot: _Slot) -> Iterator[Point]:
         """Yield the steps of the secant method towards the box. Most terms are nearly linear."""
         wanted, scalar = self.box[term.index] & ~1, slot.scalar
-        x, y = to_number(slot.value), self.point.value(term)
-        if y is None or not wanted:
+        if not (wanted and scalar.ordered and term.type is Type.NUMBER) or slot.value is None:
             return
-        goal = term.value_in(nearest_cell(wanted, term.cell_of(y)))
+        x, y = to_number(slot.value), self.point.value(term)
+        if y is None:
+            return
+        goal = term.value_in(cell := nearest_cell(wanted, term.cell_of(y)))
         step = _PROBES.get(scalar.type) or abs(x) or 1.0
         options = [x + step, x - step / 2, x + step / 100]
         for _ in range(_SECANTS):
@@ -264,13 +266,22 @@ class _Climb:
                 return
             yield (move := self._at(slot.set(value)))
             new_x, new_y = to_number(value), move.value(term)
-            if new_y is None or new_y == y:
+            if new_y is None or (new_y == y and abs(new_x - x) > step * 1e4):
                 return
+            if new_y == y:  # A `max` or a rounding may hide a small step.
+                options = [x + (new_x - x) * 300]
+                continue
             change = (goal - new_y) * (new_x - x) / (new_y - y)
             x, y = new_x, new_y
             # A round number a little further on reads better, and most cells are wide.
-            ends = sorted((x + change, x + change * 1.2))
-            options = [roundest(*ends), x + change / 2] if math.isfinite(change * 2) else []
+            if not math.isfinite(change * 2):
+                return
+            options = [
+                roundest(*sorted((x + change, x + change * 1.2)))
+                if cell % 2
+                else float(f"{x + change:.12g}"),
+                x + change / 2,
+            ]
 
     def _bisect(
         self, term: Variable, slot: _Slot, ends: tuple[float, float], tried: dict[float, int]

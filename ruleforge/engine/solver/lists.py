@@ -121,7 +121,7 @@ class Layout:
         counts = (
             int(n) + more for n in known if is_number(n) and 0 < n < MOST_ITEMS for more in (0, 1)
         )
-        for count in dict.fromkeys(counts):
+        for count in dict.fromkeys(counts) if items else ():
             yield (*items, *[last] * count)[:count]
 
     def probes(self, sample: Any) -> Iterator[Any]:

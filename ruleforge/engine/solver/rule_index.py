@@ -58,6 +58,11 @@ class RuleIndex:
             cells = bits(self.variables[index].domain & ~1)
             yield index, min(cells, key=lambda cell: table[cell].bit_count())
 
+    @property
+    def width(self) -> int:
+        """The number of variables that the rules' bounding boxes limit."""
+        return len(self._tables)
+
     @cached_property
     def boxes(self) -> int:
         """The rules that equal their bounding box."""

@@ -142,10 +142,7 @@ class Space:
             if all(map(witness.state.holds, reversed(goals))):
                 self._recent.insert(0, self._recent.pop(place))
                 return witness
-        found = self.find(goals, budget)
-        if found and self.is_layered:
-            self._recent = [found, *self._recent[:_MOST_RECENT]]
-        return found
+        return self.find(goals, budget)
 
     def find(
         self, goals: Iterable[Formula], budget: Budget, origin: Values | None = None
@@ -178,7 +175,7 @@ class Space:
             return None
         everywhere = self._everywhere
         why: Undecided = OnlyByOverflow()
-        for path in islice(self._compiler.boxes(root), _MOST_PATHS):
+        for path in islice(self._compiler.boxes(root, self._concretizer.blame), _MOST_PATHS):
             box = [path.get(index, cells) for index, cells in enumerate(everywhere.box)]
             guess = {
                 v: None if box[v.index] & 1 else v.value_in(self._cell_for(v, box[v.index]))
@@ -186,6 +183,7 @@ class Space:
             }
             values = self._concretizer.solve(box, guess, budget)
             if values is not None and (witness := self._confirmed(values, goals)):
+                self._recent = [witness, *self._recent[:_MOST_RECENT]]
                 return witness
             why = Undecided(COMPUTED)
         raise why

@@ -1,6 +1,6 @@
 """Computed values: what each is made of, and its value on a record."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias, assert_never
@@ -40,6 +40,10 @@ class Term:
         return [o for o in self.operands if isinstance(o, Variable) and o.term]
 
     @cached_property
+    def direct(self) -> set[Symbol]:
+        return behind(self.operands)
+
+    @cached_property
     def inputs(self) -> Sequence[Variable]:
         return self.find_inputs([use.name for e in self.hints.exprs for use in tree.names_in(e)])
 
@@ -48,6 +52,19 @@ class Term:
         for function, own in self.stages:
             result = [function(*result, *operands[start : (start := start + len(own))])]
         return result[0]
+
+
+def behind(operands: Iterable[Symbol]) -> set[Symbol]:
+    """Return the symbols whose values reach these, other than by making a test true or false."""
+    found, pending = set[Symbol](), [*operands]
+    while pending:
+        if (symbol := pending.pop()) not in found:
+            found.add(symbol)
+            if isinstance(symbol, Cases):
+                pending += symbol.results
+            elif isinstance(symbol, Variable) and symbol.term:
+                pending += symbol.term.operands
+    return found
 
 
 class Point(dict[int, int]):

@@ -165,6 +165,10 @@ class Variable:
         return reaches_infinity or low < just_below(high)
 
 
+# A variable, and the cells that it should be in.
+Aim = tuple[Variable, int]
+
+
 def to_number(value: Any) -> float:
     if type(value) is int:
         return value

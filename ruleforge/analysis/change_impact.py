@@ -7,8 +7,10 @@ from typing import TypeVar
 
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import TRUE, Formula, differ
+from ruleforge.engine.solver.lists import Layout
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry
 from ruleforge.engine.solver.symbols import Total
+from ruleforge.engine.solver.variables import Variable
 from ruleforge.language import tree
 
 H = TypeVar("H", bound=Hashable)
@@ -47,6 +49,22 @@ def changed_regions(old: Encoder, new: Encoder, name: str) -> Iterator[tuple[str
             yield from ((b.name, differ(a.fires, b.fires)) for a, b in pairs)
         else:
             yield from ((branch.name, branch.fires) for branch in before[was] + after[now])
+
+
+def redeclared_lists(old: Encoder, new: Encoder, name: str) -> list[Variable]:
+    """Return the list inputs that the sides read differently. No cell models their items."""
+    sides = (old, new)
+    before, after = (
+        {v: side.layouts[v.name] for v in side.inputs([name]) if v.is_list} for side in sides
+    )
+    same_limit = len({side.program.item_limit for side in sides}) == 1
+
+    def is_alike(variable: Variable, layout: Layout) -> bool:
+        if variable in before and variable in after:
+            return same_limit and before[variable] == after[variable]
+        return not layout.is_strict
+
+    return [v for v, layout in (before | after).items() if not is_alike(v, layout)]
 
 
 def _differences(before: Sequence[H], after: Sequence[H]) -> list[tuple[slice, slice]]:

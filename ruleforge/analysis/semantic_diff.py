@@ -8,7 +8,7 @@ from itertools import islice, product
 from random import Random
 from typing import Any, Literal
 
-from ruleforge.analysis.change_impact import changed_regions, unmatched
+from ruleforge.analysis.change_impact import changed_regions, redeclared_lists, unmatched
 from ruleforge.analysis.result_changes import ResultChanges
 from ruleforge.analysis.scheduler import (
     Question,
@@ -21,7 +21,6 @@ from ruleforge.engine.outcome import as_example
 from ruleforge.engine.solver.expressions import Encoder
 from ruleforge.engine.solver.formulas import FALSE, TRUE, Formula, all_of
 from ruleforge.engine.solver.guesses import Hints, in_turns, variations
-from ruleforge.engine.solver.lists import Layout
 from ruleforge.engine.solver.search import Budget, BudgetExhausted, Undecided
 from ruleforge.engine.solver.space import COMPUTED, Space, Witness
 from ruleforge.engine.solver.strategies import BlockEncoding, Entry
@@ -107,7 +106,7 @@ class ChangeFinder:
         else:
             for rule, region in self._regions:
                 yield ask("changes", rule, partial(self._any_change, rule, region))
-        if lists := self._redeclared_lists():
+        if lists := redeclared_lists(self.old.encoder, self.new.encoder, self.name):
             yield ask("refusals", "", partial(self._list_refusals, lists))
         for answering, refusing in ((self.old, self.new), (self.new, self.old)):
             unreadable = ~refusing.readable
@@ -211,22 +210,6 @@ class ChangeFinder:
             example = self.space.example([answering.answers, refused], preferences, budget)
             if example and not self._record((answering, cause), example.record):
                 raise Undecided(COMPUTED)
-
-    def _redeclared_lists(self) -> list[Variable]:
-        """Return the list inputs that the sides read differently. No cell models their items."""
-        sides = (self.old.encoder, self.new.encoder)
-        before, after = (
-            {v: side.layouts[v.name] for v in side.inputs([self.name]) if v.is_list}
-            for side in sides
-        )
-        same_limit = len({side.program.item_limit for side in sides}) == 1
-
-        def is_alike(variable: Variable, layout: Layout) -> bool:
-            if variable in before and variable in after:
-                return same_limit and before[variable] == after[variable]
-            return not layout.is_strict
-
-        return [v for v, layout in (before | after).items() if not is_alike(v, layout)]
 
     def _list_refusals(self, lists: list[Variable], budget: Budget) -> None:
         """Try items that one side may refuse or read as missing. That proves no equivalence."""

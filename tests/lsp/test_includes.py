@@ -1,5 +1,7 @@
 """A ruleset in several files, through the real server."""
 
+import re
+
 import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
@@ -123,3 +125,26 @@ async def test_live_figures_count_with_the_included_file(edit, folder):
     assert (await main.figures())["big"].startswith("100.0% right")
     edit(name="limit.rules").type("5", "7")
     assert (await main.figures())["big"].startswith("75.0% right")
+
+
+async def test_nearby_scores_for_times_and_items(edit, folder):
+    rows = (
+        f'2026-05-01T{h:02}:00:00Z,"[{{""n"": {h}}}]",{"yes" if h > 17 else "no"}'
+        for h in range(24)
+    )
+    (folder / "rows.csv").write_text("\n".join(["at,items,late", *rows]))
+    (folder / "in.rules").write_text("inputs { at: timestamp  items: [{ n: number }] }")
+    main = edit("""\
+# data: rows.csv
+include "in.rules"
+decide late by first {
+  rule a: if time(at) > time("16:00") and at > timestamp("2026-05-01T18:00:00+02:00")
+    and any(i.n > 16 for i in items) then "yes"
+  otherwise: "no"
+}""")
+    for marked, better in (
+        ('"16^:00', r'time\("17:00"\)'),
+        ("T18^:00", r'timestamp\("2026-05-01T19:00:00\+02:00"\)'),
+        ("n > 1^6", "17"),
+    ):
+        assert re.search(rf"{better} +25\.0% +100\.0% +100\.0%", await main.hover(marked))

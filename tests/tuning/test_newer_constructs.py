@@ -107,6 +107,21 @@ def test_a_default_of_missing_passes_a_row(milder):
     assert tuned.rules.apply(frame)["d"].notna().mean() == pytest.approx(0.2, abs=0.015)
 
 
+def test_a_new_rule_may_test_a_let_over_a_list():
+    frame = orders(lambda r: sum(prices(r)) >= 80)
+    text = f"{INPUTS}let total = sum(i.price for i in items)\n{rule('x > 200')}"
+    assert "learned1" in (
+        tuned := str(ruleforge.tune(ruleforge.loads(text), frame, extend=True).rules)
+    )
+    assert re.search(r"if total >=? (79|80)", tuned)
+
+
+def test_a_list_is_not_tuned():
+    rules = ruleforge.loads(INPUTS + "decide d = [i.price for i in items]")
+    with pytest.raises(ruleforge.UsageError, match="gives a list"):
+        ruleforge.tune(rules, orders(lambda r: r["x"] > 80))
+
+
 def test_a_formula_takes_no_new_rule():
     rules = ruleforge.loads('decide d = if x > 40 then "yes" else "no"')
     tuned = ruleforge.tune(rules, orders(lambda r: r["x"] > 80), extend=True, prune=True)

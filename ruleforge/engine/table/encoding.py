@@ -54,9 +54,12 @@ class Codebook:
         return np.array([self.encode(value) for value in values])
 
     def encode_texts(self, texts: Sequence[str]) -> Floats:
-        """As `encode_all`, and several times as quick, for texts that all differ."""
+        """As `encode_all`, and several times as quick, where none is missing."""
         with self._adding:
-            new, start = [*filterfalse(self._codes.__contains__, texts)], len(self.texts)
+            new, start = (
+                dict.fromkeys(filterfalse(self._codes.__contains__, texts)),
+                len(self.texts),
+            )
             self.texts += new
             self._codes.update(zip(new, count(start)))
         return np.fromiter(map(self._codes.__getitem__, texts), np.float64, len(texts))

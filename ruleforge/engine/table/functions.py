@@ -64,14 +64,15 @@ def _on_distinct(name: str, operands: list[Any], kind: Type, codebook: Codebook,
     varying = [operand[present] for operand in operands if np.ndim(operand)]
     where, examples = _distinct_rows(varying, len(present))
     arguments = (codebook.decode(column[present[examples]], kind) for column in columns)
-    answers = [*map(builtins.FUNCTIONS[name].scalar, *arguments), None]
-    places = np.full(size, len(examples))
+    answers = [*map(builtins.FUNCTIONS[name].scalar, *arguments)]
+    places = np.full(size, len(answers))  # After the answers comes a missing one.
     places[present] = where
-    if name != "split":
-        return codebook.encode_all(answers)[places]
-    lengths = np.array([len(answer or ()) for answer in answers])
-    items = codebook.encode_all(chain.from_iterable(filter(None, answers)))
-    return take(Lists(lengths, lengths == 0, items), places)
+    if name == "split":
+        lengths = np.array([*(len(answer or ()) for answer in answers), 0])
+        items = codebook.encode_texts([*chain.from_iterable(filter(None, answers))])
+        return take(Lists(lengths, lengths == 0, items), places)
+    encode = codebook.encode_texts if {*map(type, answers)} == {str} else codebook.encode_all
+    return np.append(encode(answers), np.nan)[places]
 
 
 def _distinct_rows(columns: Sequence[Any], size: int) -> tuple[Indexes, Indexes]:

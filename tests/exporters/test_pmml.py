@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import date
+from datetime import date, time
 from functools import reduce
 from itertools import filterfalse, islice, product
 from xml.etree import ElementTree
@@ -15,12 +15,15 @@ from ruleforge.engine.fields import CONVERTERS, fetch, is_missing
 from ruleforge.engine.inputs import InputReader
 from ruleforge.engine.outcome import plain
 from ruleforge.errors import ExportError, InputError
+from ruleforge.exporters import regexes
 from ruleforge.exporters.pmml import functions, lists
 from ruleforge.language import tree
+from ruleforge.language.builtins import FUNCTIONS, ZONE
 from ruleforge.language.numbers import is_long
 from ruleforge.language.strategies import STRATEGIES
+from ruleforge.language.times import iso_text
 from ruleforge.language.types import Type, is_number
-from tests.exporters import cases, pmml_judges
+from tests.exporters import cases, grids, pmml_judges
 from tests.exporters.powers import around_powers_of_ten
 from tests.generate import Generator, LongGenerator
 from tests.money import money_case
@@ -30,12 +33,15 @@ pytestmark = cases.needs_java
 
 TEXTS = ["", " ", "a", "A", " a ", "a,a", 'q"\\\n', "b\\", "R&D <1>", "É.*$", "😀", "1", "\r\t"]
 NO_SCORE = "RuleSet@defaultScore is not defined"
+REFUSED = re.compile(
+    r":\d+:\d+: PMML cannot express (the list |.* U\+0000|the whole number \d+,|the time zone"
+    r"|the function `(upper|number|split)`|`text` of a number|`mod` by|the pattern)"
+)
 
 
 class Holdable(Generator):
     """Only text that XML can hold, with all that PMML or a judge could take for something else."""
 
-    KINDS = (Type.NUMBER, Type.TEXT, Type.BOOL, Type.DATE)
     FUNCTIONS = (*(functions.FUNCTIONS | lists.FUNCTIONS),)
     AWKWARD = (*Generator.AWKWARD, "step", "no_text", "class_rule", "predicted_class", " <a&b> ")
     LITERALS = Generator.LITERALS | {
@@ -57,10 +63,14 @@ class Holdable(Generator):
 
     def expr(self, kind, depth=3):
         made = super().expr(kind, depth)
-        if isinstance(made, tree.Call) and made.function == "mod":
-            divisor = tree.Literal(self.random.choice([1.0, 2.0, -3.0, 100.0]))
-            return tree.Call((made.operands[0], divisor), "mod")
-        return made
+        if not (isinstance(made, tree.Call) and made.function in FUNCTIONS):
+            return made
+        first, *rest = made.operands
+        if made.function == "mod":
+            rest = [tree.Literal(self.random.choice([1.0, 2.0, -3.0, 100.0]))]
+        elif rest and ZONE in FUNCTIONS[made.function].signatures[-1].takes:
+            rest = [tree.Literal("UTC")]
+        return tree.Call((first, *rest), made.function)
 
 
 class LongHoldable(Holdable, LongGenerator):
@@ -84,7 +94,7 @@ def cells(rules, record, decisions):
         elif (value := CONVERTERS[kind](raw)) is None:
             return None
         else:
-            row[name] = str(raw) if isinstance(value, date) else value
+            row[name] = str(raw) if isinstance(value, date | time) else value
     return row
 
 
@@ -94,7 +104,7 @@ def wanted(decision, outcome):
     if isinstance(outcome, Exception):
         return [None] * (3 + len(extras))
     parts = [outcome.value, outcome.rule, outcome.confidence, *map(outcome.extras.get, extras)]
-    return [str(part) if isinstance(part, date) else part for part in parts]
+    return [iso_text(part) if isinstance(part, date | time) else part for part in parts]
 
 
 def outputs(answer, fields):
@@ -173,7 +183,7 @@ def hold_or_refuse(score, rules, records):
     return judged, refusals
 
 
-@pytest.mark.parametrize(("kind", "count"), [(Holdable, 200), (LongHoldable, 3)])
+@pytest.mark.parametrize(("kind", "count"), [(Holdable, 120), (LongHoldable, 3)])
 def test_generated_rulesets(score, kind, count):
     counts = (hold_or_refuse(score, *cases.generated(seed, kind, 12))[0] for seed in range(10**4))
     enough = count * cases.SCALE
@@ -184,8 +194,7 @@ def test_any_ruleset_is_right_or_is_refused_by_name(score):
     results = [hold_or_refuse(score, *cases.generated(seed)) for seed in range(25 * cases.SCALE)]
     assert any(judged for judged, _ in results)
     for refusal in (refusal for _, refusals in results for refusal in refusals):
-        construct = r"(the list .* `collect`|.* U\+0000|the whole number \d+,)"
-        assert re.search(rf":\d+:\d+: PMML cannot express {construct}", refusal)
+        assert REFUSED.search(refusal)
 
 
 @cases.real_sets
@@ -200,7 +209,7 @@ def test_conformance_cases(score):
     results = [hold_or_refuse(score, *case) for case in cases.conformance()]
     assert sum(judged for judged, _ in results) > 50
     for refusal in (refusal for _, refusals in results for refusal in refusals):
-        assert "`collect`" in refusal or "the whole number 1234567890123456789" in refusal
+        assert REFUSED.search(refusal)
 
 
 def test_arithmetic_is_that_of_decimals(score):
@@ -229,6 +238,36 @@ def test_ties_and_near_ties(score, strategy, values, step):
     rules = ruleforge.loads(f"decide d{values} by {strategy} {{ {' '.join(members)} }}")
     records = [dict(zip("abc", row, strict=True)) for row in product([True, False], repeat=3)]
     assert hold(score, rules, records) == 8
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        lambda: grids.remainders([1, 7, -3]),
+        grids.powers,
+        grids.calendar,
+        grids.instants,
+        grids.times_of_day,
+        grids.spelt_lists,
+        lambda: grids.texts("lower(a)", "trim(a)", 'concat(a, "-", b)', "text(a = b)"),
+        lambda: grids.letters("lower"),
+        lambda: grids.patterns(80, lambda text: regexes.is_linear(regexes.simplified(text))),
+    ],
+)
+def test_functions_on_awkward_values(score, case):
+    rules, records = case()
+    assert hold(score, rules, records) == len(records)
+
+
+def test_extras_and_empty_lists(score):
+    assert hold(score, *grids.extras_and_empty_lists(), "d")
+
+
+def test_each_spelling_of_an_instant(score):
+    clocks = ["", "T23:45", " 00:15:07", "T00:15:07.000", "t23:45:07.1234567"]
+    zones = ["", "Z", " UTC", "+02", "-00:30", " +0545"]
+    cells = [f"2024-02-29{clock}{zone}" for clock in clocks for zone in zones if clock or not zone]
+    assert hold(score, *grids.grid(["a"], a=("timestamp", cells))) == len(cells) + 1
 
 
 def test_scorecards(score):

@@ -76,6 +76,13 @@ def test_inputs_keep_their_names_and_other_fields_give_way():
     ("text", "message"),
     [
         ("decide d by collect { otherwise: 1 }", "1:13: .* the list that d gives by `collect`$"),
+        ("decide d = [x + 1]", "1:1: .* the list that d gives$"),
+        ("decide d by first { otherwise: 1 with e = [1] }", "1:39: .* the list that the extra e"),
+        ("inputs { xs: [number] } decide d = sum(xs)", "1:10: .* the list input xs"),
+        ('decide d = hour(t, "Asia/Tokyo")', '1:20: .* the time zone "Asia/Tokyo"'),
+        ("decide d = upper(s)", "1:12: .* the function `upper`"),
+        ("decide d = mod(a, b)", "1:12: .* `mod` by anything but a whole literal"),
+        ('decide d = matches(s, "^(a+)+$")', "1:23: .* the pattern .* backtracks"),
         (r'decide d by first { otherwise: "a\u0000" }', r'1:32: .* U\+0000 in "a\\u0000"; XML'),
         (r'decide d by first { otherwise: x in ["\uffff"] }', r"1:38: .* U\+FFFF"),
         (r"decide d by first { rule `\b`: if true then 1 }", r"1:21: .* U\+0008 in `\\b`"),

@@ -46,7 +46,7 @@ def _whole(fields: Fields, x: Term, divisor: int) -> Term:
     return floor(fields, number("/", x, divisor))
 
 
-def _divided(fields: Fields, x: Term, divisor: int) -> tuple[Term, Term]:
+def divided(fields: Fields, x: Term, divisor: int) -> tuple[Term, Term]:
     """Return the quotient and the remainder of a whole number."""
     x = fields.share(x)
     quotient = fields.share(_whole(fields, x, divisor))
@@ -76,27 +76,19 @@ def _weekday(fields: Fields, day: Term) -> Term:
     return number("+", number("modulo", number("-", days(fields, day), 1), 7), 1)
 
 
-def _years_between(fields: Fields, start: Term, end: Term) -> Term:
-    """The difference of the dates as numbers YYYYMMDD has the whole years before its last four."""
-    first, last = (
-        fields.derive(when(present(day), replaced(day, "-", "")), "digits", Type.NUMBER)
-        for day in (start, end)
-    )
-    ahead, back = (
-        _whole(fields, number("-", a, b), 10**4) for a, b in ((last, first), (first, last))
-    )
-    return when(compare(last, "<", first), number("-", 0, back), ahead)
+def digits(fields: Fields, whole: Term, width: int) -> list[Term]:
+    """Return the last digits of a number as texts. Consumers differ in how they format one."""
+    found: list[Term] = []
+    for _ in range(width):
+        whole, digit = divided(fields, whole, 10)
+        found.insert(0, choose(digit, ((n, constant(str(n))) for n in range(10))))
+    return found
 
 
 def _spelt(fields: Fields, year: Term, month: Term, day: Term) -> Term:
-    """Return the date, digit by digit, since consumers differ in how they format a number."""
-    pieces: list[Term] = []
-    for rest, width in ((day, 2), (month, 2), (year, 4)):
-        for _ in range(width):
-            rest, digit = _divided(fields, rest, 10)
-            pieces.append(choose(digit, ((n, constant(str(n))) for n in range(10))))
-        pieces.append(constant("-"))
-    return Apply("concat", tuple(reversed(pieces[:-1])), Type.DATE)
+    dash, parts = constant("-"), ((year, 4), (month, 2), (day, 2))
+    pieces = [piece for part in parts for piece in (*digits(fields, *part), dash)]
+    return Apply("concat", tuple(pieces[:-1]), Type.DATE)
 
 
 def _reached(fields: Fields, start: Term, steps: Term, first: int, last: int) -> Term:
@@ -111,13 +103,13 @@ def _add_days(fields: Fields, day: Term, steps: Term) -> Term:
     end = _reached(fields, days(fields, day), steps, 1, date.max.toordinal())
 
     def split(count: Term, quarters: int) -> tuple[Term, Term]:
-        whole, rest = _divided(fields, number("+", number("*", count, 4), 3), quarters)
+        whole, rest = divided(fields, number("+", number("*", count, 4), 3), quarters)
         return whole, _whole(fields, rest, 4)
 
     century, rest = split(number("+", end, _DAYS_BEFORE_ORDINALS - 1), 146097)
     year, rest = split(rest, 1461)
-    month, rest = _divided(fields, number("+", number("*", rest, 5), 2), 153)
-    later, month = _divided(fields, number("+", month, 2), 12)
+    month, rest = divided(fields, number("+", number("*", rest, 5), 2), 153)
+    later, month = divided(fields, number("+", month, 2), 12)
     year = number("+", number("+", number("*", century, 100), year), later)
     parts = year, number("+", month, 1), number("+", _whole(fields, rest, 5), 1)
     return when(present(end), _spelt(fields, *parts))
@@ -127,7 +119,7 @@ def _add_months(fields: Fields, day: Term, steps: Term) -> Term:
     year, month, of_month = _parts(fields, day)
     start = number("+", number("*", year, 12), number("-", month, 1))
     end = _reached(fields, start, steps, 12, 12 * date.max.year + 11)
-    year, before = _divided(fields, end, 12)
+    year, before = divided(fields, end, 12)
     month, following = (fields.share(number("+", before, n)) for n in (1, 2))
     starts = (_ordinal(fields, year, m, constant(1)) for m in (following, month))
     kept = number("min", of_month, fields.share(number("-", *starts)))
@@ -139,7 +131,6 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "month": lambda fields, day: _part(fields, day, "month"),
     "day": lambda fields, day: _part(fields, day, "day"),
     "weekday": _weekday,
-    "years_between": _years_between,
     "add_days": _add_days,
     "add_months": _add_months,
 }

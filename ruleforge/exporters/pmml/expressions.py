@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, assert_never
 
-from ruleforge.exporters.pmml import dates, functions, lists
+from ruleforge.exporters.pmml import functions, instants, lists
 from ruleforge.exporters.pmml.arithmetic import calculate
 from ruleforge.exporters.pmml.builder import (
     FALSE,
@@ -170,12 +170,9 @@ class Scope:
         holds, fails = all_of(t.holds for t in truths), any_of(t.fails for t in truths)
         return Truth(self.fields.shallow(holds), self.fields.shallow(fails))
 
-    def _as_number(self, term: Term) -> Term:
-        return dates.days(self.fields, term) if term.type is Type.DATE else term
-
     def _compare(self, left: Term, operator: str, right: Term) -> Truth:
         if operator not in ("=", "!="):
-            left, right = self._as_number(left), self._as_number(right)
+            left, right = instants.as_numbers(self.fields, left, right)
         if isinstance(left, Constant):
             left, operator, right = right, MIRRORED[operator], left
         return Truth(compare(left, operator, right), compare(left, OPPOSITES[operator], right))
@@ -195,7 +192,9 @@ class Scope:
 
     def _arithmetic(self, left: Term, operator: str, right: Term) -> Term:
         if left.type is Type.DATE:
-            result = number("-", *(self._as_number(self._shared(day)) for day in (left, right)))
+            result = number(
+                "-", *instants.as_numbers(self.fields, self._shared(left), self._shared(right))
+            )
         else:
             result = calculate(left, operator, right)
         return self.fields.shallow(result)

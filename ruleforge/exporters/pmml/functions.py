@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from ruleforge.exporters import regexes
-from ruleforge.exporters.pmml import dates
+from ruleforge.exporters.pmml import instants
 from ruleforge.exporters.pmml.arithmetic import calculate, corrected
 from ruleforge.exporters.pmml.builder import (
     TRUE,
@@ -90,10 +90,10 @@ def _mod(fields: Fields, a: Term, b: Term) -> Term:
 def _extreme(function: str, beats: str) -> Callable[..., Term]:
     def extreme(fields: Fields, *values: Term) -> Term:
         def better(best: Term, rival: Term) -> Term:
-            wins = compare(dates.days(fields, rival), beats, dates.days(fields, best))
-            return fields.share(when(wins, rival, best))
+            left, right = instants.as_numbers(fields, rival, best)
+            return fields.share(when(compare(left, beats, right), rival, best))
 
-        if values[0].type is Type.DATE or len(values) == 1:
+        if values[0].type is not Type.NUMBER or len(values) == 1:
             return reduce(better, values)
         return number(function, *values)
 
@@ -102,7 +102,7 @@ def _extreme(function: str, beats: str) -> Callable[..., Term]:
 
 def _lower(_: Fields, text: Term) -> Term:
     # Java's own gives two code points for İ, and ς at the end of a word. I depends on the locale.
-    return Apply("lowercase", (replaced(replaced(text, "[Iİ]", "i"), "Σ", "σ"),), Type.TEXT)  # noqa: RUF001
+    return Apply("lowercase", (replaced(replaced(text, "[Iİ]", "i"), "Σ", "σ"),), Type.TEXT)
 
 
 def _trim(_: Fields, text: Term) -> Term:
@@ -113,7 +113,9 @@ def _trim(_: Fields, text: Term) -> Term:
 def _text(_: Fields, value: Term) -> Term:
     if value.type is Type.BOOL:
         return when(compare(value, "=", TRUE), constant("true"), constant("false"))
-    return Apply("concat", (value, constant("")), Type.TEXT) if value.type is Type.DATE else value
+    return (
+        Apply("concat", (value, constant("")), Type.TEXT) if value.type is not Type.TEXT else value
+    )
 
 
 def _matches(_: Fields, text: Term, pattern: Constant) -> Term:
@@ -163,5 +165,5 @@ FUNCTIONS: dict[str, Callable[..., Term]] = {
     "contains": _matcher("(", ")"),
     "starts_with": _matcher(r"\A(", ")"),
     "ends_with": _matcher("(", r")\z"),
-    **dates.FUNCTIONS,
+    **instants.FUNCTIONS,
 }

@@ -1,5 +1,6 @@
 """An input in PMML: the values that it takes for valid or missing, and what the rules read."""
 
+from collections.abc import Callable
 from xml.etree.ElementTree import Element
 
 from ruleforge.exporters.pmml.builder import (
@@ -17,6 +18,7 @@ from ruleforge.exporters.pmml.builder import (
     when,
 )
 from ruleforge.exporters.pmml.dates import without_time
+from ruleforge.exporters.pmml.instants import read_time, read_timestamp
 from ruleforge.exporters.pmml.xml_writer import declaration, element
 from ruleforge.language import tree
 from ruleforge.language.number_flow import exact_inputs, number_inputs
@@ -25,9 +27,16 @@ from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_bare
 from ruleforge.language.types import Type, type_of
 
+# Each gives the one spelling of a value that may be passed in several.
+_READERS: dict[Type, Callable[[Fields, Term], Term]] = {
+    Type.DATE: lambda _, text: without_time(text),
+    Type.TIMESTAMP: read_timestamp,
+    Type.TIME: read_time,
+}
+
 
 class Input:
-    """A date may have a time after it, so derived fields test its marks and its listed values."""
+    """Derived fields test the marks and the listed values of one that has several spellings."""
 
     def __init__(self, program: Program, field: tree.Input) -> None:
         self.field, self.name, self.type = field, field.name, program.scalar_types[field.name]
@@ -40,7 +49,7 @@ class Input:
 
     def data_field(self) -> Element:
         """An open input lists no values, since pypmml would take all others for missing."""
-        valid = [] if self.type is Type.DATE else self.valid
+        valid = [] if self.type in _READERS else self.valid
         marks = dict.fromkeys(map(spell_bare, self.marks))
         values = [element("Value", value=value) for value in valid]
         values += (element("Value", value=mark, property="missing") for mark in marks)
@@ -52,9 +61,9 @@ class Input:
 
     def value(self, fields: Fields) -> Term:
         term: Term = Field(self.name, self.type)
-        if self.type is not Type.DATE:
+        if self.type not in _READERS:
             return term
-        term = fields.share(without_time(term), f"{self.name}:date")
+        term = fields.share(_READERS[self.type](fields, term), f"{self.name}:{self.type}")
         if not self.own_marks:
             return term
         unmarked = condition("isNotIn", term, *map(constant, self.own_marks))
@@ -62,12 +71,12 @@ class Input:
 
     def fault(self, value: Term) -> Term:
         """Whether the value breaks `required` or `closed` in a way that the schema lets through."""
-        is_date, faults = self.type is Type.DATE, []
-        if is_date and self.own_marks and self.field.has("required"):
+        is_respelt, faults = self.type in _READERS, []
+        if is_respelt and self.own_marks and self.field.has("required"):
             faults.append(absent(value))
         if self.field.has("closed") and not self.valid:
             faults.append(present(value))
-        elif self.valid and is_date:
+        elif self.valid and is_respelt:
             faults.append(condition("isNotIn", value, *map(constant, self.valid)))
         return any_of(faults)
 

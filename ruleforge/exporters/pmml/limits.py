@@ -8,14 +8,14 @@ from ruleforge.exporters.pmml import functions, lists
 from ruleforge.exporters.registry import refusal
 from ruleforge.language import tree
 from ruleforge.language.arithmetic import WHOLE_FLOATS
+from ruleforge.language.builtins import FUNCTIONS, ZONE
 from ruleforge.language.missing_marks import marks_for, written_marks
 from ruleforge.language.program import Definition, Program
 from ruleforge.language.spelling import shorten, spell_name, spell_value
-from ruleforge.language.types import ListType, Type, ValueType, innermost, type_of
+from ruleforge.language.types import ListType, Type, ValueType
 
 # XML 1.0 has no way to write these, escaped or not.
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_TIMES = (Type.TIMESTAMP, Type.TIME)
 
 
 def check(program: Program, targets: Sequence[str]) -> None:
@@ -43,21 +43,12 @@ def _inexpressible(program: Program, targets: Sequence[str]) -> Iterator[Refusal
     for field in program.inputs(targets):
         if field.depth:
             yield field, f"the list input {spell_name(field.name)}", ""
-        elif (kind := program.types[field.name]) in _TIMES:
-            yield field, f"the input {spell_name(field.name)}, which is {kind.noun}", ""
     for step in program.steps(targets):
         if isinstance(step, tree.Decision):
             yield from _results(program, step, targets)
         for node in tree.nodes_in(step):
             if isinstance(node, tree.Call):
                 yield from _call(program, node)
-            for item in node.items if isinstance(node, tree.ListOf) else [node]:
-                if isinstance(item, tree.Literal) and (kind := type_of(item.value)) in _TIMES:
-                    yield item, kind.noun, ""
-                elif (
-                    isinstance(item, tree.Inferred) and item.type and innermost(item.type) in _TIMES
-                ):
-                    yield item, innermost(item.type).noun, ""
 
 
 def _results(
@@ -73,8 +64,6 @@ def _results(
         yield decision.by, f"the list that {name} gives by `{strategy}`", hint
     elif isinstance(_result_type(kind, strategy.collects), ListType):
         yield decision, f"the list that {name} gives", hint
-    elif innermost(kind) in _TIMES:
-        yield decision, f"{name}, which is {innermost(kind).noun}", hint
     for extra in (extra for _, branch in decision.branches() for extra in branch.extras):
         is_read = f"{decision.name}.{extra.name}" in program.reads
         is_given = decision.name in targets and not strategy.aggregates
@@ -90,8 +79,11 @@ def _result_type(kind: ValueType, collects: bool) -> ValueType:
 def _call(program: Program, node: tree.Call) -> Iterator[Refusal]:
     last = program.resolve(node.operands[-1])
     value = last.value if isinstance(last, tree.Literal) else None
+    takes_zone = any(ZONE in s.takes for s in FUNCTIONS[node.function].signatures)
     if node.function not in functions.FUNCTIONS and node.function not in lists.FUNCTIONS:
         yield node, f"the function `{node.function}`", ""
+    elif takes_zone and len(node.operands) > 1 and value != "UTC":
+        yield last, f"the time zone {spell_value(value)}", "it knows only UTC"
     elif node.function == "text" and program.type_of(last) is Type.NUMBER:
         yield node, "`text` of a number", ""
     elif node.function == "mod":

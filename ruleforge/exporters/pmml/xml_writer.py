@@ -25,6 +25,8 @@ _DATA_TYPES = {
     Type.TEXT: "string",
     Type.BOOL: "boolean",
     Type.DATE: "string",
+    Type.TIMESTAMP: "string",
+    Type.TIME: "string",
 }
 # These can give a result that is not a number, which the language takes for missing.
 _ARITHMETIC = ("+", "-", "*", "/", "sum")

@@ -90,7 +90,8 @@ _TIMES = {
         duckdb="CASE WHEN TYPEOF(_0) = 'TIMESTAMP WITH TIME ZONE' THEN CAST(_0 AS TIMESTAMPTZ)"
         f"\n  WHEN TYPEOF(_0) = 'VARCHAR' AND REGEXP_MATCHES(CAST(_0 AS TEXT), {_HAS_ZONE})"
         "\n  THEN CAST(_0 AS TIMESTAMPTZ) ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
-        postgres=f"CASE WHEN PG_TYPEOF(_0) = 'timestamptz'::regtype OR CAST(_0 AS TEXT) ~ {_HAS_ZONE}"
+        postgres="CASE WHEN PG_TYPEOF(_0) = 'timestamptz'::regtype"
+        f" OR CAST(_0 AS TEXT) ~ {_HAS_ZONE}"
         "\n  THEN CAST(_0 AS TIMESTAMPTZ) ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
         spark=f"CASE WHEN TYPEOF(_0) = 'timestamp' OR CAST(_0 AS STRING) RLIKE {_HAS_ZONE}"
         "\n  THEN CAST(_0 AS TIMESTAMP_LTZ)"
@@ -104,7 +105,7 @@ _TIMES = {
     "zone of text": _row(sqlite="LTRIM(SUBSTR(_0, 21), '0123456789')"),
     "read time": _row(
         "CAST(_0 AS TIME)",
-        spark="SUBSTR(CAST(CAST('1970-01-01 ' || CAST(_0 AS STRING) AS TIMESTAMP_NTZ) AS STRING), 12)",
+        spark="SUBSTR(STRING(CAST('1970-01-01 ' || STRING(_0) AS TIMESTAMP_NTZ)), 12)",
         sqlite="CASE WHEN _0 GLOB '[0-9]:*' THEN '0' || _0 ELSE _0 END",
     ),
     "checked time": _row(
@@ -134,8 +135,9 @@ _TIMES = {
         duckdb="CAST(EPOCH_US(_1) - EPOCH_US(_0) AS DOUBLE)",
         postgres="CAST(EXTRACT(EPOCH FROM _1 - _0) * 1000000 AS float8)",
         spark="CAST(UNIX_MICROS(_1) - UNIX_MICROS(_0) AS DOUBLE)",
-        sqlite="CAST((STRFTIME('%s', SUBSTR(_1, 1, 19)) - STRFTIME('%s', SUBSTR(_0, 1, 19))) * 1000000"
-        "\n  + SUBSTR(_1 || '0000000', 21, 6) - SUBSTR(_0 || '0000000', 21, 6) AS REAL)",
+        sqlite="CAST((STRFTIME('%s', SUBSTR(_1, 1, 19)) - STRFTIME('%s', SUBSTR(_0, 1, 19)))"
+        "\n  * 1000000 + SUBSTR(_1 || '0000000', 21, 6)"
+        " - SUBSTR(_0 || '0000000', 21, 6) AS REAL)",
     ),
     "add_days": _row(
         "(_0 + CAST(_1 AS INT))",
@@ -147,7 +149,8 @@ _TIMES = {
         spark="ADD_MONTHS(_0, CAST(_1 AS INT))",
         # Its own sum runs over into the next month.
         sqlite="MIN(DATE(_0, CAST(_1 AS INT) || ' months'), COALESCE("
-        "\n  DATE(_0, 'start of month', CAST(_1 + 1 AS INT) || ' months', '-1 day'), '9999-12-31'))",
+        "\n  DATE(_0, 'start of month', CAST(_1 + 1 AS INT) || ' months', '-1 day'),"
+        " '9999-12-31'))",
     ),
     "text of date": _row(
         "CAST(_0 AS TEXT)",
@@ -170,7 +173,8 @@ def _by_table(function: str) -> dict[str, str]:
         f'\n  THEN {function}(_0 COLLATE "C") COLLATE "default" ELSE TRANSLATE(_0, _1, _2) END',
         spark="TRANSLATE(_0, _1, _2)",
         sqlite=f"CASE WHEN _0 NOT GLOB '*[^ -~]*' THEN {function}(_0) ELSE ("
-        "\n  WITH RECURSIVE letters(done, rest) AS (SELECT '', _0 UNION ALL SELECT done || COALESCE("
+        "\n  WITH RECURSIVE letters(done, rest) AS (SELECT '', _0 UNION ALL"
+        " SELECT done || COALESCE("
         "\n    NULLIF(SUBSTR(_2, INSTR(_1, SUBSTR(rest, 1, 1)), 1), ''), SUBSTR(rest, 1, 1)),"
         "\n    SUBSTR(rest, 2) FROM letters WHERE rest <> '')"
         "\n  SELECT done FROM letters WHERE rest = '') END",
@@ -179,7 +183,7 @@ def _by_table(function: str) -> dict[str, str]:
 
 _TEXTS = {
     # Spark's own gives two code points for İ, and ς at the end of a word. I depends on the locale.
-    "lower": _row(duckdb="LOWER(_0)", spark="LOWER(TRANSLATE(_0, 'IİΣ', 'iiσ'))"),  # noqa: RUF001
+    "lower": _row(duckdb="LOWER(_0)", spark="LOWER(TRANSLATE(_0, 'IİΣ', 'iiσ'))"),
     # DuckDB's own makes a capital of ß.
     "upper": _row(
         duckdb="ARRAY_TO_STRING(STRING_SPLIT(_0, 'ß').APPLY(LAMBDA part: UPPER(part)), 'ß')"
@@ -216,7 +220,8 @@ _TEXTS = {
         # Beyond this range, Java before version 19 may give more digits than the shortest.
         spark="CASE WHEN ABS(_0) BETWEEN 1e-4D AND 1e16D"
         "\n  THEN RTRIM('0', CAST(CAST(CAST(_0 AS STRING) AS DECIMAL(38, 21)) AS STRING))"
-        "\n  WHEN _0 IS NOT NULL THEN RAISE_ERROR(CONCAT('text() cannot spell this here: ', _0)) END",
+        "\n  WHEN _0 IS NOT NULL"
+        " THEN RAISE_ERROR(CONCAT('text() cannot spell this here: ', _0)) END",
     ),
 }
 

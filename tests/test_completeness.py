@@ -19,13 +19,14 @@ from ruleforge.engine.table import strategies as table_strategies
 from ruleforge.exporters.code import functions as code
 from ruleforge.exporters.code.javascript import JAVASCRIPT
 from ruleforge.exporters.code.python import PYTHON
-from ruleforge.exporters.pmml import expressions as pmml_expressions
 from ruleforge.exporters.pmml import functions as pmml_functions
+from ruleforge.exporters.pmml import lists as pmml_lists
 from ruleforge.exporters.pmml import strategies as pmml_strategies
 from ruleforge.exporters.pmml import xml_writer
 from ruleforge.exporters.sql import expressions as sql_expressions
+from ruleforge.exporters.sql import lists as sql_lists
+from ruleforge.exporters.sql import own_templates, templates
 from ruleforge.exporters.sql import strategies as sql_strategies
-from ruleforge.exporters.sql import templates
 from ruleforge.language import tree
 from ruleforge.language.builtins import FUNCTIONS, Generic
 from ruleforge.language.strategies import GROUP_STRATEGIES, STRATEGIES
@@ -52,16 +53,19 @@ UNRANKED = {name for name, strategy in STRATEGIES.items() if not strategy.ranked
 PLACES = {
     "engine/table/aggregates.py LIST_FUNCTIONS": (aggregates.LIST_FUNCTIONS, OF_LISTS),
     "exporters/sql/templates.py COMMON": (
-        {*templates.COMMON, *sql_expressions.SPECIAL_FUNCTIONS},
+        {*templates.COMMON, *own_templates.OWN, *sql_expressions.FUNCTIONS},
         {*OF_SCALARS, *(f"read {kind}" for kind in Type if kind is not Type.NUMBER)},
     ),
-    "exporters/sql/expressions.py LIST_FUNCTIONS": (sql_expressions.LIST_FUNCTIONS, OF_LISTS),
+    "exporters/sql/lists.py FUNCTIONS": (sql_lists.FUNCTIONS, OF_LISTS),
     "exporters/code/functions.py FUNCTIONS": (
         code.FUNCTIONS,
         {*OF_SCALARS, *(f"not {n}" for n in TESTS - OF_LISTS), *(f"{n} of list" for n in OF_LISTS)},
     ),
-    "exporters/pmml/functions.py FUNCTIONS": (pmml_functions.FUNCTIONS, OF_SCALARS),
-    "exporters/pmml/expressions.py LIST_FUNCTIONS": (pmml_expressions.LIST_FUNCTIONS, OF_LISTS),
+    "exporters/pmml/functions.py FUNCTIONS": (
+        pmml_functions.FUNCTIONS,
+        OF_SCALARS - {"number", "split", "upper"},  # It refuses these.
+    ),
+    "exporters/pmml/lists.py FUNCTIONS": (pmml_lists.FUNCTIONS, OF_LISTS),
     "engine/strategies.py STRATEGIES": (reference.STRATEGIES, STRATEGIES),
     "engine/explain.py VERDICTS": (explain.VERDICTS, STRATEGIES),
     "engine/table/strategies.py STRATEGIES": (table_strategies.STRATEGIES, UNRANKED),
@@ -70,7 +74,7 @@ PLACES = {
     "exporters/pmml/strategies.py STRATEGIES": (pmml_strategies.STRATEGIES, UNRANKED),
     "engine/fields.py CONVERTERS": (fields.CONVERTERS, Type),
     "engine/record/inputs.py NEEDS_CONVERSION": (record_inputs.NEEDS_CONVERSION, Type),
-    "exporters/sql/templates.py _TYPES": (templates._TYPES, Type),
+    "exporters/sql/templates.py TYPES": (templates.TYPES, Type),
     "exporters/code/python.py": (PYTHON.templates, {f"{kind} input" for kind in Type}),
     "exporters/code/javascript.py": (JAVASCRIPT.templates, {f"{kind} input" for kind in Type}),
     "exporters/pmml/xml_writer.py": (xml_writer._DATA_TYPES, Type),
@@ -94,8 +98,6 @@ def test_no_row_is_lacking(place):
         "engine/record/strategies.py _lookup",
         "engine/solver/variables.py from_number",
         "engine/counterfactuals.py _distance",
-        "exporters/pmml/expressions.py _as_number",
-        "exporters/sql/expressions.py _arithmetic",
         "data/cells.py _advice",
         "data/locale_inference.py _usual",
         "learners/thresholds.py threshold",

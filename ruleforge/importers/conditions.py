@@ -32,7 +32,7 @@ def between(subject: Expr, low: Bound | None, high: Bound | None) -> Expr:
 
 def among(subject: Expr, values: Iterable[Value], negated: bool = False) -> Expr:
     items = tuple(map(Literal, dict.fromkeys(values)))
-    if not items:  # A list cannot be empty. Like `in`, this is missing if the subject is.
+    if not items:  # Unlike `in []`, this is missing if the subject is.
         return tree.Compare((subject, subject), ("=" if negated else "!=",))
     if len(items) == 1:
         return compare(subject, "!=" if negated else "=", items[0].value)

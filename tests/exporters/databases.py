@@ -300,3 +300,13 @@ def hold_or_refuse(database, rules, records):
         if results in (["held"], ["failed"]):
             break
     return results
+
+
+def on_view(database, text, rows, select="d", **options):
+    """What an outer query selects from the export, for a view of rows that are written in SQL."""
+    body = " UNION ALL ".join(f"SELECT {n} AS place, {row}" for n, row in enumerate(rows))
+    database.run("DROP VIEW IF EXISTS v")
+    database.run(f"CREATE TEMPORARY VIEW v AS {body}")
+    rules = ruleforge.loads(text)
+    query = ruleforge.export(rules, "sql", dialect=database.dialect, table="v", **options)
+    return database.run(f"SELECT {select} FROM ({query}) AS q ORDER BY place")[1]

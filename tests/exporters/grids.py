@@ -50,7 +50,7 @@ TEXTS = [
 ]
 TEXTS += [f"{SPACES}a \u200b{SPACES}", "İSTANBUL ΟΔΟΣ Iı", "ǅﬁᾳ 𐐀😀"]
 INSTANTS = [c + timedelta(microseconds=n) for c in CHANGES for n in (-1, 0, 3_600_000_000)]
-# Within an hour that the tests' own session skips, before and after the zones' tables, and the ends.
+# Within an hour that the tests' own session skips, before 1970, and after the zones' tables.
 INSTANTS += ["2026-03-08T02:30:00Z", "2026-03-08T01:30:00.25Z", "1969-12-31T23:59:59.5Z"]
 INSTANTS += ["2024-02-29T12:00:00Z", "2028-02-29T11:00:00Z", "2050-07-01T22:30:00Z"]
 ENDS = ["0001-01-02T04:00:00Z", "9999-12-31T23:59:59.999999Z"]
@@ -176,7 +176,9 @@ def spelt_lists():
 
 def extras_and_empty_lists():
     rules = ruleforge.loads("""function twice(n) = n * 2
-      decide found by collect { rule a: if x > 1 then "a" with fee = 0.1  rule b: if x > 2 then "b" }
+      decide found by collect {
+        rule a: if x > 1 then "a" with fee = 0.1  rule b: if x > 2 then "b"
+      }
       decide offer: "yes" | "no" by first {
         rule big: if x > 2 then "yes" with off = twice(x)
         rule odd: if x > 1 then missing with off = 1

@@ -13,16 +13,10 @@ from ruleforge.exporters.sql import expressions, strategies
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.language.types import ListType, Type
 from tests.exporters import cases
-from tests.exporters.databases import connected, hold, hold_or_refuse, load
+from tests.exporters.databases import hold, hold_or_refuse, load, on_view
 from tests.generate import ACCOUNT, CELLS, LITERALS, Generator, LongGenerator
 from tests.money import money_case
 from tests.support import needs_shared
-
-
-@pytest.fixture(params=["duckdb", "sqlite", "postgres", "spark"])
-def database(request):
-    with connected(request) as found:
-        yield found
 
 
 def within_reach(kind, dialect, long=False):
@@ -64,8 +58,8 @@ def within_reach(kind, dialect, long=False):
 
 # What a dialect may refuse of a generated ruleset.
 REFUSED = {
-    "sqlite": "the list input|the time zone|the function `(matches|number|split)`|`text` of a number"
-    "|.* a list that a rule gives"
+    "sqlite": "the list input|the time zone|the function `(matches|number|split)`"
+    "|`text` of a number|.* a list that a rule gives"
 }
 
 
@@ -200,16 +194,6 @@ def test_a_view_with_other_types_and_the_decision_as_a_column(database):
     query = ruleforge.export(rules, "sql", predicted=True, **options)
     _, [row] = database.run(f"SELECT out, out_predicted FROM ({query}) AS q WHERE out = 7")
     assert database.read(row[1], ListType(Type.TEXT)) == ["whole", "single", "leap"]
-
-
-def on_view(database, text, rows, select="d", **options):
-    """What an outer query selects from the export, for a view of rows that are written in SQL."""
-    body = " UNION ALL ".join(f"SELECT {n} AS place, {row}" for n, row in enumerate(rows))
-    database.run("DROP VIEW IF EXISTS v")
-    database.run(f"CREATE TEMPORARY VIEW v AS {body}")
-    rules = ruleforge.loads(text)
-    query = ruleforge.export(rules, "sql", dialect=database.dialect, table="v", **options)
-    return database.run(f"SELECT {select} FROM ({query}) AS q ORDER BY place")[1]
 
 
 @pytest.mark.parametrize("name", ["d", "d_rule", "d_predicted"])

@@ -1,4 +1,4 @@
-"""Lists, times, texts and patterns in exported SQL. Each session has a zone that is far from UTC."""
+"""Lists, times, texts and patterns in exported SQL. Each session's zone is far from UTC."""
 
 from datetime import UTC, datetime
 from itertools import product
@@ -7,8 +7,7 @@ import pytest
 
 import ruleforge
 from tests.exporters import cases, grids
-from tests.exporters.databases import hold
-from tests.exporters.test_sql import database, on_view  # noqa: F401
+from tests.exporters.databases import hold, on_view
 from tests.generate import ACCOUNT
 from tests.support import ROOT
 
@@ -34,6 +33,7 @@ def test_what_every_dialect_has(database, case):
 
 def test_texts(database):
     formulas = ["lower(a)", "upper(a)", "trim(a)", 'concat(a, "-", b)', "text(a = b)"]
+    formulas += ['contains(lower(a), "ul οδοσ i")', 'upper(a) in ["A", "ß", "ẞ"]', 'lower(a) = "A"']
     formulas += ["split(a, b)", "number(a)"] * (database.dialect != "sqlite")
     hold(database, *grids.texts(*formulas))
     hold(database, *grids.letters("lower", "upper"))
@@ -102,7 +102,8 @@ def test_a_timestamp_without_a_zone_is_in_utc(database):
 @pytest.mark.parametrize("database", ["postgres"], indirect=True)
 def test_postgres_reads_records_from_json_and_from_composite_types(database):
     database.run("CREATE TEMP TABLE item (price real)")
-    text = 'inputs { items (missing "n/a"): [{ price: number }] } decide d = sum(i.price for i in items)'
+    text = """inputs { items (missing "n/a"): [{ price: number }] }
+      decide d = sum(i.price for i in items)"""
     json = """'[{"price": 0.1}, {"price": 0.2, "other": 1}]'"""
     for cell in (json, f"{json}::json", "ARRAY[ROW(0.1)::item, ROW(0.2)::item]"):
         assert on_view(database, text, [f"{cell} AS items"]) == [(0.3,)]

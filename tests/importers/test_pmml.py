@@ -166,6 +166,16 @@ def test_marks_come_back_from_an_export(imported):
     assert back._program.missing_marks == rules._program.missing_marks
 
 
+@pytest.mark.parametrize(
+    "name", ["time", "timestamp", "function", "include", "for", "any", "missing", "d.rule", "d.x"]
+)
+def test_a_field_stays_an_input_whatever_else_its_name_can_mean(imported, name):
+    rules = ruleforge.loads(f"""inputs {{ a: number  `{name}`: number }}
+    decide d by first {{ rule r: if `{name}` in [1, 2] and a > 0 then 1  otherwise: 2 }}""")
+    back = imported(ruleforge.export(rules, "pmml"))
+    assert [back.decide({"a": 1, name: x}).value for x in (1, 3, None)] == [1, 2, 2]
+
+
 def test_long_whole_numbers_keep_their_digits(imported):
     account, field = 1234567890123456789, NUMBER.replace("double", "integer")
     rules = imported(document(rule(among(account)), field))

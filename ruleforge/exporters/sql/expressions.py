@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime, time
-from functools import cache
+from functools import cache, cached_property
 from typing import assert_never
 
 from ruleforge.errors import ExportError
@@ -35,7 +35,7 @@ class Translator:
 
     def __init__(self, program: Program, dialect: Dialect, compact: bool) -> None:
         self.program, self.dialect, self.compact = program, dialect, compact
-        self.sql = ExactBuilder(dialect)
+        self.sql: ExactBuilder = ExactBuilder(dialect)
         self.words, self.rounded = compared_texts(program), rounded_literals(program)
         # By the name of an input, let, decision or projection.
         self.values: dict[str, Term] = {}
@@ -45,6 +45,10 @@ class Translator:
         self.unrolled = 0
         self._number = cache(dialect.number)
         self._quoted = cache(dialect.text)
+
+    @cached_property
+    def alphabets(self) -> dict[int, set[str]]:
+        return texts.alphabets(self.program)
 
     def refuse(self, node: tree.Node, construct: str, hint: str = "") -> ExportError:
         return refusal(self.program, node, self.dialect.title, construct, hint)
@@ -128,9 +132,10 @@ class Translator:
         # Each part that a lambda names makes it deeper, so calculations stay in place there.
         self._items = outer | {loop.variable: self.sql.shared(item, "item")}
         self.compact = compact or self.dialect.has_arrays
-        found = self.expression(loop.result), loop.condition and self.expression(loop.condition)
+        result = self.expression(loop.result)
+        test = self.expression(loop.condition) if loop.condition else None
         self._items, self.compact = outer, compact
-        return found
+        return result, test
 
     def _node(self, node: tree.Expr, operands: list[Term]) -> Term:
         sql = self.sql

@@ -188,6 +188,10 @@ _TEXTS = {
     "upper": _row(
         duckdb="ARRAY_TO_STRING(STRING_SPLIT(_0, 'ß').APPLY(LAMBDA part: UPPER(part)), 'ß')"
     ),
+    "translate": _row("TRANSLATE(_0, _1, _2)", sqlite=None),
+    "replace": _row("REPLACE(_0, _1, _2)"),
+    "lower of ASCII": _row(sqlite="LOWER(_0)"),
+    "upper of ASCII": _row(sqlite="UPPER(_0)"),
     "lower by table": _by_table("LOWER"),
     "upper by table": _by_table("UPPER"),
     "trim": _row(

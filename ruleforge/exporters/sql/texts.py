@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from ruleforge.exporters.sql import state_table, times
 from ruleforge.exporters.sql.builder import Binding, Term
 from ruleforge.language import builtins, tree
 from ruleforge.language.numbers import EXACT_INTEGERS
+from ruleforge.language.program import Program
 from ruleforge.language.spelling import shorten, spell_value
 from ruleforge.language.types import Type
 
@@ -21,6 +23,27 @@ if TYPE_CHECKING:
 _SYNTAX = {"duckdb": regexes.RE2, "postgres": regexes.POSTGRES, "spark": regexes.JAVA}
 # As `parse_finite` takes one, in a form that a backtracking engine tries in few ways.
 _NUMBER = r"^[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?$"
+_SEARCHES = ("contains", "starts_with", "ends_with")
+# Of letters that SQLite changes one by one.
+_MOST_REPLACED = 20
+
+
+def alphabets(program: Program) -> dict[int, set[str]]:
+    """Return, by the `id` of each call that is only set against literals, the letters of those."""
+    uses, letters = Counter[int](), defaultdict[int, set[str]](set)
+    for node in (node for step in program.definitions.values() for node in tree.nodes_in(step)):
+        uses[id(node)] += 1  # A function's argument may stand in several places.
+        match node:
+            case tree.Call() if node.function not in _SEARCHES:
+                pass
+            case tree.Compare() | tree.In() | tree.Call():
+                side, other = node.operands[0], program.resolve(node.operands[1])
+                items = other.items if isinstance(other, tree.ListOf) else [other]
+                words = [item.value for item in items if isinstance(item, tree.Literal)]
+                if isinstance(side, tree.Call) and words:
+                    uses[id(side)] -= 1
+                    letters[id(side)].update(*map(str, words))
+    return {call: found for call, found in letters.items() if not uses[call]}
 
 
 @cache
@@ -37,6 +60,18 @@ def _case(translator: Translator, node: tree.Call, operands: list[Term]) -> Term
     sql, name = translator.sql, node.function
     if sql.dialect.has(name):
         return sql.fill(name, *operands)
+    if (alphabet := translator.alphabets.get(id(node))) is not None:
+        # No other letter can change how the text compares.
+        pairs = [pair for pair in zip(*_case_table(name), strict=True) if alphabet & {*pair}]
+        if sql.dialect.has("translate"):
+            halves = ("".join(pair[side] for pair in pairs) for side in (0, 1))
+            return sql.fill("translate", *operands, *(translator.text(h, node) for h in halves))
+        pairs = [pair for pair in pairs if not pair[0].isascii()]
+        if len(pairs) <= _MOST_REPLACED:
+            text = sql.fill(f"{name} of ASCII", *operands)
+            for pair in pairs:
+                text = sql.fill("replace", text, *(translator.text(c, node) for c in pair))
+            return text
     tables = zip(_case_table(name), ("from", "to"), strict=True)
     columns = [sql.column(translator.text(text, node), f"{name} {role}") for text, role in tables]
     return sql.column(sql.fill(f"{name} by table", *operands, *columns), name)

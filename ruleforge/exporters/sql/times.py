@@ -38,7 +38,7 @@ def _part(translator: Translator, node: tree.Call, operands: list[Term]) -> Term
     sql, value, part = translator.sql, operands[0], node.function
     if not _is_instant(translator, node):
         return sql.fill(f"{part} of time" if part in ("hour", "minute") else part, value)
-    zone = next((z.value for z in node.operands[1:] if isinstance(z, tree.Literal)), "UTC")
+    zone = next((str(z.value) for z in node.operands[1:] if isinstance(z, tree.Literal)), "UTC")
     if zone == "UTC" and part == "time":
         return time_of(sql, value)
     if zone == "UTC":
@@ -52,7 +52,7 @@ def _part(translator: Translator, node: tree.Call, operands: list[Term]) -> Term
         )
         raise translator.refuse(node.operands[1], f"the time zone {spell_value(zone)}", hint)
     else:
-        local = sql.column(sql.fill("wall clock in zone", *operands), str(zone))
+        local = sql.column(sql.fill("wall clock in zone", *operands), zone)
         clock = sql.column(sql.fill("within calendar", local), f"{zone} clock")
     return sql.fill(f"{part} of clock" if part in ("date", "time") else part, clock)
 

@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from typing import assert_never
 from xml.parsers import expat
 
 from ruleforge.importers.to_ruleset import LineError
@@ -91,12 +90,9 @@ def to_value(text: str, kind: Type) -> Value:
             return _BOOLS.get(bare.lower())
         case Type.NUMBER:
             return parse_finite(bare)
-        case Type.DATE:
-            with suppress(ValueError):
-                return date.fromisoformat(bare)
-            return None
-        case _:
-            assert_never(kind)
+    with suppress(ValueError):  # The only other type in TYPES.
+        return date.fromisoformat(bare)
+    return None
 
 
 def parse(data: bytes) -> Element:

@@ -11,9 +11,6 @@ from ruleforge.language import tree
 from ruleforge.language.tree import Expr, Literal, Name, Value
 from ruleforge.language.types import Type, is_number
 
-# The language has no literal for an unknown truth value, but a division by zero is missing.
-UNKNOWN = compare(tree.Arithmetic((Literal(1.0), Literal(0.0)), ("/",)), "=", 0.0)
-
 
 @dataclass(frozen=True)
 class Field:
@@ -33,7 +30,7 @@ class Field:
             truth = evaluate(build(Literal(replacement)), {})
             result = any_of([condition, result]) if truth else all_of([negate(condition), result])
             if truth is None and strict:
-                result = any_of([result, all_of([condition, UNKNOWN])])
+                result = any_of([result, all_of([condition, tree.Missing()])])
         return result
 
     def compare(self, subject: Expr, operator: str, value: Value) -> Expr:

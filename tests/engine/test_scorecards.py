@@ -122,7 +122,7 @@ class Sums(Generator):
 def test_a_table_has_the_reasons_that_explain_gives(seed):
     made = Sums(Random(seed))
     rules, record = ruleforge.loads(print_file(made.file)), made.record()
-    name = rules.decisions[0]
+    name = next(name for name, d in rules._program.decisions.items() if d.strategy.adds)
     assume(getattr(expected(rules, record, name), "value", None) is not None)
     told = rules.explain(record, name, counterfactual=False).to_dict()[name]["reasons"]
     wanted = [cell for each in told[:3] for cell in (each["reason"], float(each["points"]))]

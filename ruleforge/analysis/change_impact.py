@@ -12,6 +12,8 @@ from ruleforge.engine.solver.strategies import BlockEncoding, Entry
 from ruleforge.engine.solver.symbols import Total
 from ruleforge.engine.solver.variables import Variable
 from ruleforge.language import tree
+from ruleforge.language.number_flow import calculated_inputs, rounded_literals
+from ruleforge.language.program import Program, fields_within
 
 H = TypeVar("H", bound=Hashable)
 
@@ -65,6 +67,17 @@ def redeclared_lists(old: Encoder, new: Encoder, name: str) -> list[Variable]:
         return not layout.is_strict
 
     return [v for v, layout in (before | after).items() if not is_alike(v, layout)]
+
+
+def refuse_other_long_numbers(old: Program, new: Program, names: Sequence[str]) -> bool:
+    """Whether one side alone refuses a long number, for its arithmetic or for lost digits."""
+
+    def refused(program: Program, name: str) -> tuple[object, ...]:
+        read = {f.name for node in program.inputs([name]) for f in (node, *fields_within(node))}
+        rounded = {n: floats for n, floats in rounded_literals(program).items() if n in read}
+        return calculated_inputs(program, [name]), rounded
+
+    return any(refused(old, name) != refused(new, name) for name in names)
 
 
 def _differences(before: Sequence[H], after: Sequence[H]) -> list[tuple[slice, slice]]:

@@ -8,7 +8,12 @@ from itertools import islice, product
 from random import Random
 from typing import Any, Literal
 
-from ruleforge.analysis.change_impact import changed_regions, redeclared_lists, unmatched
+from ruleforge.analysis.change_impact import (
+    changed_regions,
+    redeclared_lists,
+    refuse_other_long_numbers,
+    unmatched,
+)
 from ruleforge.analysis.result_changes import ResultChanges
 from ruleforge.analysis.scheduler import (
     Question,
@@ -323,4 +328,6 @@ def compare(
         )
     if old._program.units != new._program.units:
         undecided.append("a data file may be read differently, since an input's unit differs")
+    if not (found or undecided) and refuse_other_long_numbers(old._program, new._program, names):
+        undecided.append("the files may differ in which numbers of 16 or more digits they refuse")
     return list(found.values()), undecided

@@ -66,9 +66,13 @@ def test_tests_that_leave_no_value_between_them_have_no_gap(tests):
     assert ruleforge.check(ruleforge.loads(head + body), budget=60) == []
 
 
-def test_files_that_differ_only_at_infinity_are_not_equivalent():
+@pytest.mark.parametrize("test", ["x - y is not missing", "abs(x) >= 0 and y is not missing"])
+def test_files_that_differ_only_at_infinity_or_long_numbers_are_not_equivalent(test):
     head = "inputs { x (required): number  y (required): number } decide d by first"
-    bodies = ("rule a: if x - y is not missing then 1", "otherwise: 1")
+    bodies = (
+        f"rule a: if {test} then 1",
+        "rule a: if x is not missing and y is not missing then 1",
+    )
     old, new = (ruleforge.loads(f"{head} {{ {body} }}") for body in bodies)
     assert ruleforge.diff(old, new, budget=60).to_dict()["equivalent"] is not True
 

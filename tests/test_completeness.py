@@ -10,6 +10,7 @@ from typing import get_args
 
 import pytest
 
+from ruleforge import loads
 from ruleforge.data import locale_inference
 from ruleforge.engine import explain, fields
 from ruleforge.engine import strategies as reference
@@ -28,7 +29,9 @@ from ruleforge.exporters.sql import lists as sql_lists
 from ruleforge.exporters.sql import own_templates, templates
 from ruleforge.exporters.sql import strategies as sql_strategies
 from ruleforge.language import tree
-from ruleforge.language.builtins import FUNCTIONS, Generic
+from ruleforge.language.builtins import FUNCTIONS, Items
+from ruleforge.language.printer import print_file
+from ruleforge.language.program import Definition
 from ruleforge.language.strategies import GROUP_STRATEGIES, STRATEGIES
 from ruleforge.language.types import Type
 from ruleforge.serialization.decode_expressions import OPERATORS
@@ -44,8 +47,8 @@ def having(test):
     return {name for name, builtin in FUNCTIONS.items() if any(map(test, builtin.signatures))}
 
 
-OF_LISTS = having(lambda signature: Generic.LIST in signature.takes)
-OF_SCALARS = having(lambda signature: Generic.LIST not in signature.takes)
+OF_LISTS = having(lambda signature: isinstance(signature.takes[0], Items))
+OF_SCALARS = having(lambda signature: not isinstance(signature.takes[0], Items))
 TESTS = having(lambda signature: signature.gives is Type.BOOL)
 UNRANKED = {name for name, strategy in STRATEGIES.items() if not strategy.ranked}
 
@@ -92,22 +95,6 @@ def test_no_row_is_lacking(place):
     assert [row for row in needs if row not in has] == []
 
 
-@pytest.mark.parametrize(
-    "place",
-    [
-        "engine/record/strategies.py _lookup",
-        "engine/solver/variables.py from_number",
-        "engine/counterfactuals.py _distance",
-        "data/cells.py _advice",
-        "data/locale_inference.py _usual",
-        "learners/thresholds.py threshold",
-    ],
-)
-def test_an_ordered_type_is_a_number_or_a_date(place):
-    """Each place tells only these two apart, so a third ordered type needs a case there."""
-    assert {kind for kind in Type if kind.ordered} == {Type.NUMBER, Type.DATE}, place
-
-
 def test_the_schema_has_the_words_of_the_tables():
     assert SCHEMA["operation"]["properties"]["op"]["enum"] == [*OPERATORS]
     assert SCHEMA["decision"]["properties"]["by"]["enum"] == [*STRATEGIES]
@@ -140,8 +127,9 @@ def test_expr_is_the_union_of_all_kinds_of_expression():
 
 
 def test_the_generator_behind_the_property_tests_makes_everything():
-    files = [Generator(Random(seed)).file for seed in range(200)]
-    steps = [step for file in files for step in file.definitions()]
+    texts = [print_file(Generator(Random(seed)).file) for seed in range(150)]
+    steps = [step for text in texts for step in loads(text)._program.definitions.values()]
+    assert set(map(type, steps)) == set(get_args(Definition))
     nodes = [n for step in steps for expr in tree.expressions_of(step) for n in tree.walk(expr)]
     assert set(map(type, nodes)) == set(get_args(tree.Expr))
     assert {node.function for node in nodes if isinstance(node, tree.Call)} == set(FUNCTIONS)

@@ -76,10 +76,10 @@ class _Checker:
         untyped = untyped_inputs(
             self.inferred, self.definitions, self.variables, self.findings, self.types.grows
         )
-        for node in self.definitions.values():
-            if not self.variables[node.name].type and self.variables[node.name].is_too_deep:
-                message = f"the lists of {short_name(node.name)} nest deeper than {MAX_LEVELS}"
-                self.findings.add(node.name_span, "too-deep", message)
+        for name, definition in self.definitions.items():
+            if not self.variables[name].type and self.variables[name].is_too_deep:
+                message = f"the lists of {short_name(name)} nest deeper than {MAX_LEVELS}"
+                self.findings.add(definition.name_span, "too-deep", message)
                 break
         if any(found.code == "too-deep" for found in self.findings.found):
             raise RulesError(dict.fromkeys(self.findings.found))

@@ -14,7 +14,8 @@ def check_test(test: tree.Test, program: Program, findings: Findings) -> None:
     inputs = program.field_names
     others = [name for name in program.definitions if name not in inputs]
     check_unique(test.givens, findings)
-    for use in (*test.givens, *test.expectations):
+    uses: list[tree.Given | tree.Expectation] = [*test.givens, *test.expectations]
+    for use in uses:
         noun, names = ("input", inputs) if isinstance(use, tree.Given) else ("decision", others)
         if use.name not in names:
             message = f"there is no {noun} named {short_name(use.name)}"

@@ -28,7 +28,7 @@ def calendar_parts(
 ) -> Iterator[tuple[tree.Let, Type, pd.Series]]:
     """Yield each part's let, its type, and its values as the engine computes them."""
     zone = zone_of(column)
-    arguments = (tree.Name(name), *([tree.Literal(zone)] if zone else []))
+    arguments: tuple[tree.Expr, ...] = (tree.Name(name), *([tree.Literal(zone)] if zone else []))
     lets = [
         tree.Let(
             names.fresh(f"{name}{' ' if ' ' in name else '_'}{part}"), tree.Call(arguments, part)

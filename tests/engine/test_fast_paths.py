@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import math
 import os
 import pickle
 import subprocess
@@ -146,3 +147,22 @@ def test_apply_lets_go_of_the_frame_without_a_collection():
         rules.apply(frame)
         del frame
         assert alive() is None
+
+
+def test_sums_in_whole_units_are_those_of_the_reference():
+    rules = ruleforge.loads("""
+        inputs { items: [{ a: number  b: number }] }
+        decide products = sum(i.a * i.b for i in items)
+        decide shares = sum(i.a / 4 * i.b for i in items if i.b > 1)
+        decide plain = sum(i.a for i in items)""")
+    random = Random(0)
+
+    def number():
+        amount = round(random.random() * 10 ** random.randint(-2, 5), random.randint(0, 3))
+        odd = [math.nextafter(amount, 0), amount * (1 + 9e-16), -amount, amount / 3, None, math.inf]
+        return random.choice(odd) if random.random() < 0.08 else amount
+
+    for _ in range(1500):
+        record = {"items": [{"a": number(), "b": number()} for _ in range(random.randint(0, 5))]}
+        trace = reference.run(rules._program, record, rules.decisions)
+        assert rules.decide_all(record) == {name: trace.outcome(name) for name in rules.decisions}

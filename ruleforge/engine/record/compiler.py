@@ -46,7 +46,9 @@ class _Compiler(Writer):
     def function(self, as_dict: bool) -> None:
         program, targets = self.program, self.targets
         # As defaults these are locals, which are quicker to read than builtins.
-        self.lines.append("def decide(record, type=type, float=float, str=str):")
+        self.lines.append(
+            "def decide(record, type=type, float=float, str=str, int=int, dict=dict):"
+        )
         self.line("missing = []")
         inputs = InputWriter(self, InputReader(program, targets), self.refuse)
         inputs.fetch(program.inputs(targets))

@@ -9,13 +9,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, assert_never
 
+from ruleforge.engine.record.loops import STARTS, Gatherer
 from ruleforge.language import arithmetic, tree
 from ruleforge.language.builtins import FUNCTIONS, OPPOSITES, is_among
 
 # Python's parser refuses deep parentheses, so deeper conditions go through a variable.
 _MOST_NESTED = 20
-# By what a loop gives, its value for an empty list.
-_STARTS = {"list": "[]", "any": "False", "all": "True", "count": "0.0", "sum": "0.0"}
 
 
 class Test(NamedTuple):
@@ -35,6 +34,8 @@ class Loop(NamedTuple):
 
 # A value is the name of the variable or constant that holds it.
 Code = str | Test | Loop
+# The variable that holds a loop's item, or those that hold its fields.
+Item = str | dict[str, str]
 
 
 class Writer:
@@ -48,8 +49,9 @@ class Writer:
         # The variable of each input, let and decision.
         self.variables: dict[str, str] = {}
         self.number_inputs: set[str] = set()
-        # The variable of the item of each loop that is being written.
-        self._items: dict[str, str] = {}
+        # By their identity, the results of the loops that ran as their list was read.
+        self.gathered: dict[int, str] = {}
+        self._items: dict[str, Item] = {}
 
     def line(self, text: str) -> None:
         self.lines.append(" " * self.depth + text)
@@ -90,7 +92,10 @@ class Writer:
         return name
 
     def condition(self, expr: tree.Expr) -> str:
-        return _as_test(tree.fold(expr, self._visit)).true
+        return self.test(expr).true
+
+    def test(self, expr: tree.Expr) -> Test:
+        return _as_test(tree.fold(expr, self._visit))
 
     def _as_value(self, code: Code) -> str:
         if isinstance(code, str):
@@ -99,7 +104,7 @@ class Writer:
             return self._loop(code, "list")
         return self.assign(f"True if {code.true} else False if {code.false} else None")
 
-    def _if_present(self, operands: list[str], code: str, absent: str = "") -> str:
+    def if_present(self, operands: list[str], code: str, absent: str = "") -> str:
         """Guard `code` against missing operands: as a test or, given `absent`, as a value."""
         guards = [self.present(name) for name in operands if name not in self.constants]
         if absent and guards:
@@ -116,11 +121,12 @@ class Writer:
             unsafe = []
         elif operator not in ("!=", "not in"):
             unsafe = [name for name in operands if name not in self.number_inputs]
-        return self._if_present(unsafe, f"{a} {'==' if operator == '=' else operator} {b}")
+        return self.if_present(unsafe, f"{a} {'==' if operator == '=' else operator} {b}")
 
-    def _call(self, function: Callable[..., Any], operands: list[str]) -> str:
+    def strictly(self, function: Callable[..., Any], operands: list[str]) -> str:
+        """Call a function, unless an operand is missing."""
         call = self.call(function, *operands)
-        return self.assign(self._if_present(operands, call, absent="None"))
+        return self.assign(self.if_present(operands, call, absent="None"))
 
     def _all(self, tests: list[Test]) -> Test:
         depth = 1 + max(test.depth for test in tests)
@@ -128,33 +134,22 @@ class Writer:
         test = Test(true, " or ".join(f"({test.false})" for test in tests), depth)
         return test if depth < _MOST_NESTED else _as_test(self._as_value(test))
 
-    def _loop(self, loop: Loop, gives: str) -> str:
-        """Write a loop that gives a list, or the `any`, `all`, `count` or `sum` of one."""
-        node, outer, result, item = loop.node, self._items, self.assign("None"), self.variable()
-        self._items = outer | {node.variable: item}
-        with self.nested(f"if {self.present(loop.source)}:"):
-            self.line(f"{result} = {_STARTS[gives]}")
-            with self.nested(f"for {item} in {loop.source}:"):
-                if node.condition:
-                    self.line(f"if not ({self.condition(node.condition)}): continue")
-                self._gather(result, node.result, gives)
-            if gives == "list":
-                self.line(f"{result} = tuple({result})")
+    @contextmanager
+    def binding(self, variable: str, item: Item) -> Iterator[None]:
+        outer, self._items = self._items, self._items | {variable: item}
+        yield
         self._items = outer
-        return result
 
-    def _gather(self, result: str, expr: tree.Expr, gives: str) -> None:
-        if gives == "list":
-            self.line(f"{result}.append({self.value(expr)})")
-        elif gives == "count":
-            self.line(f"if {self.condition(expr)}: {result} += 1.0")
-        elif gives == "sum":
-            self.line(f"{result} = {self._call(arithmetic.add, [result, self.value(expr)])}")
-        else:
-            test = _as_test(tree.fold(expr, self._visit))
-            settles, passes, _ = test if gives == "any" else _negate(test)
-            self.line(f"if {settles}: {result} = {gives == 'any'}; break")
-            self.line(f"if not ({passes}): {result} = None")
+    def _loop(self, loop: Loop, gives: str) -> str:
+        if id(loop.node) in self.gathered:
+            return self.gathered[id(loop.node)]
+        gatherer, item = Gatherer(self, loop.node, gives), self.variable()
+        with self.nested(f"if {self.present(loop.source)}:"):
+            gatherer.start()
+            with self.nested(f"for {item} in {loop.source}:"):
+                gatherer.step(item, alone=True)
+            gatherer.finish()
+        return gatherer.result
 
     def _conditional(self, parts: list[Code]) -> str:
         """The last case is tried first, since Python cannot compile a very long `elif`."""
@@ -182,13 +177,15 @@ class Writer:
                 return self.assign("None")
             case tree.Variable():
                 item = self._items[node.name]
+                if isinstance(item, dict):
+                    return item[node.member]
                 member = f"{item} and {item}[{self.constant(node.member)}]"
                 return self.assign(member) if node.member else item
             case tree.Conditional():
                 return self._conditional(parts)
             case tree.Expansion():
                 return parts[0]
-            case tree.Call() if isinstance(parts[0], Loop) and node.function in _STARTS:
+            case tree.Call() if isinstance(parts[0], Loop) and node.function in STARTS:
                 return self._loop(parts[0], node.function)
         operands = [self._as_value(part) for part in parts]
         match node:
@@ -203,23 +200,23 @@ class Writer:
                     )
                 else:
                     found = self.call(is_among, self.or_none(value), among)
-                    test = _as_test(self.assign(self._if_present([among], found, absent="None")))
+                    test = _as_test(self.assign(self.if_present([among], found, absent="None")))
                 return _negate(test) if node.negated else test
             case tree.IsMissing():
                 test = Test(f"not {self.present(operands[0])}", self.present(operands[0]))
                 return _negate(test) if node.negated else test
             case tree.Negate():
-                return self._call(arithmetic.negate, operands)
+                return self.strictly(arithmetic.negate, operands)
             case tree.Arithmetic():
                 result = operands[0]
                 for operator, operand in zip(node.operators, operands[1:], strict=True):
-                    result = self._call(arithmetic.OPERATORS[operator], [result, operand])
+                    result = self.strictly(arithmetic.OPERATORS[operator], [result, operand])
                 return result
             case tree.Call():
                 builtin = FUNCTIONS[node.function]
                 if builtin.takes_missing:
                     return self.assign(self.call(builtin.scalar, *map(self.or_none, operands)))
-                return self._call(builtin.scalar, operands)
+                return self.strictly(builtin.scalar, operands)
             case tree.ListExpr():
                 return self.assign(f"({''.join(f'{self.or_none(item)}, ' for item in operands)})")
             case tree.Comprehension():

@@ -180,7 +180,7 @@ def learn(
     options = plan.options
     check_monotone(training.inputs, options)
     if plan.task == REGRESSION:
-        model = regression.fit(training, options, progress)
+        model = regression.fit(training.data, options, progress)
         said = (*training.notes, *model.notes)
         rules = write_regression(training, model, [*_header(training, plan, {}), *said])
         return Learned(rules, said, training.data, Ensemble(()), Advice())

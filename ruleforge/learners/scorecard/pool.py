@@ -26,6 +26,8 @@ class Pool(Generic[T]):
     ridge: Floats
     # Slight additions to the prices, which choose between terms that say the same.
     handicaps: Floats
+    # How much of a term's square the chosen ones must leave unexpressed for it to enter.
+    least_spreads: Floats | float = -np.inf
 
     def __post_init__(self) -> None:
         self.chosen = list(range(len(self.gram)))
@@ -50,21 +52,27 @@ class Pool(Generic[T]):
         freed = 1 / self.inverse.diagonal()[:, None]
         freed[0] = 0
         slopes = self.targets - coefficients @ gram + spanned * coefficients[:, None] * freed
-        spreads = self.squares + self.ridge - (gram * spanned).sum(axis=0) + spanned**2 * freed
+        left = self.squares - (gram * spanned).sum(axis=0)
+        spreads = left + self.ridge + spanned**2 * freed
         gains = slopes**2 / (2 * np.maximum(spreads, 1e-9)) - prices
-        gains[(slopes * signs < 0) | self._collinear()] = gains[:, self.chosen] = -np.inf
+        gains[(slopes * signs < 0) | (spreads < self.least_spreads + self.ridge)] = -np.inf
+        # The ridge leaves at most about this much of a term that the chosen ones express.
+        near = np.flatnonzero(left <= 100 * self.ridge.max() + 1e-7 * self.squares)
+        near = np.setdiff1d(near, self.chosen, assume_unique=True)
+        gains[:, near] = np.where(self._collinear(near), -np.inf, gains[:, near])
+        gains[:, self.chosen] = -np.inf
         gains[1:, 0] = 0
         gains[1:] += (prices[self.chosen, None] - coefficients[:, None] ** 2 * freed / 2)[1:]
         return cast(Floats, gains)
 
-    def _collinear(self) -> Mask:
+    def _collinear(self, near: Indexes) -> Mask:
         """Mark the swaps that bring in a term which the remaining ones already express.
 
         Under a ridge it would seem to gain, by sharing their coefficients.
         """
-        gram, square = self.gram, self.gram[:, self.chosen]
+        gram, square = self.gram[:, near], self.gram[:, self.chosen]
         spanned = np.linalg.solve(square + np.diag(square.diagonal() * 1e-10 + 1e-300), gram)
-        expressed = self.squares - (gram * spanned).sum(axis=0) <= 1e-7 * self.squares
+        expressed = (gram * spanned).sum(axis=0) >= (1 - 1e-7) * self.squares[near]
         spanned[0] = 0
         return cast(Mask, expressed & (np.abs(spanned) < 1e-3))
 

@@ -15,6 +15,7 @@ from ruleforge.learners.scorecard.table import Table
 
 # In a scorecard, and in a term, unless the options say otherwise.
 MOST_TERMS, MOST_TESTS = 100, 4
+_MOST_ROUNDS = 60
 
 
 class Limits(NamedTuple):
@@ -80,10 +81,14 @@ class Search(Stepwise[Tests]):
 
     def run(self, start: Selection[Tests] | None = None) -> Selection[Tests]:
         """Return the best terms found from `start`, which may be a fit to other rows or labels."""
-        return self.improve(self.fit(start.model if start else {(): self.response.log_odds}))
+        first = self.fit(start.model if start else {(): self.response.log_odds})
+        return self.improve(first, _MOST_ROUNDS)
 
     def fit(self, start: dict[Tests, float]) -> Selection[Tests]:
         return fit_terms(self.table, self.response, start)
+
+    def allows(self, term: Tests) -> bool:
+        return self.price(term) < np.inf
 
     def price(self, term: Tests) -> float:
         if (price := self.prices.get(term)) is None:

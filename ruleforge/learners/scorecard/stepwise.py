@@ -41,8 +41,9 @@ class Selection(Generic[T]):
 class Stepwise(ABC, Generic[T]):
     """Minimises a loss plus the prices of the terms. A subclass says what terms and loss are."""
 
-    most_rounds: ClassVar[int] = 60
     most_moves: ClassVar[int] = 12
+    # A round that gains less than this share of the terms' prices is the last.
+    least_progress: ClassVar[float] = 0
     # The price of one test, and the limit on terms besides the intercept.
     unit_price: float
     most_terms: int
@@ -52,8 +53,11 @@ class Stepwise(ABC, Generic[T]):
         """Fit the terms from these coefficients, less any whose sign is forbidden."""
 
     @abstractmethod
+    def allows(self, term: T) -> bool: ...
+
+    @abstractmethod
     def price(self, term: T) -> float:
-        """Return what the term must gain, which is infinite if it is not allowed."""
+        """Return what a term must gain."""
 
     @abstractmethod
     def sign(self, term: T) -> int:
@@ -74,9 +78,9 @@ class Stepwise(ABC, Generic[T]):
     def cost(self, selection: Selection[T]) -> float:
         return selection.fit.loss + sum(map(self.price, selection.terms))
 
-    def improve(self, best: Selection[T]) -> Selection[T]:
+    def improve(self, best: Selection[T], rounds: int) -> Selection[T]:
         moves, refused = 1, set[T]()
-        for _ in range(self.most_rounds):
+        for _ in range(rounds):
             best = self.begin_round(best)
             steps = self._steps(best, refused, moves)
             if not steps:
@@ -92,33 +96,36 @@ class Stepwise(ABC, Generic[T]):
             else:
                 refused |= steps[0].keys() ^ best.terms
             moves = min(moves, self.most_moves)
+            prices = self.cost(best) - best.fit.loss
+            if count and before - self.cost(best) < self.least_progress * prices:
+                break
         return best
 
     def _steps(self, now: Selection[T], refused: set[T], most: int) -> list[dict[T, float]]:
         """Return the terms and coefficients after each of some greedy moves."""
-        allowed = (t for t in self.near(now) if t not in refused and self.price(t) < np.inf)
+        allowed = (t for t in self.near(now) if t not in refused and self.allows(t))
         pool = self.pool(now, list(dict.fromkeys([*now.terms, *allowed])))
-        terms, least_gain = pool.terms, _LEAST_GAIN * self.unit_price
+        terms = pool.terms
         prices = np.array([self.price(term) for term in terms]) + pool.handicaps
         signs = np.array([self.sign(term) for term in terms])
         fixed = np.array([term in refused for term in terms])
         steps: list[dict[T, float]] = []
         gained, best, ahead = 0.0, 0.0, 0
         while len(steps) < most and ahead <= _LOOK_AHEAD:
-            gains = pool.gains(prices, signs)
+            gains = pool.gains(prices, signs) / self.unit_price
             gains[fixed[pool.chosen]] = -np.inf
             if len(pool.chosen) > self.most_terms:
                 gains[0] = -np.inf
             # Rounding keeps the last digits of linear algebra from breaking ties.
-            leaving, entering = divmod(int(gains.round(5).argmax()), len(terms))
-            if gains[leaving, entering] < least_gain:
+            leaving, entering = divmod(int(gains.round(6).argmax()), len(terms))
+            if gains[leaving, entering] < _LEAST_GAIN:
                 # No move pays alone, but an addition may open the way for another.
-                leaving, entering = 0, int(gains[0].round(5).argmax())
+                leaving, entering = 0, int(gains[0].round(6).argmax())
                 if gains[0, entering] == -np.inf:
                     break
             gained, ahead = gained + gains[leaving, entering], ahead + 1
             pool.swap(leaving, entering)
-            if gained < best + least_gain:
+            if gained < best + _LEAST_GAIN:
                 fixed[entering] = bool(entering)
                 continue
             best, ahead = gained, 0

@@ -69,12 +69,13 @@ class InputReader:
 
     def item(self, field: Input, depth: int, raw: object, room: list[int]) -> Any:
         """Return a part of the input that has `depth` lists left in it. Raises Fault."""
-        if is_missing(raw):
+        marks = self.program.missing_marks.get(field.name, ())
+        if is_missing(raw) or (isinstance(raw, str) and raw in marks):
+            if not depth and field.requires_records:
+                raise Fault(_REQUIRED)
             return None
         if isinstance(raw, Unreadable):
             raise Fault(raw.reason)
-        if isinstance(raw, str) and raw in self.program.missing_marks.get(field.name, ()):
-            return None
         if depth:
             return self._list(field, raw, depth, room)
         return self._record(field, raw, room) if field.fields else self._scalar(field, raw)

@@ -364,6 +364,11 @@ class Input(Named):
     # How many `[ ]` stand around that.
     depth: int = 0
 
+    @property
+    def requires_records(self) -> bool:
+        """Whether an item must not be missing, since a required field would then be too."""
+        return any(field.has("required") for field in self.fields)
+
 
 @_node
 class Inputs(Node):

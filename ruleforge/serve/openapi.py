@@ -135,7 +135,7 @@ def _input(program: Program, field: tree.Input, depth: int, required: bool) -> S
         return {}
     marks = program.missing_marks.get(field.name, ())
     if depth:
-        items = _input(program, field, depth - 1, False)
+        items = _input(program, field, depth - 1, depth == 1 and field.requires_records)
         schema = _array(items) | {"maxItems": program.item_limit}
     elif field.fields:
         paths = {each.name: field_path(field.name, each.name) for each in field.fields}

@@ -84,10 +84,10 @@ def test_explain_takes_a_row_or_a_record(cli):
 
 
 def test_the_examples_are_clean_formatted_and_pass(cli):
-    assert cli("check .").out == "Checked 3 files: 0 errors, 0 warnings.\n"
+    assert cli("check .").out == "Checked 5 files: 0 errors, 0 warnings.\n"
     assert cli("fmt --check .").status == 0
     result = cli("test .")
-    assert (result.status, result.out.count("passed, 0 failed")) == (0, 3)
+    assert (result.status, result.out.count("passed, 0 failed")) == (0, 4)
 
 
 def test_check_tells_warnings_from_errors(cli):

@@ -80,7 +80,7 @@ def test_every_kind_of_column(name):
     frame = pd.DataFrame({"items": COLUMNS[name]()})
     hold_table(CART, [{"items": cart} for cart in ITEMS], frame)
     assert CART.apply(frame[:0]).shape == (0, 7)
-    with pytest.raises(ruleforge.InputError, match=r"row 4: items\[1\]\.price is required"):
+    with pytest.raises(ruleforge.InputError, match=r"row 3: items\[0\] is required"):
         CART.apply(frame)
 
 

@@ -87,6 +87,12 @@ def test_loops_that_multiply_take_shorter_lists(expression, limit):
         value(expression, xs=[1] * (limit + 1))
 
 
+def test_an_item_with_a_required_field_is_required():
+    head = "inputs { items: [{ price (required): number }] }\n"
+    with pytest.raises(ruleforge.InputError, match=r"items\[1\] is required, but is missing"):
+        value("length(items)", head, items=[{"price": 1}, None])
+
+
 def test_lists_are_inferred_without_an_inputs_block():
     expression = 'sum(i.price for i in items if "a" in i.tags) + length(xs) + max(xs)'
     assert value(expression, "", items=[{"price": 2, "tags": ["a"]}], xs=[5]) == 8

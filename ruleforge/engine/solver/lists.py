@@ -67,7 +67,8 @@ class Layout:
 
     @cached_property
     def item(self) -> Self:
-        return replace(self, depth=self.depth - 1, required=False)
+        required = self.depth == 1 and any(inner.required for inner in self.fields.values())
+        return replace(self, depth=self.depth - 1, required=required)
 
     @property
     def is_strict(self) -> bool:

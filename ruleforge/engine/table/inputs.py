@@ -177,6 +177,7 @@ class _Nested:
         marks = self.program.missing_marks.get(field.name, ())
         cells = record_cells(column, [inner.name for inner in field.fields], marks)
         self._refuse(cells.wrong, rows)
+        self._refuse(cells.missing if field.requires_records else None, rows)
         fields = _Fields(self.scalars)
         for name, own in cells.fields.items():
             inner = self.program.fields[field_path(field.name, name)]
@@ -185,5 +186,5 @@ class _Nested:
                 continue
             fields[name] = self.read(inner, own, inner.depth, rows)
             if inner.has("required"):
-                self._refuse(is_missing(fields[name]) & ~cells.missing, rows)
+                self._refuse(is_missing(fields[name]), rows)
         return Records(cells.missing, fields.__getitem__)

@@ -47,6 +47,7 @@ class _Readers:
             item = self._of_value(field, "", depth - 1, {})
             return scope.construct("list input", [scope.literal(name), item], options)
         if field.fields:
+            options |= {"required": scope.literal(True)} if field.requires_records else {}
             paths = {inner.name: field_path(field.name, inner.name) for inner in field.fields}
             fields = [self.of_field(self.program.fields[path], key) for key, path in paths.items()]
             return scope.construct("record input", [f"[{scope.syntax.column(fields)}]"], options)

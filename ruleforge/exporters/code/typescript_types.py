@@ -84,7 +84,8 @@ def _taken(program: Program, node: tree.Input, depth: int) -> str:
     if depth or node.fields:
         marks = tuple(mark for mark in marks if isinstance(mark, str))
     if depth:
-        kind = f"readonly ({_taken(program, node, depth - 1)} | null | undefined)[]"
+        gaps = "" if depth == 1 and node.requires_records else " | null | undefined"
+        kind = f"readonly ({_taken(program, node, depth - 1)}{gaps})[]"
     elif node.fields:
         required = {f.name for f in node.fields if f.has("required") and "." not in f.name}
         kind = inputs_type(program, node.fields, required, node.name)

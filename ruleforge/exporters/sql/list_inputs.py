@@ -80,7 +80,7 @@ class _Reader:
         if not (depth or field.fields):
             return self._scalar_fault(field, cell)
         shaped, found = self._shaped(cell, depth), []
-        if field.has("required") and depth and depth == field.depth:
+        if field.has("required") and depth == field.depth if depth else field.requires_records:
             found.append(sql.is_null(shaped))
         if self.json:
             found.append(self._is_misshapen(field, cell, depth))

@@ -45,7 +45,7 @@ export class RecordInput extends InputField {
   }
 
   read(raw, calculated, tally) {
-    if (isMissing(raw) || this.marks?.includes(raw)) return null;
+    if (isMissing(raw) || this.marks?.includes(raw)) return this.absent();
     if (!isRecord(raw)) throw new InputError(` must be a record, but is ${describeValue(raw)}`);
     try {
       return Object.fromEntries(this.reader.read(raw, calculated, tally));

@@ -56,7 +56,7 @@ class _RecordInput(_Input):
     def read(self, raw: Any, calculated: set[str], tally: Any = None) -> Any:
         if (mapping := _as_mapping(raw)) is None:
             if raw is None or _is_missing(raw) or (isinstance(raw, str) and raw in self.marks):
-                return None
+                return super().read(None, calculated)
             raise InputError(f" must be a record, but is {_describe(raw)}")
         try:
             return self.reader.read(mapping, calculated, tally)

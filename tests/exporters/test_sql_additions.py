@@ -127,6 +127,13 @@ def test_a_long_whole_number_in_a_list_is_never_rounded(database):
         hold(database, ruleforge.loads(f"{inputs} decide d = id in ids"), records)
 
 
+def test_the_length_of_a_list_needs_none_of_its_literals(database):
+    rules = ruleforge.loads(
+        r'let words = ["a\u0000"] decide d = length(words) + length(["\u0000"])'
+    )
+    hold(database, rules, [{}])
+
+
 @pytest.mark.parametrize(
     ("dialect", "text", "says"),
     [

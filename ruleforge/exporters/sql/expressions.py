@@ -124,7 +124,14 @@ class Translator:
         return self.number(float(number))
 
     def expression(self, expr: tree.Expr) -> Term:
-        return tree.fold(expr, self._node)
+        return tree.fold(tree.rewrite(expr, self._counted), self._node)
+
+    def _counted(self, node: tree.Expr) -> tree.Expr:
+        """The length of a list of literals needs none of them, so none can be refused."""
+        if not (isinstance(node, tree.Call) and node.function == "length"):
+            return node
+        listed = self.program.resolve(node.operands[0])
+        return tree.Literal(float(len(listed.items))) if isinstance(listed, tree.ListOf) else node
 
     def body(self, loop: tree.Comprehension, item: Term) -> tuple[Term, Term | None]:
         """Return a loop's result and its condition, for that item."""
@@ -144,6 +151,11 @@ class Translator:
         match node:
             case tree.Literal():
                 return self.literal(node)
+            case tree.Name() if node.name not in self.values:  # A let of a list of literals.
+                self.values[node.name] = sql.shared(
+                    self.expression(self.program.resolve(node)), node.name
+                )
+                return self.values[node.name]
             case tree.Name():
                 return self.values[node.name]
             case tree.Missing():

@@ -57,12 +57,10 @@ def _query(translator: Translator, table: str, request: Request) -> str:
     for step in program.steps(request.targets):
         if isinstance(step, tree.Decision):
             outcomes[step.name], faults[step.name] = decide(translator, step)
-        elif isinstance(step, tree.Let):
+        elif isinstance(step, tree.Let) and not isinstance(program.resolve(step.expr), tree.ListOf):
             value = sql.shared(translator.expression(step.expr), step.name)
             translator.values[step.name] = value
-            is_sure = value.items and value.items.known == sql.true
-            if step.has("required") and not is_sure:
-                faults[step.name] = sql.is_null(value)
+            faults[step.name] = sql.is_null(value) if step.has("required") else sql.false
     outputs = []
     for name in request.targets:
         behind = [faults.get(step, sql.false) for step in needs[name]]

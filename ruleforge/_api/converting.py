@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ruleforge._api.arguments import TARGET, as_ruleset
 from ruleforge.dependencies import needs_dependencies
 from ruleforge.errors import UsageError
+from ruleforge.language.spelling import suggest
 from ruleforge.ruleset import Ruleset
 
 if TYPE_CHECKING:
@@ -68,19 +69,41 @@ def import_model(
     target: str | None = None,
     levels: Mapping[str, Sequence[str]] | None = None,
     exact: bool = False,
+    outputs: str | Sequence[str] = (),
+    by: str | None = None,
+    into: Ruleset | None = None,
+    force: bool = False,
+    **options: Any,
 ) -> Ruleset:
-    """Read a PMML RuleSetModel, or the rules that C5.0 or Weka's JRip printed.
+    """Read a decision table, a PMML RuleSetModel, or the rules that C5.0 or Weka's JRip printed.
 
-    `kind` is "pmml", "c50" or "jrip", and by default follows from the content. `target` names
+    `kind` is "csv", "xlsx", "pmml", "c50" or "jrip", and by default follows from the file.
+    `target` names
     the decision. `levels` lists a text input's values in order, which a printout leaves out.
     `exact` writes out the arithmetic of a boosted C5.0 model. Raises DataError, naming the line,
     for what cannot be imported. The comment that opens the ruleset holds any warnings.
-    """
-    from ruleforge.importers import detect, to_ruleset
-    from ruleforge.importers.to_ruleset import Request
 
-    request = Request(os.fspath(path), Path(path).read_bytes(), target, levels or {}, exact)
-    return to_ruleset.write(detect.read(request, kind), request.name)
+    For a table, `outputs` names the columns of results and `by` the strategy. `options` are
+    `sheet`, `skip`, `sep`, `encoding`, `decimal`, `date_format` and `types`, as in `read_table`.
+    With `into`, it returns those rules with the table in place of its decision, and writes
+    nothing. If that would lose edits it raises UsageError, unless `force` is given. What it had
+    to assume is then a UserWarning.
+    """
+    from ruleforge.data.declarations import from_keywords
+    from ruleforge.data.read_options import TABLE_FLAGS
+    from ruleforge.importers import detect
+    from ruleforge.importers.to_ruleset import Request, TableOptions
+
+    for name in options.keys() - {*TABLE_FLAGS}:
+        raise UsageError(f"there is no option {name}; {suggest(name, TABLE_FLAGS)}")
+    outputs = (outputs,) if isinstance(outputs, str) else tuple(outputs)
+    into = None if into is None else as_ruleset(into)
+    table = TableOptions(outputs, by, into, force, from_keywords(options))
+    request = Request(os.fspath(path), Path(path).read_bytes(), target, levels or {}, exact, table)
+    imported = detect.convert(request, kind)
+    for note in () if imported.has_header else (*imported.notes, *imported.warnings):
+        warnings.warn(note, stacklevel=3)
+    return imported.rules
 
 
 @needs_dependencies("from_sklearn")
@@ -104,10 +127,11 @@ def export(
     table: str | None = None,
     predicted: bool = False,
     decision: str | None = None,
-) -> str:
+) -> Any:
     """Return the ruleset as "sql", "python", "javascript", "pmml", "json" or "yaml".
 
-    "typescript" gives the declarations of the JavaScript module.
+    "typescript" gives the declarations of the JavaScript module. "csv" gives decision tables that
+    `import_model` reads back, and so does "xlsx", which alone returns bytes and not text.
 
     SQL selects from `table`, in the dialect "duckdb", "sqlite", "postgres" or "spark". `predicted`
     calls its column of values NAME_predicted, for a table that has a column NAME. Raises

@@ -120,7 +120,11 @@ def _read_options(given: dict[str, Any]) -> ReadOptions:
     return parse_options({n: [str(v)] if isinstance(v, bool) else v for n, v in given.items()})
 
 
-reads_data = with_flags("options", {n: _reading_flag(*f) for n, f in FLAGS.items()}, _read_options)
+def with_read_options(names: Iterable[str]) -> Callable[[Command], Command]:
+    return with_flags("options", {n: _reading_flag(*FLAGS[n]) for n in names}, _read_options)
+
+
+reads_data = with_read_options(FLAGS)
 
 
 def read_training(

@@ -1,6 +1,7 @@
 """The command that writes a ruleset for another system."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def export(
 ) -> None:
     """Write the rules as SQL, Python, JavaScript, PMML, JSON or YAML that decides the same way.
 
+    CSV and xlsx are decision tables, which `import` reads back after they are edited.
+
     A JavaScript file gets its TypeScript declarations beside it. --to typescript writes only those.
     """
     to = to or _named_by(output)
@@ -53,10 +56,13 @@ def export(
     declarations = registry.declarations_path(output) if output and to == "javascript" else None
     rules = load(path, folder=include_folder, max_bytes=max_bytes)
     kind = Kind.RULES_AS_DATA if to in ("json", "yaml") else Kind.CODE
+    kind = Kind.TABLE if to in ("csv", "xlsx") else kind
+    if to == "xlsx" and files.is_standard(output) and sys.stdout.isatty():
+        raise UsageError("xlsx is not text; name a file with -o")
     for file in (output, declarations):
         check_output(file, [path], kind, force, rules)
     text = registry.export(rules, to, decision, dialect=dialect, table=table, predicted=predicted)
-    files.deliver(output, text.encode())
+    files.deliver(output, text if isinstance(text, bytes) else text.encode())
     if declarations:
         files.deliver(declarations, registry.export(rules, "typescript", decision).encode())
 

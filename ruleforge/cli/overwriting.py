@@ -54,6 +54,7 @@ class Kind(Enum):
     # Rules as JSON or YAML, which are exported again after each edit to their source.
     RULES_AS_DATA = "the exported rules"
     CODE = "the export"
+    TABLE = "the decision table"
     REPORT = "the report"
     PLOT = "the plot"
     JUNIT = "JUnit XML"
@@ -122,7 +123,7 @@ def _misnamed(path: Path, kind: Kind) -> str | None:
         return None if kind is Kind.RULES else "a rule file"
     in_c50_set = suffix in _C50_SUFFIXES and path.with_suffix(".names").is_file()
     is_data = suffix in _DATA_SUFFIXES or in_c50_set
-    return "a data file" if is_data and kind is not Kind.DATA else None
+    return "a data file" if is_data and kind not in (Kind.DATA, Kind.TABLE) else None
 
 
 def _why_keep(path: Path, kind: Kind, source: Ruleset | None) -> str | None:
@@ -139,6 +140,11 @@ def _why_keep(path: Path, kind: Kind, source: Ruleset | None) -> str | None:
             if kind in (Kind.RULES, Kind.RULES_AS_DATA)
             else "holds rules"
         )
+    if kind is Kind.TABLE and source:
+        from ruleforge.importers.sheets.model import is_spare
+
+        reason = "is not an earlier export, or has edits that the rules lack"
+        return None if is_spare(path, source) else reason
     if kind in _SIGNATURES:
         return "is not an earlier result of this command"
     return None if kind is Kind.DATA else "holds something other than rules"

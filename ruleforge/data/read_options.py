@@ -28,6 +28,8 @@ FLAGS = {
     "missing": ("--missing", "[COLUMN=]MARK", "One more mark of no value. Repeatable."),
     "types": ("--type", "COLUMN=TYPE", f"{listing(list(Type), 'or')}. Repeatable."),
 }
+# The fields that hold for a decision table too.
+TABLE_FLAGS = ("sheet", "skip", "sep", "encoding", "decimal", "date_format", "types")
 HEADER_FLAGS = {"--header": True, "--no-header": False}
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from typing import NamedTuple
 
 from ruleforge.language import tree
+from ruleforge.language.normal_form import MIRRORED
 from ruleforge.language.tree import Expr
-
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
 
 
 class Test(NamedTuple):
@@ -31,11 +32,13 @@ class Row:
     cells: dict[Expr, tuple[Test, ...]]
     # The parts of the condition that fit no column. These and the cells must all be true.
     rest: tuple[Expr, ...]
+    # By column, the parts of the condition that its cell stands for.
+    parts: dict[Expr, list[Expr]]
 
 
 @dataclass(frozen=True)
 class DecisionTable:
-    # Names or other expressions, in order of first use.
+    # Names or other expressions.
     columns: tuple[Expr, ...]
     rows: tuple[Row, ...]
 
@@ -47,7 +50,7 @@ def to_table(
     rows = []
     for group, branch in decision.branches():
         cells: dict[Expr, tuple[Test, ...]] = {}
-        rest = []
+        rest, parts = [], dict[Expr, list[Expr]]()
         for part in tree.conjuncts(branch.condition) if isinstance(branch, tree.Rule) else ():
             found = _cell(part)
             if found and found[0] in cells:
@@ -55,10 +58,24 @@ def to_table(
                 found = (found[0], both) if both else None
             if found and fits(*found):
                 cells[found[0]] = found[1]
+                parts.setdefault(found[0], []).append(part)
             elif part != tree.Literal(True):
                 rest.append(part)
-        rows.append(Row(group, branch, cells, tuple(rest)))
-    return DecisionTable(tuple(dict.fromkeys(c for row in rows for c in row.cells)), tuple(rows))
+        rows.append(Row(group, branch, cells, tuple(rest), parts))
+    return DecisionTable(_columns(rows), tuple(rows))
+
+
+def _columns(rows: list[Row]) -> tuple[Expr, ...]:
+    """Return them in an order that all rules keep, if there is one, and else by first use."""
+    found = [*dict.fromkeys(column for row in rows for column in row.cells)]
+    numbers = {column: number for number, column in enumerate(found)}
+    sorter = TopologicalSorter[int](dict.fromkeys(range(len(found)), ()))
+    for before, after in (pair for row in rows for pair in pairwise(row.cells)):
+        sorter.add(numbers[after], numbers[before])
+    try:
+        return tuple(found[number] for number in sorter.static_order())
+    except CycleError:
+        return tuple(found)
 
 
 def _cell(condition: Expr) -> tuple[Expr, tuple[Test, ...]] | None:
@@ -75,9 +92,9 @@ def _test(condition: Expr) -> tuple[Expr, Test] | None:
         case tree.Compare((column, tree.Literal() as value), (operator,)):
             return column, Test(operator, (value,))
         case tree.Compare((tree.Literal() as value, column), (operator,)):
-            return column, Test(_MIRRORED[operator], (value,))
+            return column, Test(MIRRORED[operator], (value,))
         case tree.Compare((tree.Literal() as a, column, tree.Literal() as b), (left, right)):
-            both = _range((Test(_MIRRORED[left], (a,)),), (Test(right, (b,)),))
+            both = _range((Test(MIRRORED[left], (a,)),), (Test(right, (b,)),))
             return (column, both[0]) if both else None
         case tree.In((column, tree.ListOf(items)), negated):
             return column, Test("not in" if negated else "in", items)

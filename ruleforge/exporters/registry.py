@@ -41,12 +41,15 @@ TARGETS = {
     "javascript": Target("code.javascript", (".js", ".mjs"), ("decision",)),
     "typescript": Target("code.typescript", (".d.ts", ".d.mts"), ("decision",)),
     "pmml": Target("pmml.document", (".pmml", ".xml"), ("decision",)),
+    "csv": Target("sheet_csv", (".csv",), ("decision",)),
+    "xlsx": Target("sheet_excel", (".xlsx",), ("decision",), "openpyxl"),
     "json": Target(None, (".json",)),
     "yaml": Target(None, (".yaml", ".yml")),
 }
 
 
-def export(rules: Ruleset, to: str, decision: str | None, **options: Any) -> str:
+def export(rules: Ruleset, to: str, decision: str | None, **options: Any) -> Any:
+    """Return text, or bytes for a workbook."""
     if to not in TARGETS:
         raise UsageError(f"export writes {listing(list(TARGETS), 'or')}, not {to}")
     target = TARGETS[to]
@@ -58,8 +61,7 @@ def export(rules: Ruleset, to: str, decision: str | None, **options: Any) -> str
     if target.module is None:
         return serialization.Form(to).write(rules._program)
     write = import_module(f"ruleforge.exporters.{target.module}").write
-    text: str = write(Request(rules, rules._targets(decision), **options))
-    return text
+    return write(Request(rules, rules._targets(decision), **options))
 
 
 def declarations_path(module: Path) -> Path | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ruleforge.data.checksum import with_checksum
+from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import DataError, UsageError
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import RulesError, Source
@@ -25,6 +26,18 @@ Comments = dict[tuple[str, ...], str]
 
 
 @dataclass(frozen=True)
+class TableOptions:
+    """What a user can say about a decision table in a sheet."""
+
+    outputs: Sequence[str] = ()
+    by: str | None = None
+    # The rules in which the table replaces a decision, and whether even if that loses edits.
+    into: Ruleset | None = None
+    force: bool = field(default=False, compare=False)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+
+
+@dataclass(frozen=True)
 class Request:
     name: str
     data: bytes
@@ -32,10 +45,11 @@ class Request:
     # The values of text inputs, in order.
     levels: Mapping[str, Sequence[str]]
     exact: bool
+    table: TableOptions = field(default_factory=TableOptions)
 
 
 class LineError(DataError):
-    """An error at one line of the model file. `detect.read` adds the file's name."""
+    """An error at one line of the model file. `detect.convert` adds the file's name."""
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(f"line {line}: {message}")
@@ -56,7 +70,29 @@ class ImportedModel:
     comments: Comments = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Imported:
+    """The rules, and what to tell the user about them."""
+
+    rules: Ruleset
+    origin: str
+    size: int
+    warnings: Sequence[str]
+    # What had to be assumed.
+    notes: Sequence[str] = ()
+    # Whether the rules open with a comment that holds the warnings and notes.
+    has_header: bool = True
+
+
 def write(model: ImportedModel, name: str) -> Ruleset:
+    try:
+        return loads(with_checksum(text_of(model)), max_bytes=None)
+    except RulesError as error:
+        reason = error.diagnostics[0].message
+        raise DataError(f"{name} cannot be written as rules: {reason}") from None
+
+
+def text_of(model: ImportedModel) -> str:
     header = [f"Imported from {model.origin}.", *model.remarks]
     header += [f"Warning: {warning}" for warning in model.warnings]
     comments = tuple(
@@ -66,11 +102,7 @@ def write(model: ImportedModel, name: str) -> Ruleset:
     )
     inputs = [tree.Inputs(tuple(model.inputs))] if model.inputs else []
     file = tree.File((tree.Version(VERSION), *inputs, *model.definitions), comments)
-    try:
-        return loads(with_checksum(print_with(file, model.comments)), max_bytes=None)
-    except RulesError as error:
-        reason = error.diagnostics[0].message
-        raise DataError(f"{name} cannot be written as rules: {reason}") from None
+    return print_with(file, model.comments)
 
 
 def print_with(file: tree.File, comments: Comments) -> str:
@@ -80,12 +112,16 @@ def print_with(file: tree.File, comments: Comments) -> str:
         return text
     file = parse(Source(text, ""))  # The printer places comments by position.
     placed = [
-        tree.Comment(f"# {line}".rstrip(), span=tree.Span(node.span.start - 1, node.span.start - 1))
+        tree.Comment(line, span=tree.Span(node.span.start - 1, node.span.start - 1))
         for key, node in _commentable(file)
-        for paragraph in comments.get(key, "").strip().splitlines()
-        for line in _wrapped(visible(paragraph.expandtabs(4).replace("\xa0", " ")))
+        for line in comment_lines(comments.get(key, ""))
     ]
     return print_file(replace(file, comments=(*file.comments, *placed)))
+
+
+def comment_lines(text: str) -> list[str]:
+    paragraphs = text.strip().expandtabs(4).replace("\xa0", " ").splitlines()
+    return [f"# {line}".rstrip() for each in paragraphs for line in _wrapped(visible(each))]
 
 
 def _wrapped(line: str) -> list[str]:

@@ -195,7 +195,7 @@ def without(text, start, end):
 
 REFUSED = {
     " is empty": " \n",
-    " is neither PMML nor": "a,b\n1,2\n",
+    " is no decision table, and neither PMML nor": "Dear all,\nthe rules follow.\n",
     "line 2: expected a test, but found: x >> 1": one("x >> 1"),
     "line 2: expected a test": one("x in {p, q,"),
     "line 2: .* --levels 'x=": one("x in [low-high]"),
@@ -253,7 +253,7 @@ def test_the_command_reads_standard_input_and_levels(cli, monkeypatch):
         ("import penguins.csv --from jrip", 1, "without JRip's default rule"),
         ("import penguins.csv --from c50", 1, "without any rule of C5.0"),
         ("import penguins.csv --from pmml", 1, "line 1: this is not whole, well-formed XML"),
-        ("import penguins.csv --from j48", 2, "import reads pmml, c50 or jrip, not j48"),
+        ("import penguins.csv --from j48", 2, "import reads pmml, c50, jrip, "),
         ("import penguins.csv --levels x", 2, "--levels takes NAME=VALUE"),
         ("import penguins.csv -o penguins.csv", 2, "is an input too"),
     ],

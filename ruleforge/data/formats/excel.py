@@ -40,18 +40,15 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 
 
 def read(source: Source) -> Table:
-    with _workbook(source, data_only=True) as book:
+    with open_workbook(source, data_only=True) as book:
         sheet, notes = _sheet(source, book)
         name = f"{source.name}, sheet {spell_value(sheet.title)}" if notes else source.name
         rows, unfilled, zeros, errors, percents = _rows(sheet)
-        # Reading row by row, openpyxl gives no merges. It also makes up a missing fullCalcOnLoad.
-        with sheet._get_source() as file:
-            markup = file.read()
-        parts = (part for part in book._archive.namelist() if part.endswith("workbook.xml"))
-        uncalculated = any(_UNCALCULATED.search(book._archive.read(part)) for part in parts)
-    if (unfilled or uncalculated) and _FORMULA.search(markup):
-        _check_formulas(source, sheet.title, unfilled, zeros if uncalculated else set())
-    _fill_merged(markup, {number: row for number, row, _ in rows})
+        markup, uncalculated = markup_of(sheet), is_uncalculated(book)
+    check_formulas(source, sheet.title, markup, unfilled, zeros, uncalculated)
+    by_number = {number: row for number, row, _ in rows}
+    for column, top, _, bottom in merged_ranges(markup):
+        fill_down(by_number, column - 1, top, bottom)
     if errors:
         count = counted(len(errors), "cell")
         notes.append(f"Took {count} of {name} with an error as missing, such as {errors[0]}.")
@@ -60,7 +57,7 @@ def read(source: Source) -> Table:
 
 
 @contextmanager
-def _workbook(source: Source, data_only: bool) -> Iterator[Any]:
+def open_workbook(source: Source, data_only: bool) -> Iterator[Any]:
     openpyxl = need("openpyxl", "Excel files")
     try:
         # Its warnings are about styles and extensions, which hold no data.
@@ -90,7 +87,7 @@ def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str], set[int
     """
     rows, unfilled, zeros, errors, percents = [], set(), set(), [], set()
     for number, cells in enumerate(sheet.iter_rows(), 1):
-        row = [_value(cell) for cell in cells]
+        row = [value_of(cell) for cell in cells]
         empty = (cell for cell in cells if cell.value is None and cell.data_type == "n")
         unfilled |= {cell.coordinate for cell in empty if hasattr(cell, "coordinate")}
         zeros |= {cell.coordinate for cell in cells if cell.value in _ZEROS}
@@ -107,16 +104,24 @@ def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str], set[int
     return rows, unfilled, zeros, errors, percents
 
 
-def _fill_merged(markup: bytes, rows: dict[int, list[Any]]) -> None:
-    """Copy a vertically merged cell, which is stored in its first row, into the others."""
-    for cells in _MERGE.findall(markup):
-        column, top, _, bottom = need("openpyxl", "Excel files").utils.range_boundaries(
-            cells.decode()
-        )
-        fill_down(rows, column - 1, top, bottom)
+def markup_of(sheet: Any) -> bytes:
+    with sheet._get_source() as file:
+        return bytes(file.read())
 
 
-def _value(cell: Any) -> Any:
+def is_uncalculated(book: Any) -> bool:
+    """Whether it asks to be calculated on opening. openpyxl makes up a missing fullCalcOnLoad."""
+    parts = (part for part in book._archive.namelist() if part.endswith("workbook.xml"))
+    return any(_UNCALCULATED.search(book._archive.read(part)) for part in parts)
+
+
+def merged_ranges(markup: bytes) -> list[tuple[int, int, int, int]]:
+    """Return each merge's left, top, right and bottom. Reading row by row, openpyxl gives none."""
+    bounds = need("openpyxl", "Excel files").utils.range_boundaries
+    return [bounds(cells.decode()) for cells in _MERGE.findall(markup)]
+
+
+def value_of(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
@@ -125,14 +130,23 @@ def _value(cell: Any) -> Any:
     return plain_cell(value)
 
 
-def _check_formulas(source: Source, title: str, unfilled: set[str], zeros: set[str]) -> None:
+def check_formulas(
+    source: Source,
+    title: str,
+    markup: bytes,
+    unfilled: set[str],
+    zeros: set[str],
+    uncalculated: bool,
+) -> None:
     """Refuse a formula that was never calculated, which would pass for missing or for 0.
 
     A program that cannot calculate stores 0 where it was given no result, and asks for the
-    workbook to be calculated when opened. `zeros` are such a workbook's cells that hold 0.
+    workbook to be calculated when opened. `zeros` are the cells that hold 0.
     """
-    columns = defaultdict(list)
-    with _workbook(source, data_only=False) as book:
+    if not ((unfilled or uncalculated) and _FORMULA.search(markup)):
+        return
+    columns, zeros = defaultdict(list), zeros if uncalculated else set()
+    with open_workbook(source, data_only=False) as book:
         book[title].reset_dimensions()
         for cell in (c for row in book[title].iter_rows() for c in row if c.data_type == "f"):
             columns[cell.column].append(cell.coordinate)

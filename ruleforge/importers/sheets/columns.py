@@ -1,0 +1,222 @@
+"""Settles what each column of a table is for, what it is called, and its type."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ruleforge.data.column_matching import fold
+from ruleforge.errors import UsageError
+from ruleforge.importers.sheets.cells import is_any, looks_like_test, read_result, read_test
+from ruleforge.importers.sheets.grid import Cell
+from ruleforge.importers.sheets.layout import Found
+from ruleforge.importers.sheets.values import Conventions, Doubt, Misfit, Reader, expression
+from ruleforge.language import tree
+from ruleforge.language.spelling import spell_value, suggest
+from ruleforge.language.types import Type
+from ruleforge.language.validation import ATTRIBUTES
+
+INPUT, OUTPUT = "input", "output"
+_MARKED = re.compile(r"(if|when|then|with) (.+)", re.I | re.S)
+_TYPED = re.compile(rf"(.+?) ?: ?({'|'.join(Type)})", re.S)
+_OWN = {
+    "rule": r"rule(?: ?(?:name|id|no\.?|number|#))?|#|no\.|nr\.?|row",
+    "comment": r"comments?|notes?|remarks?|description|annotations?",
+    "also": "and also",
+    **{name: rf"\({name}\)" for name in ("group", "by", *ATTRIBUTES[tree.Rule][1])},
+}
+_ENDS = {">=": r"from|min\.?|minimum|start", "<=": r"up to|to|until|max\.?|maximum|end"}
+_GUESSED = (Type.NUMBER, Type.DATE, Type.TIMESTAMP, Type.TIME)
+
+
+@dataclass
+class Column:
+    header: Cell
+    cells: list[Cell]
+    name: str
+    # INPUT, OUTPUT, a key of _OWN, or empty while it is not settled.
+    role: str = ""
+    kind: Type | None = None
+    # What an input column tests, if that is more than a name.
+    expr: tree.Expr | None = None
+    # For one of two columns such as "Weight from" and "Weight to", how the input compares to it.
+    operator: str = ""
+    # Whether it is marked `with`, as an extra is.
+    is_extra: bool = False
+
+    @property
+    def subject(self) -> tree.Expr:
+        return self.expr or tree.Name(self.name)
+
+    @property
+    def is_plain_numbers(self) -> bool:
+        pattern = r"(?:[A-Z]{3} ?|[^\w<>≤≥\[(]*)\d[\d.,' ]*(?:[^\d+]{0,4}|e-?\d+)|\{.*\}"
+        return all(re.fullmatch(pattern, cell.text) for cell in self.cells)
+
+
+def columns_of(found: Found) -> list[Column]:
+    """Return the columns, with the roles and types that their headings state."""
+    sheet, columns = found.sheet, list[Column]()
+    for number in sorted({c for row in (found.header, *found.rows) for c in sheet.rows[row]}):
+        header, cells = (
+            sheet.cell(found.header, number),
+            [sheet.cell(r, number) for r in found.rows],
+        )
+        texts = [cell.text for cell in cells]
+        counts = any(texts == [str(n + i) for n in range(len(texts))] for i in (0, 1))
+        if not columns and counts and header.text.lower() in ("", "id", "no"):
+            columns.append(
+                Column(header, cells, header.text, "rule" * (texts[0] == "1") or "index")
+            )
+        elif header.value is None or header.spanned:
+            if stray := next((c for c in cells if c.value is not None and not c.spanned), None):
+                advice = f"name it in {header.address}"
+                if sheet.separator:
+                    advice += (
+                        f", or put a cell with {spell_value(sheet.separator)} in double quotes"
+                    )
+                raise stray.error(f"{stray.shown} stands in a column without a heading; {advice}")
+        else:
+            columns.append(_column(header, cells, found))
+    return columns
+
+
+def _column(header: Cell, cells: list[Cell], found: Found) -> Column:
+    column = Column(header, cells, header.text)
+    if marked := _MARKED.fullmatch(column.name):
+        word = marked[1].lower()
+        if found.title or word != "with":  # "With insurance" is an ordinary name.
+            column.role = INPUT if word in ("if", "when") else OUTPUT
+            column.name, column.is_extra = marked[2], word == "with"
+    if typed := _TYPED.fullmatch(column.name):
+        column.name, column.kind = typed[1], Type(typed[2])
+    if found.title and column.role:
+        with suppress(Doubt):
+            expr = expression(column.name)
+            if isinstance(expr, tree.Name):
+                column.name = expr.name
+            elif column.role == INPUT:
+                column.expr = expr
+            return column
+    column.name = " ".join(column.name.split())
+    own = (role for role, words in _OWN.items() if re.fullmatch(words, column.name, re.I))
+    column.role = column.role or next(own, found.band(header.column))
+    return column
+
+
+def find(name: str, columns: Iterable[Column], flag: str) -> list[Column]:
+    """Return the columns that a flag names."""
+    columns = list(columns)
+    found = [c for c in columns if fold(name) in (fold(c.name), fold(c.header.text))]
+    if not found:
+        hint = suggest(name, [column.name for column in columns])
+        raise UsageError(f"{flag} names {spell_value(name)}, but there is no such column; {hint}")
+    return found
+
+
+def settle_roles(
+    found: Found, columns: list[Column], outputs: Sequence[str], known: Mapping[str, str]
+) -> bool:
+    """Give each column a role. Returns whether the outputs were chosen by the default.
+
+    `known` has the role of each folded name that the existing rules use.
+    """
+    for name in outputs:
+        find(name, columns, "--outputs")[-1].role = OUTPUT
+    for column in columns:
+        column.role = column.role or (INPUT if outputs else known.get(fold(column.name), ""))
+    if sum(c.role in ("", INPUT, OUTPUT) for c in columns) < 2 and not found.title:
+        for column in columns:  # As in a table of codes and their descriptions.
+            column.role = "" if column.role in ("rule", "comment") else column.role
+    _pair_ends(found, [column for column in columns if column.role in ("", INPUT)])
+    data = [column for column in columns if column.role in ("", INPUT, OUTPUT)]
+    first = next((at for at, column in enumerate(data) if column.role == OUTPUT), None)
+    for at, column in enumerate(data):
+        if first is not None:
+            column.role = column.role or (INPUT if at < first else OUTPUT)
+    if first is None and data:
+        start = _first_output(data)
+        for at, column in enumerate(data):
+            column.role = column.role or (INPUT if at < start else OUTPUT)
+    if not any(column.role == OUTPUT for column in columns):
+        raise columns[-1].header.error("no column is an output; name one with --outputs")
+    return first is None
+
+
+def _first_output(columns: list[Column]) -> int:
+    """The first column of plain numbers after those that tell the rows apart, or the last."""
+    for at, column in enumerate(columns[:-1]):
+        before, after = columns[:at], columns[at:]
+        keys = [*zip(*([cell.text for cell in c.cells] for c in before), strict=True)]
+        has_tests = any(c.operator or any(map(looks_like_test, c.cells)) for c in before)
+        is_result = not any(c.role or any(map(looks_like_test, c.cells)) for c in after)
+        if has_tests and is_result and column.is_plain_numbers and len({*keys}) == len(keys):
+            return at
+    return len(columns) - 1
+
+
+def end_of(name: str) -> tuple[str, str]:
+    """Return `>=` and "Weight (kg)" for "Weight from (kg)", or two empty texts."""
+    for operator, words in _ENDS.items():
+        word = rf"(?:^|[ _])\(?(?:{words})\)?(?:$|(?=[ _]))"
+        if re.search(word, name, re.I):
+            return operator, re.sub(word, "", name, count=1, flags=re.I).strip(" _")
+    return "", ""
+
+
+def _pair_ends(found: Found, columns: list[Column]) -> None:
+    """Make two columns such as "Weight from" and "Weight to" the ends of one input's range."""
+    for low, high in pairwise(columns):
+        (above, name), (below, other) = end_of(low.name), end_of(high.name)
+        if (above, below) != (">=", "<=") or (other and fold(name) != fold(other)) or found.title:
+            continue
+        if all(is_any(c) or re.search(r"\d", c.text) for c in (*low.cells, *high.cells)):
+            heading = found.above.get(low.header.column)
+            is_named = heading and not found.band(low.header.column)
+            name = name or (heading.text if heading and is_named else "value")
+            for column, operator in ((low, above), (high, below)):
+                column.name, column.operator, column.role = name, operator, INPUT
+
+
+def settle_type(column: Column, conventions: Conventions) -> Type:
+    """Return the type that most cells have, and note how they write numbers and dates."""
+    cells = [cell for cell in column.cells if not is_any(cell)]
+    telling = [c for c in cells if not re.fullmatch(r"(?is)(is )?(not )?missing|\{.*\}", c.text)]
+    has_order = any(re.search(r"^[<>≤≥]|\d ?\.\.", cell.text) for cell in telling)
+    has_order = column.role == INPUT and (has_order or bool(column.operator))
+    is_code = any(re.search(r"(?:^|[;,] |not )0\d+(?:$|[;,])", cell.text) for cell in telling)
+    if column.kind:
+        kinds: Sequence[Type] = [column.kind]
+    elif telling and all(re.fullmatch(r"(?i)(is |not )?(true|false)", c.text) for c in telling):
+        return Type.BOOL
+    else:
+        kinds = () if is_code and not has_order else _GUESSED
+    best, most, sides = Type.TEXT, 0, set[int]()
+    for kind in kinds:
+        reader = Reader(kind, conventions, probing=True)
+        fitting = sum(_fits(cell, column, reader) for cell in telling)
+        # Beside a range of numbers, dates are what Excel made of other ranges.
+        if kind is Type.NUMBER and fitting and any(map(looks_like_test, telling)):
+            fitting += sum(not isinstance(c.value, str | float | int) for c in telling)
+        if fitting > most:
+            best, most, sides = kind, fitting, reader.sides
+        if most == len(telling):
+            break
+    if not column.kind and not (most and (has_order or 2 * most >= len(telling))):
+        return Type.TEXT if telling or column.role == INPUT else Type.NUMBER
+    conventions.sides.setdefault(Type.DATE if best is Type.TIMESTAMP else best, set()).update(sides)
+    return column.kind or best
+
+
+def _fits(cell: Cell, column: Column, reader: Reader) -> bool:
+    try:
+        if column.role == INPUT and not column.operator:
+            read_test(cell, column.subject, reader)
+        else:
+            read_result(cell, reader)
+    except Misfit as misfit:
+        return isinstance(misfit, Doubt) or (
+            reader.kind is Type.NUMBER and "Excel made" in str(misfit)
+        )
+    return True

@@ -86,7 +86,7 @@ def check_alike(ours: Path, theirs: Path) -> None:
     import duckdb
 
     cells = "SELECT count(*), sum(hash(COLUMNS(* EXCLUDE (d_confidence)))) FROM '{}'"
-    if len({duckdb.sql(cells.format(path)).fetchone() for path in (ours, theirs)}) > 1:
+    if len({duckdb.sql(cells.format(path)).fetchall()[0] for path in (ours, theirs)}) > 1:
         raise AssertionError(f"{ours.name} differs from DuckDB's")
 
 

@@ -85,7 +85,7 @@ class Inputs:
             narrow = narrow_floats(column)
             cells = column if narrow is None else pd.Series(widen(narrow), column.index)
             values = pd.Series([literal.value for literal in listed], dtype=object)
-            others = cells[cells.notna() & ~cells.isin(values)]
+            others = cells[~(pd.isna(cells.array) | cells.isin(values).to_numpy())]
             self.unseen[field] += len(others)
             examples = dict.fromkeys([*self.examples[field], *map(_shown, others.head(1000))])
             self.examples[field] = list(examples)[: _MOST_EXAMPLES + 1]

@@ -31,7 +31,7 @@ MOST_COLUMNS = 20_000
 LONGEST_CELL = 1_000_000
 LONGEST_ROW = 10_000_000
 # Enough to make the work per batch negligible, and few enough to keep memory flat.
-_BATCH_CELLS, BATCH_BYTES = 800_000, 8_000_000
+_BATCH_CELLS, BATCH_BYTES = 700_000, 4_000_000
 # Stands for a key that a record lacks. It is missing, as null is, but is not written out again.
 ABSENT = float("nan")
 

@@ -161,7 +161,7 @@ class LabelledFile:
         labels = LabelReader(self.inputs, self.label, self.name, accumulator.totals.positive)
         others = BesideReader(self.inputs, weights, by)
         frames = ((batch, self.inputs.read(batch, coded and by is None)) for batch in batches)
-        parts = ((b, frame, labels.read(b), others.read(b, frame)) for b, frame in frames)
+        parts = ((b, frame, labels.read(b, coded), others.read(b, frame)) for b, frame in frames)
         for part in read_ahead(parts):
             if not accumulator.keep_going:
                 part[0].check()

@@ -99,11 +99,11 @@ class LabelReader:
         # Settled by the first rows that have labels.
         self.type: Type | None = None
 
-    def read(self, batch: Batch) -> pd.Series:
+    def read(self, batch: Batch, coded: bool = False) -> pd.Series:
         inputs, field, name = self.inputs, self.field, self.shape.name
         self.type = self.type or self._settle(replace(batch, faults={}))
         if self.type in (None, self.shape.type):
-            return inputs.column(batch, field, name).rename(field.name)
+            return inputs.column(batch, field, name, coded).rename(field.name)
         assert self.type
         marks = inputs.program.label_marks(name)
         return inputs.reader.read(batch, field, self.type, marks).rename(field.name)

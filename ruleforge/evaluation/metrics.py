@@ -11,8 +11,7 @@ import pandas as pd
 from ruleforge.engine.fields import describe
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.coverage import Applied, Coverage
-from ruleforge.engine.table.encoding import Codebook, Floats
-from ruleforge.engine.table.frames import Run
+from ruleforge.engine.table.encoding import Floats
 from ruleforge.evaluation.confusion import ratio
 from ruleforge.evaluation.labels import weights_of
 from ruleforge.evaluation.outcomes import (
@@ -29,6 +28,7 @@ from ruleforge.evaluation.outcomes import (
 from ruleforge.evaluation.rule_stats import Accumulator, ScoredBatch
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.totals import Kind, Totals, chosen_positive, kind_of
+from ruleforge.frames.partitions import Job
 from ruleforge.language import tree
 from ruleforge.language.types import Type
 from ruleforge.ruleset import Ruleset
@@ -115,6 +115,7 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
         # By label, the weight of it that each branch covers.
         self.covered: dict[Any, Floats] = {}
         self.unlabelled = 0
+        self._job = Job(rules._program, (decision,))
 
     def add(
         self,
@@ -128,10 +129,12 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
 
         Without `keep_going` the first is raised. A refused or `faulty` row counts as wrong.
         """
-        program, codebook, name, shape = self.rules._program, Codebook(), self.decision, self.shape
+        compiled = self._job.compiled()
+        codebook, name, shape = compiled.codebook, self.decision, self.shape
         kind = self.label_type or label_type(shape, labels, self.totals.positive)
         known, wrong = read_column(labels, kind, codebook)
-        errors = labels[wrong].map(lambda v: f"the label must be {kind.noun}, but is {describe(v)}")
+        odd = labels[wrong].astype(object)
+        errors = odd.map(lambda v: f"the label must be {kind.noun}, but is {describe(v)}")
         labelled, amounts = ~np.isnan(known), None
         self.unlabelled += int((~labelled).sum())
         if weights is not None:
@@ -140,7 +143,7 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
         if not self.keep_going:
             raise_first(errors)
         self.label_type = kind if labelled.any() else self.label_type
-        run, start = Run(program, frame[labelled], [name], codebook), 0
+        run, start = compiled.on_partition(frame if labelled.all() else frame[labelled]), 0
         truths, faults = known[labelled], run.frame.index.isin(faulty)
         groups = None if groups is None else groups[labelled]
         with np.errstate(all="ignore"):

@@ -169,7 +169,8 @@ class Coded(NamedTuple):
 
     @classmethod
     def of(cls, floats: Floats, kind: Type, codebook: Codebook) -> Self:
-        distinct, codes = np.unique(floats, return_inverse=True)
+        distinct = np.unique(floats)  # With few values, a search beats sorting the rows' places.
+        codes = np.minimum(np.searchsorted(distinct, floats), len(distinct) - 1)
         return cls(codes, codebook.decode(distinct, kind))
 
     @classmethod

@@ -93,9 +93,11 @@ class RuleStats(Accumulator[ScoredBatch]):
         fired = decision.fired(batch.chunk)
         weights = batch.weights
         defaults = np.bincount(batch.applied.branches, weights[batch.applied.rows], size)
-        self.fired += np.where(
-            self.is_rule, np.einsum("br,r", fired, weights * batch.good), defaults
-        )
+        if batch.outcomes.weights is None and batch.good.all():
+            firings = np.array([np.count_nonzero(line) for line in fired])
+        else:
+            firings = np.einsum("br,r", fired, weights * batch.good)
+        self.fired += np.where(self.is_rule, firings, defaults)
         self.decided += batch.deciding_counts()
         # Deleting a rule changes only rows that it applies to.
         matters = self.is_rule[batch.applied.branches] & ~_safe_votes(batch)[batch.applied.rows]

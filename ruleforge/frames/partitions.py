@@ -170,9 +170,13 @@ class Job:
 
     def run_batch(self, frame: pd.DataFrame) -> pd.DataFrame:
         """As `run`, but on one thread, with the rules compiled once for all batches."""
+        return self._answers(self.compiled().on_partition(frame))
+
+    def compiled(self) -> frames.Run:
+        """Return the rules on no rows. They are compiled anew once many texts have been met."""
         if len(self._compiled.codebook.texts) > self._most_texts:
             vars(self).pop("_compiled", None)
-        return self._answers(self._compiled.on_partition(frame))
+        return self._compiled
 
     def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
         """Decide one partition on one thread, with the column types of `outputs`."""

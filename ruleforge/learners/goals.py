@@ -1,7 +1,9 @@
 """What a learner is asked for besides few errors: a positive class, and monotone columns."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,8 +12,10 @@ from ruleforge.data.costs import find_class
 from ruleforge.errors import UsageError
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value, suggest
 from ruleforge.language.types import Type
-from ruleforge.learners.dataset import Dataset, Feature
 from ruleforge.learners.options import Options
+
+if TYPE_CHECKING:  # Scoring needs this module too, and must not wait for numba.
+    from ruleforge.learners.dataset import Dataset, Feature
 
 
 def positive_class(given: Any, rows: Mapping[Any, float]) -> Any:

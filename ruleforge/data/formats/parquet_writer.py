@@ -63,7 +63,7 @@ def _row_groups(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
     held: list[pa.Table] = []
     for part in parts:
         held.append(part)
-        if sum(each.nbytes for each in held) >= tables.BATCH_BYTES:
+        if sum(each.nbytes for each in held) >= 2 * tables.BATCH_BYTES:
             yield pa.concat_tables(held)
             held = []
     if held:

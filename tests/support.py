@@ -94,6 +94,25 @@ def noisy(rows=600, seed=0, noise=0.1):
     return frame
 
 
+def houses(rows=600, seed=0):
+    """Made-up prices that follow numbers, a ratio, a text, a bool and a date. Some have gaps."""
+    random = np.random.default_rng(seed)
+    area, plot = random.integers(30, 400, rows), random.uniform(50, 900, rows).round(1)
+    district, lift = (
+        random.choice(["north", "hill", "port", "old"], rows),
+        random.random(rows) < 0.3,
+    )
+    days = random.integers(0, 2000, rows)
+    price = 1100 * area + 900 * np.maximum(area - 200, 0) * np.isin(district, ["north", "hill"])
+    price = price + 35_000 * lift + 40 * days + 30_000 * area / plot - 50_000 * (district == "port")
+    sold = (np.datetime64("2020-01-01") + days).tolist()
+    frame = pd.DataFrame({"area": area, "plot": plot, "district": district, "lift": lift})
+    frame = frame.assign(sold=sold, rooms=random.integers(1, 9, rows))
+    frame["rooms"] = frame["rooms"].mask(random.random(rows) < 0.1)
+    price += 40_000 * frame["rooms"].isna()
+    return frame.assign(price=(60_000 + price + random.normal(0, 9000, rows)).round(-2))
+
+
 def counted_rows(columns, *groups):
     """A frame from groups of equal rows, each given as its number of rows and then its cells."""
     return pd.DataFrame([row for times, *row in groups for _ in range(times)], columns=columns)

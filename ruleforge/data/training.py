@@ -23,6 +23,8 @@ from ruleforge.language.types import Type
 
 # A column with more distinct texts is no set of categories, and only these are compared.
 _MOST_COMPARED = 20_000
+# More different fractions than this are a quantity, however they are spelt.
+_MOST_VERSIONS = 20
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,7 @@ def _totals_warning(batch: Batch) -> Iterator[str]:
 
 def _respelled_fraction(batch: Batch, label: Field, values: pd.Series) -> list[str]:
     """Return labels that spell one fraction, such as 1.1 and 1.10, which may be two versions."""
-    if values.dtype.kind != "f" or not (values % 1 > 0).any():
+    if values.dtype.kind != "f" or not (values % 1 > 0).any() or values.nunique() > _MOST_VERSIONS:
         return []
     typed = pd.Series([cell_text(cell).strip() for cell in batch.cells(label)], batch.index)
     spellings = typed.groupby(values.where(values % 1 > 0)).unique()

@@ -104,7 +104,10 @@ def encode(
     row_weights = np.maximum(row_weights / row_weights.max(), 1e-100)
 
     labels, label_codes = encode_column(frame[name], name, types.get(name), dates_in_text=False)
-    (check_quantity if task == REGRESSION else check_classes)(labels)
+    if task == REGRESSION:
+        check_quantity(labels)
+    else:
+        check_classes(labels)
     groups = quartiles(label_codes) if task == REGRESSION else label_codes
     classes = labels.values
     if labels.type not in (Type.NUMBER, Type.TEXT):

@@ -53,6 +53,9 @@ def check_monotone(inputs: Sequence[Feature], options: Options) -> None:
             raise UsageError(f"monotone names {spell_name(name)}, which is no input; {hint}")
         if features[name].type is Type.TEXT:
             raise UsageError(f"{spell_name(name)} cannot be monotone: it is text, with no order")
+        if features[name].type is Type.TIMESTAMP:
+            cause = "rules test a timestamp by its hour, weekday and date"
+            raise UsageError(f"{spell_name(name)} cannot be monotone: {cause}")
 
 
 def directions(features: Sequence[Feature], options: Options) -> list[int]:

@@ -40,7 +40,7 @@ from ruleforge.learners.regression.writing import write as write_regression
 from ruleforge.learners.ripper import fitting as ripper
 from ruleforge.learners.scorecard import fitting as scorecard
 from ruleforge.learners.scorecard.writing import write as write_scorecard
-from ruleforge.learners.tasks import is_quantity, notes_on_classes, number_counts
+from ruleforge.learners.tasks import check_slips, is_quantity, notes_on_classes, number_counts
 from ruleforge.learners.to_ruleset import write
 from ruleforge.learners.tree import fitting as tree
 from ruleforge.learners.tree.winnowing import winnow
@@ -130,8 +130,11 @@ def settled(plan: Plan, labels: pd.Series) -> Plan:
     if plan.task is not None:
         return plan
     name = spell_name(str(labels.name))
+    if _about_classes(plan):
+        return replace(plan, task=CLASSIFICATION)
+    check_slips(name, labels)
     counts = number_counts(labels, (plan.types or {}).get(str(labels.name)), plan.expansion)
-    if _about_classes(plan) or not is_quantity(counts):
+    if not is_quantity(counts):
         return replace(plan, task=CLASSIFICATION, task_notes=notes_on_classes(name, counts))
     seen = f"{name} looks like a quantity, with {len(counts):,} different numbers"
     otherwise = 'To take each as a class, give --task classification or task="classification".'

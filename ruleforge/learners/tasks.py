@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ruleforge.engine.table.columns import read_column
+from ruleforge.engine.table.columns import distinct_cells, read_column
 from ruleforge.engine.table.encoding import Codebook, Floats
 from ruleforge.errors import DataError
 from ruleforge.language.spelling import shorten, spell_name, spell_value
@@ -16,13 +16,15 @@ MOST_CLASSES = 1000
 _MANY, _SEVERAL = 50, 20
 # From so many numbers up, classes may be a rating that was meant as a quantity.
 _DOUBTFUL = 7
+# Many numbers, with at most this share of other texts among them, are a quantity with slips.
+_STRAY_SHARE = 0.1
 # Beyond these, the arithmetic of a fit would overflow or vanish.
 _LARGEST, _LEAST_RANGE = 1e100, 1e-100
 
 
 def number_counts(labels: pd.Series, kind: Type | None, expansion: Floats | None) -> pd.Series:
     """Return the rows of each label in ascending order, or nothing unless all are numbers."""
-    if kind in (None, Type.NUMBER):
+    if kind in (None, Type.NUMBER) and not isinstance(labels.dtype, pd.CategoricalDtype):
         numbers, wrong = read_column(labels, Type.NUMBER, Codebook())
         # Long whole numbers are codes.
         if not wrong.any() and not np.iscomplexobj(numbers):
@@ -54,6 +56,19 @@ def notes_on_classes(name: str, counts: pd.Series) -> tuple[str, ...]:
     )
 
 
+def check_slips(name: str, labels: pd.Series) -> None:
+    """Raise DataError if a few stray texts are all that keeps the labels from being a quantity."""
+    if labels.dtype.kind != "O" or isinstance(labels.dtype, pd.CategoricalDtype):
+        return
+    texts = pd.Series([cell for cell in distinct_cells(labels)[1] if isinstance(cell, str)])
+    if len(texts) > _MANY and 0 < len(words := _words(texts)) <= _STRAY_SHARE * len(texts):
+        raise DataError(
+            f"the target {name} looks like a quantity, but holds the text "
+            f"{shorten(spell_value(words[0]))}; correct such cells, name them with --missing, or "
+            "give --task classification"
+        )
+
+
 def check_classes(labels: Feature) -> None:
     target = f"the target {spell_name(labels.name)}"
     if labels.type is Type.NUMBER and np.isinf(labels.values.astype(float)).any():
@@ -71,7 +86,11 @@ def check_classes(labels: Feature) -> None:
 def check_quantity(labels: Feature) -> None:
     target = f"the target {spell_name(labels.name)}"
     if labels.type is not Type.NUMBER:
-        raise DataError(f"{target} holds {labels.type.noun}, but a regression needs numbers")
+        words = _words(pd.Series(labels.values)) if labels.type is Type.TEXT else []
+        example = f", such as {shorten(spell_value(words[0]))}" if words else ""
+        raise DataError(
+            f"{target} holds {labels.type.noun}{example}, but a regression needs numbers"
+        )
     low, high = float(labels.values[0]), float(labels.values[-1])
     if np.isinf([low, high]).any():
         raise DataError(f"{target} holds an infinity, but a regression needs finite numbers")
@@ -80,6 +99,11 @@ def check_quantity(labels: Feature) -> None:
         raise DataError(f"{target} is constant: every row has {only}, so there is nothing to learn")
     if max(-low, high) > _LARGEST or high - low < _LEAST_RANGE:
         raise DataError(f"{target} runs from {low:g} to {high:g}; give it in a more usual unit")
+
+
+def _words(texts: pd.Series) -> list[str]:
+    """Return the texts that spell no number."""
+    return texts[pd.to_numeric(texts, errors="coerce").isna()].tolist()
 
 
 def quartiles(codes: Codes) -> Codes:

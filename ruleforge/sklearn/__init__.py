@@ -1,8 +1,8 @@
-"""Classifiers for scikit-learn. They take text columns and missing values as they are.
+"""Estimators for scikit-learn. They take text columns and missing values as they are.
 
-A fitted classifier predicts by running its `ruleset_`. The parameters are the options of
-`ruleforge.learn`, with `random_state` for `seed`, and `class_weight`: None, "balanced", or a
-weight by class.
+A fitted estimator predicts by running its `ruleset_`. The parameters are the options of
+`ruleforge.learn`, with `random_state` for `seed`. A classifier also has `class_weight`: None,
+"balanced", or a weight by class.
 """
 
 import importlib.util as _importlib
@@ -17,16 +17,20 @@ if _importlib.find_spec("sklearn") is None:
 from ruleforge.errors import UsageError as _UsageError
 from ruleforge.learners.options import Options as _Options
 from ruleforge.ruleset import Ruleset as _Ruleset
-from ruleforge.sklearn._base import Learner as _Learner
-from ruleforge.sklearn._base import Wrapper as _Wrapper
-from ruleforge.sklearn._base import parameters as _parameters
+from ruleforge.sklearn._classifiers import Learner as _Learner
+from ruleforge.sklearn._classifiers import Wrapper as _Wrapper
+from ruleforge.sklearn._regressors import Learner as _RegressionLearner
+from ruleforge.sklearn._regressors import Wrapper as _RegressionWrapper
+from ruleforge.sklearn._running import parameters as _parameters
 
 __all__ = [
     "C50Classifier",
     "ForgeClassifier",
+    "ForgeRegressor",
     "OneRClassifier",
     "RipperClassifier",
     "RulesetClassifier",
+    "RulesetRegressor",
     "ScorecardClassifier",
     "TreeClassifier",
 ]
@@ -117,6 +121,23 @@ class RulesetClassifier(_Wrapper):
 
     It predicts and has `classes_` without `fit`, from the file as it is then. `fit` learns nothing,
     but keeps the file's text, so that a pickle holds it.
+    """
+
+    def __init__(
+        self, rules: _Ruleset | str | _os.PathLike[str], decision: str | None = None
+    ) -> None:
+        self.rules, self.decision = rules, decision
+
+
+class ForgeRegressor(_RegressionLearner):
+    """A base, and a few rules that each add an amount or a slope."""
+
+
+class RulesetRegressor(_RegressionWrapper):
+    """Runs a ruleset, or a `.rules` file, that gives a number. `decision` chooses among several.
+
+    It predicts without `fit`, from the file as it is then. `fit` learns nothing, but keeps the
+    file's text, so that a pickle holds it.
     """
 
     def __init__(

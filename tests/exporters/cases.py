@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from datetime import date
 from functools import cache
 from itertools import product
 from random import Random
@@ -13,7 +14,7 @@ import ruleforge
 from ruleforge.engine import reference
 from ruleforge.language.printer import print_file
 from tests.generate import Generator
-from tests.support import ROOT, RULE_METHODS, conformance_cases, needs_shared, shared_table
+from tests.support import ROOT, RULE_METHODS, conformance_cases, houses, needs_shared, shared_table
 
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="needs Java on the PATH")
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node on the PATH")
@@ -42,6 +43,19 @@ def learned(name):
     ]
     rows = frame.drop(columns="class").astype(object)
     return rulesets, rows.where(rows.notna(), None).to_dict("records")
+
+
+@cache
+def regression():
+    """A learned regression with each kind of input, and records with gaps and far values."""
+    frame = houses(400)
+    rules, rows = (
+        ruleforge.learn(frame, "price"),
+        frame.drop(columns="price").head(30).astype(object),
+    )
+    records = rows.where(rows.notna(), None).to_dict("records")
+    odd = {"area": 1e12, "plot": -5.0, "district": "moon", "sold": date(1900, 1, 1)}
+    return rules, [*records, records[0] | odd, dict.fromkeys(records[0])]
 
 
 def conformance():

@@ -275,6 +275,11 @@ def test_scorecards(score):
         assert hold(score, rules, records) == len(records)
 
 
+def test_a_learned_regression(score):
+    rules, records = cases.regression()
+    assert hold(score, rules, records) == len(records)
+
+
 def test_calendar(score):
     rules = ruleforge.loads("""decide d by first {
       otherwise: x - date("2000-01-01")

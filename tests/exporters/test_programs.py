@@ -51,6 +51,11 @@ def test_scorecards(language, tmp_path):
     assert check(language, [Case(*case) for case in cases.scorecards()], tmp_path) >= 25
 
 
+@languages
+def test_a_learned_regression(language, tmp_path):
+    assert check(language, [Case(*cases.regression())], tmp_path) >= 30
+
+
 @cache
 def learned(name):
     rulesets, records = cases.learned(name)

@@ -109,6 +109,10 @@ def test_scorecards(database):
         hold(database, rules, records)
 
 
+def test_a_learned_regression(database):
+    hold(database, *cases.regression())
+
+
 def test_thresholds_are_exact(database):
     random = Random(0)
     # SQLite 3.40 reads the first two as their neighbours.

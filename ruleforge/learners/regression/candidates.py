@@ -15,6 +15,8 @@ from ruleforge.learners.scorecard.table import joined
 
 # How many are shortlisted: slopes and hinges within a condition, and slopes with one more test.
 _SLOPES, _HINGES, _NARROWED = 30, 30, 30
+# How far a hinge is moved, in bins, and a knot, in standard deviations.
+_CUT_STEPS, _KNOT_STEPS = (-3, -1, 1, 3), (-0.6, -0.2, 0.2, 0.6)
 
 
 class SlopeShortlist:
@@ -30,14 +32,19 @@ class SlopeShortlist:
 
     def around(self, model: dict[Term, float], gradients: Floats) -> Iterator[Term]:
         """Yield terms worth an exact look: simple ones, and present ones with one change."""
-        histograms: dict[Tests, Floats] = {}
+        lines: dict[Tests, Floats] = {}
+
+        def watch(parent: Tests, sums: Floats) -> None:
+            lines[parent] = np.zeros((len(sums), 5))
+            _best_slopes(sums, self.flat.sizes, self.centres, lines[parent])
+
         conditions = {term.tests: 0.0 for term in model}
         conditions |= {term.tests: amount for term, amount in model.items() if term.slope == FLAT}
         amounts, weights = np.array([*conditions.values()]), self.design.weights
-        flat = self.flat.around([*conditions], amounts, gradients, weights, histograms.__setitem__)
+        flat = self.flat.around([*conditions], amounts, gradients, weights, watch)
         yield from map(Term, flat)
         yield from map(Term, conditions)
-        yield from self._slopes(histograms)
+        yield from self._slopes(lines)
         slopes = {term: amount for term, amount in model.items() if term.slope != FLAT}
         yield from self._changed(slopes, gradients)
 
@@ -46,13 +53,10 @@ class SlopeShortlist:
         assert isinstance(usual, float)
         return usual
 
-    def _slopes(self, histograms: dict[Tests, Floats]) -> Iterator[Term]:
-        """Yield the best slopes and hinges within the conditions."""
-        parents, width = list(histograms), len(self.variables)
-        found = np.zeros((len(parents), width, 5))
-        for sums, lines in zip(histograms.values(), found, strict=True):
-            _best_slopes(sums, self.flat.sizes, self.centres, lines)
-        line_gains, middles, zeros, hinge_gains, cuts = found.reshape(-1, 5).T
+    def _slopes(self, lines: dict[Tests, Floats]) -> Iterator[Term]:
+        """Yield the best slopes and hinges, given what `_best_slopes` found in each condition."""
+        parents, width = list(lines), len(self.variables)
+        line_gains, middles, zeros, hinge_gains, cuts = np.concatenate([*lines.values()]).T
         yield from (Term((), column, self._usual(column)) for column in self.sloped)
         for best in _best(line_gains, _SLOPES):
             parent, column = parents[best // width], best % width
@@ -61,13 +65,21 @@ class SlopeShortlist:
                 for knot in (middles[best], zeros[best]):
                     yield Term(parent, column, own.rounded(usual + knot * own.scale))
         for best in _best(hinge_gains, _HINGES):
-            yield from self._hinges(parents[best // width], best % width, int(cuts[best]))
+            for is_above in (False, True):
+                yield self._hinge(parents[best // width], best % width, int(cuts[best]), is_above)
 
-    def _hinges(self, parent: Tests, column: int, cut: int) -> Iterator[Term]:
-        for codes in (range(cut), range(cut, self.table.sizes[column])):
-            yield Term(
-                joined(*parent, Test(column, codes)), column, self.variables[column].edges[cut]
-            )
+    def _hinge(self, parent: Tests, column: int, cut: int, is_above: bool) -> Term:
+        """Return the slope that starts from 0 at a cut."""
+        edges = self.variables[column].edges
+        test = Test(column, range(cut, len(edges)) if is_above else range(cut))
+        return Term(joined(*parent, test), column, edges[cut])
+
+    def _hinge_cut(self, term: Term, test: Test) -> int:
+        """Return the cut of one of the term's comparisons if its knot lies there, or else 0."""
+        if test.feature != term.slope or not isinstance(test.codes, range):
+            return 0
+        edges, cut = self.variables[term.slope].edges, test.codes.start or test.codes.stop
+        return cut if cut < len(edges) and edges[cut] == term.knot else 0
 
     def _changed(self, slopes: dict[Term, float], gradients: Floats) -> Iterator[Term]:
         """Yield the present slopes with a test dropped, flipped, moved or added, or a new knot."""
@@ -81,19 +93,15 @@ class SlopeShortlist:
                 rest = joined(*parts[:place], *parts[place + 1 :])
                 yield Term(rest, term.slope, term.knot if rest else self._usual(term.slope))
                 yield term._replace(tests=joined(*rest, table.opposite(test)))
-                cut = test.codes.start or test.codes.stop if type(test.codes) is range else 0
-                if test.feature == term.slope and own.edges[cut % len(own.edges)] == term.knot:
-                    for other in (cut - 3, cut - 1, cut + 1, cut + 3):
+                if cut := self._hinge_cut(term, test):
+                    is_above = 0 not in test.codes
+                    for other in (cut + step for step in _CUT_STEPS):
                         if 0 < other < len(own.edges):
-                            moved = (
-                                range(other, len(own.edges)) if min(test.codes) else range(other)
-                            )
-                            tests = joined(*rest, Test(term.slope, moved))
-                            yield Term(tests, term.slope, own.edges[other])
+                            yield self._hinge(rest, term.slope, other, is_above)
                 else:
                     parents.setdefault(term._replace(tests=rest), []).append((test, amount))
             if term.tests:
-                for shift in (-0.6, -0.2, 0.2, 0.6):
+                for shift in _KNOT_STEPS:
                     yield term._replace(knot=own.rounded(term.knot + shift * own.scale))
         if not parents:
             return

@@ -1,7 +1,7 @@
 """The steps from columns and a quantity to terms with short round coefficients."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -15,12 +15,15 @@ from ruleforge.learners.encoding import encode_column
 from ruleforge.learners.goals import directions
 from ruleforge.learners.options import Options, Progress
 from ruleforge.learners.regression.least_squares import LeastSquares, largest_usual
+from ruleforge.learners.regression.notes import notes
 from ruleforge.learners.regression.search import Limits, Search
-from ruleforge.learners.regression.terms import Term
+from ruleforge.learners.regression.terms import FLAT, Term
 from ruleforge.learners.regression.variables import Variable, variables
 from ruleforge.learners.scorecard.binning import Binner
-from ruleforge.learners.scorecard.derived import promising_formulas
+from ruleforge.learners.scorecard.candidates import column_gains
+from ruleforge.learners.scorecard.derived import Formula, promising_formulas
 from ruleforge.learners.scorecard.points import rounded_in_turn
+from ruleforge.learners.scorecard.sampling import capped
 from ruleforge.learners.scorecard.screening import discoveries
 from ruleforge.learners.scorecard.stepwise import Selection
 
@@ -28,10 +31,13 @@ from ruleforge.learners.scorecard.stepwise import Selection
 MOST_TERMS, MOST_TESTS = 100, 4
 # The steps between the quantiles at which a number is cut.
 _STEPS = 48
-# The most rows that the search runs on.
-_SEARCHED = 30_000
-# Formulas are judged against a rough model: that of so many rounds, shrunk by so much.
-_ROUGH_ROUNDS, _SHRINKAGE = 4, 0.8
+# The most rows and columns that the search runs on.
+_SEARCHED, _MOST_COLUMNS = 30_000, 200
+# A text with so many rows can be tested, since it may matter once the other columns are counted.
+_COMMON = 20
+# Formulas are judged against the rough model of so many rounds. Shrunk, it leaves in sight the
+# strong ones that it imitates. Whole, it hides the large effects that would drown the weak ones.
+_ROUGH_ROUNDS, _SHRINKAGES = 4, (0.8, 1)
 _ROUNDS = 40
 # What rounding a coefficient may lose, as a share of the price of a test.
 _ROUNDING = 0.03
@@ -48,7 +54,8 @@ class Regression:
 def fit(data: Dataset, options: Options, progress: Progress) -> Regression:
     trainer = _Trainer(data, options)
     found = trainer.search(progress)
-    return Regression(trainer.variables, trainer.rounded(found), ())
+    said = tuple(notes(trainer.squares, found))
+    return Regression(trainer.variables, trainer.rounded(found), said)
 
 
 class _Gaussian(NamedTuple):
@@ -68,8 +75,9 @@ class _Trainer:
     """Searches for terms on a sample of the rows, and fits their coefficients on all of them."""
 
     def __init__(self, data: Dataset, options: Options) -> None:
-        target, weights = np.array(data.classes, float)[data.target.labels], data.target.weights
-        self.weights = _as_evidence(weights)
+        target = np.array(data.classes, float)[data.target.labels]
+        expansion = 1 if data.target.expansion is None else data.target.expansion
+        self.weights = _as_evidence(capped(data.target.weights / expansion) * expansion)
         self.mean = np.average(target, weights=self.weights)
         self.scale = math.sqrt(np.average((target - self.mean) ** 2, weights=self.weights))
         self.target = (target - self.mean) / self.scale
@@ -86,21 +94,35 @@ class _Trainer:
         self.sample_weights = _as_evidence(self.weights[self.rows] / chances[self.rows])
 
     def _telling(self, codes: Codes, size: int) -> Indexes:
-        """Return the codes whose mean differs from the overall one, by a z-test."""
+        """Return the common codes, and those whose mean stands out by a z-test."""
         inside = self.target.clip(-largest_usual(-self.target), largest_usual(self.target))
         inside = (inside - np.average(inside, weights=self.weights)) / (inside.std() or 1)
         amounts = self.weights * inside, self.weights
         sums, rows = (np.bincount(codes, each, size + 1)[:size] for each in amounts)
-        return discoveries(sums**2 / (2 * rows + 1e-9))
+        differing = discoveries(sums**2 / (2 * rows + 1e-9))
+        common = np.argsort(-rows, kind="stable")[: (rows >= _COMMON).sum()]
+        return pd.unique(np.append(differing, common))
 
-    def _squares(self, rows: Indexes, weights: Floats) -> LeastSquares:
+    def _squares(self, sloped: Container[int], rows: Indexes, weights: Floats) -> LeastSquares:
         ways = directions([each.feature for each in self.variables], self.options)
-        return LeastSquares(self.variables, ways, rows, self.target[rows], weights)
+        return LeastSquares(self.variables, sloped, ways, rows, self.target[rows], weights)
 
     def _search(self) -> Search:
-        return Search(self._squares(self.rows, self.sample_weights), self.limits)
+        every = range(len(self.variables))
+        return Search(self._squares(every, self.rows, self.sample_weights), self.limits)
+
+    def _screen(self) -> None:
+        """Keep the variables of which one test says most."""
+        squares = self._squares((), self.rows, self.sample_weights)
+        totals = squares.settle([Term()]).fit.totals
+        residuals = squares.clipped - totals
+        gains = column_gains(squares.table, self.sample_weights * residuals, self.sample_weights)
+        kept = np.sort(np.argsort(-gains, kind="stable")[:_MOST_COLUMNS])
+        self.variables = [self.variables[place] for place in kept]
 
     def search(self, progress: Progress) -> Selection[Term]:
+        if len(self.variables) > _MOST_COLUMNS:
+            self._screen()
         search = self._search()
         found = search.run([Term()], _ROUGH_ROUNDS)
         progress(0.3)
@@ -110,24 +132,32 @@ class _Trainer:
         found = search.run([Term()] if derived else found.terms, _ROUNDS)
         progress(0.8)
         self.squares, self.price = search.squares, search.unit_price
+        terms = [_rarer_side(search.squares, term) for term in found.terms]
         if len(self.rows) < len(self.target):
-            self.squares = self._squares(np.arange(len(self.target)), self.weights)
-        return self.squares.settle(found.terms)
+            sloped = {term.slope for term in terms}
+            self.squares = self._squares(sloped, np.arange(len(self.target)), self.weights)
+        return self.squares.settle(terms)
 
     def _derived(self, squares: LeastSquares, rough: Selection[Term]) -> list[Variable]:
         """Return the ratios, differences and products that explain what a rough model cannot."""
         if not self.variables:
             return []
         own = tuple(each.feature for each in self.variables)
-        features = Features(own, np.array([each.codes for each in self.variables]))
+        sample = Features(own, np.array([each.codes.take(self.rows) for each in self.variables]))
         loss = _Gaussian(squares.clipped, squares.design.weights / squares.variance)
-        sample, mean = features.take(self.rows), rough.fit.totals.mean()
-        totals = mean + _SHRINKAGE * (rough.fit.totals - mean)
+        mean = rough.fit.totals.mean()
+        formulas: dict[frozenset[int], Formula] = {}
+        for share in _SHRINKAGES:
+            totals = mean + share * (rough.fit.totals - mean)
+            for formula in promising_formulas(sample, squares.table, loss, totals):
+                formulas.setdefault(frozenset([formula.left, formula.right]), formula)
         found = []
-        for formula in promising_formulas(sample, squares.table, loss, totals):
-            operands = self.variables[formula.left], self.variables[formula.right]
-            if all(operand.bounds for operand in operands):
-                column = encode_column(pd.Series(formula.values(features)), "", Type.NUMBER)
+        for formula in formulas.values():
+            left, right = self.variables[formula.left], self.variables[formula.right]
+            if left.bounds and right.bounds:
+                pair = Features((left.feature, right.feature), np.array([left.codes, right.codes]))
+                values = Formula(0, formula.operator, 1).values(pair)
+                column = encode_column(pd.Series(values), "", Type.NUMBER)
                 made = variables(*column, self.binner)
                 found += [replace(each, formula=formula) for each in made if each.bounds]
         return found
@@ -155,6 +185,15 @@ class _Trainer:
             for term, amount in pairs
             if amount or term == Term()
         }
+
+
+def _rarer_side(squares: LeastSquares, term: Term) -> Term:
+    """Return the opposite of a lone test that most rows pass. It says the same, and reads better."""
+    table, design = squares.table, squares.design
+    if term.slope != FLAT or len(table.comparisons(term.tests)) != 1:
+        return term
+    rows = design.products(design.ids([term]), design.weights)[0]
+    return Term((table.opposite(term.tests[0]),)) if rows > squares.rows / 2 else term
 
 
 def _as_evidence(weights: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Fits the coefficients of given terms: ridge regression that resists outliers."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 
@@ -13,15 +13,15 @@ from ruleforge.learners.scorecard.table import Table
 
 # The penalty on a coefficient is that of so many rows which say that it is 0, times the share of
 # the target's variance that is unexplained. So exact relations are fitted exactly.
-_RIDGE, _LEAST_RIDGE = 3.0, 1e-4
+_RIDGE, _LEAST_RIDGE = 5.0, 1e-4
 # A residual counts for at most so many standard deviations: of the residuals, or of the target.
 _CLIP, _TARGET_CLIP = 4.0, 0.5
 _LEAST_VARIANCE = 1e-30
 _SETTLING = 4
 # The degrees of freedom that the choice of a test uses up.
 _FREEDOM = 2.0
-# What was clipped off is given back as far as it exceeds so many standard errors.
-_SURE = 3.0
+# What was clipped off is given back if it exceeds so many standard errors.
+_SURE = 2.5
 
 
 def largest_usual(values: Floats) -> float:
@@ -36,24 +36,29 @@ class LeastSquares:
     def __init__(
         self,
         variables: Sequence[Variable],
+        sloped: Container[int],
         directions: Sequence[int],
         rows: Indexes,
         target: Floats,
         weights: Floats,
     ) -> None:
+        """Only the variables in `sloped` can have slopes, so that no others take up memory."""
         bins = np.empty((len(variables), len(rows)), np.uint8)
-        numbers = np.ones((len(variables) + 1, len(rows)))
+        numbers = np.zeros((len(variables) + 1, len(rows)))
+        numbers[FLAT] = 1
         for place, variable in enumerate(variables):
             codes = variable.codes.take(rows)
             bins[place] = variable.column.bins.take(codes)
-            if variable.bounds:
+            if variable.bounds and place in sloped:
                 numbers[place] = variable.feature.values.take(codes)
         # Whether a value is missing has no direction.
         ways = [way * (v.usual is not None) for way, v in zip(directions, variables, strict=True)]
         self.variables, self.table = variables, Table([v.column for v in variables], bins, ways)
+        self._is_monotone = any(ways)
         scales = np.array([*(variable.scale for variable in variables), 1])
         self.design = Design(self.table, numbers, scales, weights)
         self.target = self.clipped = target
+        self.is_outlier = np.zeros(len(rows), bool)
         # The effective number of rows.
         self.rows = float(weights.sum())
         # Of the clipped residuals, and of the clipped target.
@@ -89,6 +94,7 @@ class LeastSquares:
         limit = self._limit(self.target - totals)
         if (np.abs(self.target - totals) > limit).any():
             totals = self._reweighted(now, limit)
+        self.is_outlier = np.abs(self.target - totals) > limit
         residuals = (self.target - totals).clip(-limit, limit)
         self.clipped = totals + residuals
         used = len(now.terms) + _FREEDOM * self.table.size(term.tests for term in now.terms)
@@ -135,7 +141,7 @@ class LeastSquares:
         """Return coefficients that are shifted and stretched to make up for the clipping.
 
         A long tail belongs in the mean, but a few slips of the pen do not. So each correction is
-        shrunk by its standard error, as in the James-Stein estimator.
+        made only as far as it stands out from its standard error.
         """
         weights, coefficients = self.design.weights, fit.coefficients.copy()
         excess, mean = (
@@ -145,7 +151,8 @@ class LeastSquares:
 
         def correction(values: Floats) -> float:
             total, doubt = (excess * values).sum(), _SURE**2 * ((excess * values) ** 2).sum()
-            return (total - doubt / total) / (weights * values**2).sum() if total**2 > doubt else 0
+            trust = 1 - (doubt / total**2) ** 2 if total**2 > doubt else 0
+            return float(trust and trust * total / (weights * values**2).sum())
 
         if len(coefficients) > 1:
             stretch = max(correction(fit.totals - mean), 0)
@@ -157,11 +164,14 @@ class LeastSquares:
     def signs(self, term: Term) -> set[int]:
         """Return the signs that monotone columns demand of the coefficient. Two cannot be met."""
         table = self.table
-        if term.slope == FLAT or not any(table.directions):
+        if not self._is_monotone:
+            return set()
+        if term.slope == FLAT:
             return table.signs(term.tests)
         own = [test.codes for test in term.tests if test.feature == term.slope]
         edges, codes = self.variables[term.slope].edges, own[0] if own else range(0)
-        assert isinstance(codes, range)
+        if not isinstance(codes, range):
+            return {-1, 1}
         is_above = 0 < codes.start < len(edges) and term.knot <= edges[codes.start]
         is_below = 0 < codes.stop < len(edges) and term.knot >= edges[codes.stop]
         # Crossing a cut switches the term on, so its values there must have a known sign.

@@ -13,9 +13,9 @@ from ruleforge.learners.scorecard.binning import Binner, Column
 from ruleforge.learners.scorecard.derived import Formula
 from ruleforge.learners.thresholds import threshold
 
-# A value is an outlier if it lies beyond the quantile of this share, by so much of the span
-# between the two such quantiles.
-_TAIL, _REACH = 0.01, 0.5
+# This share of the rows at each end may be outliers. They are from the first value that is so many
+# times as far from the median as the one before it.
+_TAIL, _LEAP = 0.01, 2.0
 # The engine refuses arithmetic on larger inputs, and the squares of smaller spreads vanish.
 _LARGEST, _LEAST_SPREAD = 2.0**53, 1e-100
 
@@ -65,7 +65,7 @@ class Variable:
 
     def rounded(self, value: float) -> float:
         """Return a value with no more digits than matter beside the spread."""
-        return _rounded(value, self.scale, self.feature.type)
+        return round(float(value), _places(self.scale, self.feature.type)) + 0.0
 
 
 def variables(feature: Feature, codes: Codes, binner: Binner) -> list[Variable]:
@@ -76,9 +76,8 @@ def variables(feature: Feature, codes: Codes, binner: Binner) -> list[Variable]:
         make = _bounded if _has_amounts(feature) else _filled
         found.append(make(feature, codes, counts[:-1], binner))
     if counts[-1]:
-        found.append(
-            Variable(Column(feature, np.eye(1, len(counts), feature.size, np.uint8)[0]), codes)
-        )
+        bins = (np.arange(len(counts)) == feature.size).astype(np.uint8)
+        found.append(Variable(Column(feature, bins), codes))
     return found
 
 
@@ -112,26 +111,33 @@ def _bounded(feature: Feature, codes: Codes, counts: Floats, binner: Binner) -> 
     first, lower, median, upper, last = values[
         shares.searchsorted([_TAIL, 0.25, 0.5, 0.75, 1 - _TAIL])
     ].tolist()
-    reach = _REACH * (last - first) or math.inf
-    near = values[(values >= first - reach) & (values <= last + reach)]
+    near = values
+    if first < last:
+        below = _reach((median - values[values <= first])[::-1], last - first)
+        above = _reach(values[values >= last] - median, last - first)
+        near = values[(median - values <= below) & (values - median <= above)]
     spread = upper - lower or float(near[-1] - near[0])
-    unit = _unit(spread, feature.type)
-    low, high = (_rounded(end, spread, feature.type) for end in (near[0], near[-1]))
+    places = _places(spread, feature.type)
+    low, usual, high = (round(float(each), places) + 0.0 for each in (near[0], median, near[-1]))
     # Rounding must cut off no value, and must not let a divisor reach 0.
-    low = low if low <= near[0] else _rounded(low - unit, spread, feature.type)
-    high = high if high >= near[-1] else _rounded(high + unit, spread, feature.type)
+    low = low if low <= near[0] else round(low - 10.0**-places, places)
+    high = high if high >= near[-1] else round(high + 10.0**-places, places)
     low = float(f"{near[0]:.2g}") if low <= 0 < near[0] else low
-    usual = min(max(_rounded(median, spread, feature.type), low), high)
+    usual = min(max(usual, low), high)
     stand_in = usual if counts.sum() < len(codes) else feature.values[0]
-    kept, places = np.unique(np.append(feature.values, stand_in).clip(low, high), False, True)
-    feature, codes = replace(feature, values=kept), places.astype(np.int32).take(codes)
+    kept, recoded = np.unique(
+        np.append(feature.values, stand_in).clip(low, high), return_inverse=True
+    )
+    feature, codes = replace(feature, values=kept), recoded.astype(np.int32).take(codes)
     return Variable(binner.column(feature, codes), codes, usual, (low, high))
 
 
-def _unit(spread: float, kind: Type) -> float:
-    unit = 10.0 ** (math.floor(math.log10(spread)) - 1)
-    return max(unit, 1.0) if kind is Type.DATE else unit
+def _reach(distances: Floats, span: float) -> float:
+    """Return the last of the ascending distances before a leap. No leap ends within the span."""
+    leaps = np.flatnonzero(distances[1:] > np.maximum(_LEAP * distances[:-1], span))
+    return float(distances[leaps[0] if len(leaps) else -1])
 
 
-def _rounded(value: float, spread: float, kind: Type) -> float:
-    return round(float(value), -round(math.log10(_unit(spread, kind)))) + 0.0
+def _places(spread: float, kind: Type) -> int:
+    """Return the decimal places that show two digits of the spread. A date is in whole days."""
+    return 0 if kind is Type.DATE else 1 - math.floor(math.log10(spread))

@@ -16,7 +16,6 @@ from ruleforge.language.vocabulary import VERSION
 from ruleforge.learners.encoding import Training
 from ruleforge.learners.regression.fitting import Regression
 from ruleforge.learners.regression.terms import FLAT, Term
-from ruleforge.learners.regression.variables import Variable
 from ruleforge.learners.scorecard.writing import reading_order
 from ruleforge.learners.to_ruleset import (
     as_ruleset,
@@ -29,7 +28,7 @@ from ruleforge.learners.to_ruleset import (
 from ruleforge.ruleset import Ruleset
 
 _EXPLANATION = (
-    "# A missing value, or a text that is not listed, counts as the usual value.",
+    "# A missing value, or a text that training did not see, counts as the usual value.",
     "# A value outside the usual range counts as the nearer end.",
 )
 # The printer puts a comment before the first node that starts after it.
@@ -60,7 +59,7 @@ class _Writer:
     def guard(self, place: int) -> tree.Let:
         """Return the let that stands for a variable, and name its feature after it."""
         variable, own = self.model.variables[place], self.model.variables
-        feature, value = variable.feature, _filled(variable)
+        feature, value = variable.feature, self.filled(place)
         name = f"{feature.name}{' ' if ' ' in feature.name else '_'}used"
         if formula := variable.formula:
             operands = (tree.Name(self.features[p].name) for p in (formula.left, formula.right))
@@ -105,13 +104,16 @@ class _Writer:
             value = tree.Arithmetic((value, tree.Literal(-term.knot)), ("+",))
         return tree.Arithmetic((amount, value), ("*",))
 
-
-def _filled(variable: Variable) -> tree.Expr:
-    """Return the variable's source, with the usual value for one that is missing or unseen."""
-    feature, column = variable.feature, variable.column
-    assert variable.usual is not None
-    source, usual = tree.Name(feature.name), literal(feature, variable.usual)
-    if feature.type is not Type.TEXT:
-        return tree.Call((source, usual), "coalesce")
-    listed = literals(feature, np.flatnonzero(column.bins < column.listable).tolist())
-    return tree.Conditional((tree.In((source, tree.ListOf(listed)), False), source, usual))
+    def filled(self, place: int) -> tree.Expr:
+        """Return a variable's source, with the usual value for one that is missing or unseen."""
+        variable = self.model.variables[place]
+        feature, column = variable.feature, variable.column
+        assert variable.usual is not None
+        source, usual = tree.Name(feature.name), literal(feature, variable.usual)
+        tests = (test for term in self.model.coefficients for test in term.tests)
+        named = (code for test in tests if test.feature == place for code in test.codes)
+        # Where no rule names the usual text, an unseen one acts as it does already.
+        if feature.type is not Type.TEXT or variable.usual not in feature.values[[*named]]:
+            return tree.Call((source, usual), "coalesce")
+        seen = literals(feature, np.flatnonzero(column.bins < column.listable).tolist())
+        return tree.Conditional((tree.In((source, tree.ListOf(seen)), False), source, usual))

@@ -10,6 +10,9 @@ from ruleforge.engine.table.encoding import Floats, Indexes, Mask
 
 T = TypeVar("T", bound=Hashable)
 
+# What a term may add to the leverage of an outlier. With more, it would be that row's own rule.
+_MOST_LEVERAGE = 0.22
+
 
 @dataclass
 class Pool(Generic[T]):
@@ -18,8 +21,8 @@ class Pool(Generic[T]):
     terms: list[T]
     # A line of the Gram matrix for each chosen term. At first those are the first terms.
     gram: Floats
-    # Returns the line of the term at a place.
-    line: Callable[[int], Floats]
+    # Returns the products of the term at a place with those at other places.
+    line: Callable[[int, Indexes], Floats]
     # By term: its product with itself and with the target, and the penalty on its coefficient.
     squares: Floats
     targets: Floats
@@ -28,6 +31,8 @@ class Pool(Generic[T]):
     handicaps: Floats
     # How much of a term's square the chosen ones must leave unexpressed for it to enter.
     least_spreads: Floats | float = -np.inf
+    # By outlying row, each term's value times the root of the row's weight.
+    outliers: Floats | None = None
 
     def __post_init__(self) -> None:
         self.chosen = list(range(len(self.gram)))
@@ -43,6 +48,20 @@ class Pool(Generic[T]):
         terms = [self.terms[place] for place in self.chosen]
         return dict(zip(terms, self.coefficients, strict=True))
 
+    def narrowed(self, prices: Floats, signs: Indexes, rivals: int) -> "Pool[T]":
+        """Return a new pool with only the chosen terms and the rivals whose best move is best."""
+        best = self.gains(prices, signs).max(axis=0)
+        best[self.chosen] = np.inf
+        kept = np.sort(np.argsort(-best, kind="stable")[: len(self.chosen) + rivals])
+        return Pool(
+            [self.terms[place] for place in kept],
+            self.gram[:, kept],
+            lambda place, among: self.line(kept[place], kept[among]),
+            *(each[kept] for each in (self.squares, self.targets, self.ridge, self.handicaps)),
+            least_spreads=np.broadcast_to(self.least_spreads, len(best))[kept],
+            outliers=None if self.outliers is None else self.outliers[:, kept],
+        )
+
     def gains(self, prices: Floats, signs: Indexes) -> Floats:
         """Return the gain of each swap, by the chosen term that leaves and the one that enters.
 
@@ -56,6 +75,10 @@ class Pool(Generic[T]):
         spreads = left + self.ridge + spanned**2 * freed
         gains = slopes**2 / (2 * np.maximum(spreads, 1e-9)) - prices
         gains[(slopes * signs < 0) | (spreads < self.least_spreads + self.ridge)] = -np.inf
+        if self.outliers is not None:
+            new = self.outliers - self.outliers[:, self.chosen] @ spanned
+            leverages = (new**2).max(axis=0, initial=0) / np.maximum(left + self.ridge, 1e-9)
+            gains[:, leverages > _MOST_LEVERAGE] = -np.inf
         # The ridge leaves at most about this much of a term that the chosen ones express.
         near = np.flatnonzero(left <= 100 * self.ridge.max() + 1e-7 * self.squares)
         near = np.setdiff1d(near, self.chosen, assume_unique=True)
@@ -82,5 +105,5 @@ class Pool(Generic[T]):
             self.gram = np.delete(self.gram, leaving, axis=0)
         if entering:
             self.chosen.append(entering)
-            self.gram = np.vstack([self.gram, self.line(entering)])
+            self.gram = np.vstack([self.gram, self.line(entering, np.arange(len(self.terms)))])
         self._solve()

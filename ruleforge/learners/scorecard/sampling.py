@@ -37,16 +37,20 @@ def as_evidence(positive: Mask, weights: Floats, residuals: Floats) -> Response:
 def winsorised(positive: Mask, weights: Floats) -> Floats:
     """Cap the weights that too few rows of a class come near, and keep each class's total.
 
-    Otherwise a heavy row would earn a rule of its own. Too few is half the root of the rows.
+    Otherwise a heavy row would earn a rule of its own.
     """
-    capped = weights.copy()
+    kept = weights.copy()
     for rows in (positive, ~positive):
-        own = weights[rows]
+        own = capped(weights[rows])
         # Beyond this ratio of the classes, a probability would round to 0.
-        total, few = max(own.sum(), 1e-9 * weights.sum()), math.ceil(math.sqrt(len(own)) / 2)
-        own = np.minimum(own, 2 * np.partition(own, -few)[-few])
-        capped[rows] = own * (total / own.sum())
-    return capped
+        kept[rows] = own * (max(weights[rows].sum(), 1e-9 * weights.sum()) / own.sum())
+    return kept
+
+
+def capped(weights: Floats) -> Floats:
+    """Cap the weights that too few rows come near, which is half the root of the rows."""
+    few = math.ceil(math.sqrt(len(weights)) / 2)
+    return cast(Floats, np.minimum(weights, 2 * np.partition(weights, -few)[-few]))
 
 
 def sample(

@@ -61,7 +61,7 @@ def _pool(
     return Pool(
         terms,
         gram,
-        line=lambda place: overlaps(sets[[place]], sets, curvatures),
+        line=lambda place, among: overlaps(sets[[place]], sets[among], curvatures),
         squares=gram[0],
         targets=totals(sets, gradients + curvatures * log_odds),
         ridge=ridges(len(sets)),

@@ -41,6 +41,7 @@ class Selection(Generic[T]):
 class Stepwise(ABC, Generic[T]):
     """Minimises a loss plus the prices of the terms. A subclass says what terms and loss are."""
 
+    # The moves of a round double from 1 up to this.
     most_moves: ClassVar[int] = 12
     # A round that gains less than this share of the terms' prices is the last.
     least_progress: ClassVar[float] = 0

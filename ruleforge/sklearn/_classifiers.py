@@ -2,19 +2,17 @@
 
 import math
 import numbers
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ruleforge.data.costs import among, by_classes, find_class, from_mapping
 from ruleforge.engine.fields import describe
@@ -22,29 +20,22 @@ from ruleforge.engine.outcome import plain
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.encoding import Codebook, Floats, Indexes
 from ruleforge.errors import DataError, UsageError
-from ruleforge.frames.dispatch import frame_library, to_pandas
 from ruleforge.language import tree
 from ruleforge.language.spelling import counted, listing, spell_name
 from ruleforge.learners import registry
-from ruleforge.learners.options import Options
-from ruleforge.ruleset import Ruleset, load
+from ruleforge.learners.options import CLASSIFICATION, Options
+from ruleforge.ruleset import Ruleset
 from ruleforge.sklearn._recoding import coded_classes
+from ruleforge.sklearn._running import Runner, Written, check_weights, parameters, seed_of
 
 ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
-T = TypeVar("T")
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Predicts by running `ruleset_`, and by nothing else."""
-
-    ruleset_: Ruleset
+class Classifier(ClassifierMixin, Runner):  # type: ignore[misc]
     classes_: NDArray[Any]
 
     def predict(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self)
-        rules, decision = self.ruleset_, self._decision()
-        values = rules.apply(self._input_frame(X), decision)[decision]
-        self._check_decided(values)
+        values = self._decided(X)
         labels: NDArray[Any] = self.classes_[self._class_indexes(values)]
         return labels
 
@@ -57,31 +48,13 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         chances[:, self._class_indexes(declared.columns.to_series())] = declared.to_numpy()
         return chances
 
-    def _decision(self) -> str:
-        return self.ruleset_._one(None)
+    def _as_labels(self, y: Any) -> NDArray[Any]:
+        check_classification_targets(labels := super()._as_labels(y))
+        return labels
 
     def _values(self) -> NDArray[Any]:
         """What the rules call each of `classes_`."""
         return self.classes_
-
-    def _names(self, width: int) -> Sequence[str]:
-        """The inputs that the columns of an array stand for."""
-        raise NotImplementedError
-
-    def _input_frame(self, X: Any) -> pd.DataFrame:
-        """Return X as a frame of inputs, matched by name if it has names, or else by position."""
-        table = _as_table(X, self)
-        if isinstance(table, pd.DataFrame) and self._binds_by_name(table):
-            return table
-        validate_data(self, table, reset=False, skip_check_array=True)
-        return pd.DataFrame(table).set_axis(list(self._names(table.shape[1])), axis=1)
-
-    def _binds_by_name(self, frame: pd.DataFrame) -> bool:
-        inputs = self.ruleset_._program.inputs([self._decision()])
-        labels = set(map(str, frame.columns))
-        if inputs and all(field.name in labels for field in inputs):
-            return True
-        return hasattr(self, "feature_names_in_") and all(isinstance(c, str) for c in frame.columns)
 
     def _class_indexes(self, values: pd.Series) -> Indexes:
         """Return each value's index in `classes_`, which keeps the labels' own type."""
@@ -95,22 +68,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if (places < 0).any():
             raise DataError(f"the rules gave {describe(values.iloc[places.argmin()])}: not a class")
         return places
-
-    def _check_decided(self, values: pd.Series) -> None:
-        if values.isna().any():
-            row, name = values.isna().idxmax(), spell_name(self._decision())
-            raise DataError(f"row {row}: {name} has no value; give the decision an `otherwise`")
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
-        return tags
-
-
-@dataclass_transform(kw_only_default=True, eq_default=False)
-def parameters(estimator: type[T]) -> type[T]:
-    """Generate `__init__` from the class's fields, since scikit-learn reads its signature."""
-    return dataclass(kw_only=True, eq=False, repr=False)(estimator)
 
 
 @parameters
@@ -135,25 +92,14 @@ class Learner(Classifier):
         options = self.get_params(deep=False)
         costs, state = options.pop("costs"), options.pop("random_state")
         class_weight = options.pop("class_weight")
-        is_seed = isinstance(state, numbers.Integral)
-        seed = state if is_seed else check_random_state(state).randint(2**31)
-        table, labels = _as_table(X, self), _as_labels(y, self)
-        check_consistent_length(table, labels)
-        validate_data(self, table, skip_check_array=True)
-        frame = pd.DataFrame(table).rename(columns=str)
-        if not isinstance(table, pd.DataFrame):
-            frame.columns = pd.Index(_array_names(table.shape[1]))
-        target = y.name if isinstance(getattr(y, "name", None), str) else "class"
-        while target in frame.columns:
-            target += "_"
-        frame[target] = labels
+        seed = seed_of(state)
+        frame, target, labels = self._training_frame(X, y, "class")
         weights = None if sample_weight is None else np.asarray(sample_weight, float)
         if class_weight is not None:
             check_consistent_length(labels, weights)
             by_class = _class_weights(class_weight, labels)
             weights = by_class if weights is None else by_class * column_or_1d(weights)
-        if weights is not None and weights.size and not weights.any():
-            raise UsageError("the weight is zero for every row")
+        check_weights(weights)
         classes, prices = np.unique(labels), () if costs is None else from_mapping(costs)
         self._check_classes(len(classes))
         if options.get("positive") is not None:
@@ -163,17 +109,13 @@ class Learner(Classifier):
         by_classes(prices, pd.Series(classes).tolist())
         if weights is not None and weights.shape == labels.shape:  # A class may weigh nothing.
             prices = among(prices, frame[target][weights != 0].drop_duplicates().tolist())
-        plan = registry.plan(self._method, options | {"seed": seed}, prices)
+        plan = registry.plan(self._method, options | {"seed": seed, "task": CLASSIFICATION}, prices)
         self.ruleset_ = registry.learn(plan, frame, target, weights).rules
         self.classes_ = classes
         return self
 
     def _check_classes(self, count: int) -> None:
         """Raise UsageError if the method cannot learn so many classes."""
-
-    def _names(self, width: int) -> Sequence[str]:
-        nodes = self.ruleset_._program.definitions.values()
-        return [node.name for node in nodes if isinstance(node, tree.Input)]
 
 
 def _class_weights(class_weight: ClassWeight, labels: NDArray[Any]) -> Floats:
@@ -217,40 +159,9 @@ def _check_positive(positive: Any) -> None:
         )
 
 
-def _array_names(width: int) -> list[str]:
-    return [f"x{place}" for place in range(width)]
-
-
-def _as_table(X: Any, estimator: Classifier) -> pd.DataFrame | NDArray[Any]:
-    if isinstance(X, pd.DataFrame):
-        return X
-    if frame_library(X):
-        return to_pandas(X)
-    if hasattr(X, "to_pandas"):  # Arrow.
-        return pd.DataFrame(X.to_pandas())
-    if isinstance(X, list | tuple):  # NumPy would turn the numbers of a mixed row into text.
-        X = np.array(X, dtype=object)
-    array: NDArray[Any] = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
-    return array
-
-
-def _as_labels(y: Any, estimator: Classifier) -> NDArray[Any]:
-    if y is None:
-        raise UsageError(
-            f"{type(estimator).__name__} requires y to be passed, but the target y is None"
-        )
-    labels: NDArray[Any] = column_or_1d(y, warn=True)
-    if pd.isna(labels).any():
-        raise UsageError(f"y has no label (NaN) at position {pd.isna(labels).argmax()}")
-    check_classification_targets(labels)
-    return labels
-
-
-class Wrapper(Classifier):
+class Wrapper(Classifier, Written):
     """A classifier around rules that it does not learn."""
 
-    rules: Ruleset | str | os.PathLike[str]
-    decision: str | None
     # Where `classes_` are scikit-learn's codes, the value that each stands for.
     _decoded: NDArray[Any] | None = None
 
@@ -262,12 +173,7 @@ class Wrapper(Classifier):
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Load the rules. The classes are the values that they can give, and the labels in `y`."""
-        rules = self.rules if isinstance(self.rules, Ruleset) else load(self.rules)
-        table = None if X is None else _as_table(X, self)
-        labels = None if y is None else _as_labels(y, self)
-        if table is not None:
-            check_consistent_length(table, labels)
-            validate_data(self, table, skip_check_array=True)
+        rules, labels = self._read(X, y)
         name = rules._one(self.decision)
         if labels is not None and (count := coded_classes("written rules")):
             self._decoded, self.classes_ = _decoded(rules, name, count), np.arange(count)
@@ -283,35 +189,11 @@ class Wrapper(Classifier):
         """A column for each class, in sorted order. The decision must declare its values."""
         return Classifier.predict_proba(self._loaded(), X)
 
-    def _loaded(self) -> Self:
-        return self if hasattr(self, "ruleset_") else clone(self).fit()
-
-    def _decision(self) -> str:
-        return self.ruleset_._one(self.decision)
-
     def _values(self) -> NDArray[Any]:
         return self.classes_ if self._decoded is None else self._decoded
 
-    def _binds_by_name(self, frame: pd.DataFrame) -> bool:
-        return any(isinstance(label, str) for label in frame) or super()._binds_by_name(frame)
-
-    def _names(self, width: int) -> Sequence[str]:
-        nodes = self.ruleset_._program.definitions.values()
-        inputs = [node.name for node in nodes if isinstance(node, tree.Input)]
-        if hasattr(self, "feature_names_in_"):
-            return list(self.feature_names_in_)
-        if set(inputs) <= set(_array_names(width)):
-            return _array_names(width)
-        if width != len(inputs):
-            raise UsageError(
-                f"X has {counted(width, 'column')}; give one for each of the rules' inputs, in the "
-                f"file's order ({listing(inputs)}), or a frame with their names"
-            )
-        return inputs
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = tags.target_tags.required = False
         tags.classifier_tags.poor_score = True
         return tags
 

@@ -110,4 +110,5 @@ def quartiles(codes: Codes) -> Codes:
     """Return the quarter of the rows that each row's value lies in. Equal values share one."""
     counts = np.bincount(codes)
     middles = counts.cumsum() - counts / 2
-    return (4 * middles / len(codes)).astype(np.int32).take(codes)
+    quarters: Codes = (4 * middles / len(codes)).astype(np.int32)
+    return quarters.take(codes)

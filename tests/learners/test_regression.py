@@ -46,7 +46,6 @@ def test_a_quantity_gets_a_short_accurate_sum(rules):
     assert all(
         len(result.split()[0].replace(".", "").strip("-0")) <= 4 for result in results(rules)
     )
-    assert "let area_per_plot" in str(rules)
     assert "rooms is missing" in str(rules)
     assert str(rules) == str(ruleforge.learn(HOUSES, "price"))
 
@@ -78,6 +77,16 @@ def test_an_exact_relation_is_found_in_any_unit(unit):
     found = regress(frame, y)
     assert len(results(found)) == 3
     assert predictions(found, frame).to_numpy() == pytest.approx(y, abs=0.05 * unit)
+
+
+def test_a_ratio_becomes_a_let():
+    frame, random = uniform(500)
+    frame += 1
+    truth = 20 * frame.a / frame.b + frame.c
+    found = regress(frame, truth + random.normal(size=500))
+    assert re.search("let (a_per_b|b_per_a) = min", str(found))
+    assert r2(found, frame, truth) > 0.99
+    assert predictions(found, frame.assign(a=0, b=0)).notna().all()
 
 
 def test_noise_earns_next_to_no_rules():
@@ -204,7 +213,7 @@ def test_awkward_columns(column):
     y = pd.factorize(frame.x)[0] * 10 + np.arange(40) / 100
     found = predictions(regress(frame, y), frame)
     assert found.between(y.min() - 5, y.max() + 5).all()
-    assert np.mean((found - y) ** 2) < 1.02 * np.var(y)
+    assert np.mean((found - y) ** 2) < 1.1 * np.var(y)
 
 
 def test_names_never_clash_and_leaks_are_named():

@@ -68,7 +68,8 @@ class _Gaussian(NamedTuple):
         return self.precisions * (self.target - totals), self.precisions
 
     def at_base_rate(self) -> tuple[Floats, Floats]:
-        return self.derivatives(np.average(self.target, weights=self.precisions))
+        mean = np.average(self.target, weights=self.precisions)
+        return self.derivatives(np.full(len(self.target), mean))
 
 
 class _Trainer:
@@ -188,7 +189,7 @@ class _Trainer:
 
 
 def _rarer_side(squares: LeastSquares, term: Term) -> Term:
-    """Return the opposite of a lone test that most rows pass. It says the same, and reads better."""
+    """Return the opposite of a lone test that most rows pass, which says the same more plainly."""
     table, design = squares.table, squares.design
     if term.slope != FLAT or len(table.comparisons(term.tests)) != 1:
         return term

@@ -30,6 +30,10 @@ def largest_usual(values: Floats) -> float:
     return float(np.partition(values, -few)[-few])
 
 
+def _solve(matrix: Floats, targets: Floats) -> Floats:
+    return np.asarray(np.linalg.solve(matrix, targets), np.float64)
+
+
 class LeastSquares:
     """Some rows of the variables, with their weights and a target whose variance is about 1."""
 
@@ -79,7 +83,7 @@ class LeastSquares:
         targets = design.products(ids, design.weights * self.clipped)
         signs = np.array([sum(self.signs(term)) for term in terms])
         while True:
-            coefficients = np.linalg.solve(matrix[np.ix_(kept, kept)], targets[kept])
+            coefficients = _solve(matrix[np.ix_(kept, kept)], targets[kept])
             if (signed := coefficients * signs[kept]).min() >= 0:
                 break
             del kept[signed.argmin()]
@@ -127,7 +131,7 @@ class LeastSquares:
         )
         matrix = self.normal_matrix(now.terms) - (values * lost) @ values.T
         pulls = design.products(ids, design.weights * residuals.clip(-limit, limit))
-        step = np.linalg.solve(matrix, pulls - self.ridges(len(ids)) * now.fit.coefficients)
+        step = _solve(matrix, pulls - self.ridges(len(ids)) * now.fit.coefficients)
         return now.fit.totals + design.totals(ids, step)
 
     def settle(self, terms: Iterable[Term]) -> Selection[Term]:

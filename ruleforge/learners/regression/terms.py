@@ -1,7 +1,7 @@
 """The terms of a regression, and the sums over rows that least squares needs of them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class Design:
         """Return the terms' values in a few rows."""
         slopes, holds = self._slopes[ids], self._sets[np.ix_(ids, rows // 64)] >> rows % 64 & 1
         values = self.numbers[np.ix_(slopes, rows)] - self._knots[ids, None]
-        return cast(Floats, holds * values / self.scales[slopes, None])
+        return holds * values / self.scales[slopes, None]
 
     def gram(self, some: Indexes, others: Indexes) -> Floats:
         """Return the weighted product of each of `some` with each of `others`."""

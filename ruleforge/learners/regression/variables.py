@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ruleforge.engine.table.encoding import Floats
+from ruleforge.engine.table.encoding import Floats, Indexes
 from ruleforge.language.types import Type
 from ruleforge.learners.dataset import Codes, Feature
 from ruleforge.learners.scorecard.binning import Binner, Column
@@ -88,7 +88,7 @@ def _has_amounts(feature: Feature) -> bool:
     return len(finite) > 2 and np.abs(finite).max() < _LARGEST and np.ptp(finite) > _LEAST_SPREAD
 
 
-def _filled(feature: Feature, codes: Codes, counts: Floats, binner: Binner) -> Variable:
+def _filled(feature: Feature, codes: Codes, counts: Indexes, binner: Binner) -> Variable:
     """The usual value is the median, or the commonest text of those that rules treat alike."""
     column = binner.column(feature, codes)
     if feature.ordered:
@@ -104,7 +104,7 @@ def _filled(feature: Feature, codes: Codes, counts: Floats, binner: Binner) -> V
     return Variable(column, filled, feature.values.item(usual))
 
 
-def _bounded(feature: Feature, codes: Codes, counts: Floats, binner: Binner) -> Variable:
+def _bounded(feature: Feature, codes: Codes, counts: Indexes, binner: Binner) -> Variable:
     """The range is the data's, less far outliers, which would have all the say in a slope."""
     finite = np.isfinite(feature.values)
     values, shares = feature.values[finite], counts[finite].cumsum() / counts[finite].sum()

@@ -31,7 +31,7 @@ def whole_points(table: Table, response: Response, selection: Selection[Tests]) 
     def whole(place: int, amount: float, _: float) -> float:
         return round(amount) if amount * sum(table.signs(selection.terms[place])) >= 0 else 0
 
-    points = rounded_in_turn(points, covariance, whole)
+    points = rounded_in_turn(points, np.asarray(covariance, np.float64), whole)
     points[0] += EVEN
     pairs = zip(selection.terms, points, strict=True)
     return {term: int(amount) for term, amount in pairs if amount or not term}

@@ -57,7 +57,10 @@ class Pool(Generic[T]):
             [self.terms[place] for place in kept],
             self.gram[:, kept],
             lambda place, among: self.line(kept[place], kept[among]),
-            *(each[kept] for each in (self.squares, self.targets, self.ridge, self.handicaps)),
+            squares=self.squares[kept],
+            targets=self.targets[kept],
+            ridge=self.ridge[kept],
+            handicaps=self.handicaps[kept],
             least_spreads=np.broadcast_to(self.least_spreads, len(best))[kept],
             outliers=None if self.outliers is None else self.outliers[:, kept],
         )

@@ -75,9 +75,9 @@ def import_model(
     force: bool = False,
     **options: Any,
 ) -> Ruleset:
-    """Read a decision table, a PMML RuleSetModel, or the rules that C5.0 or Weka's JRip printed.
+    """Read a decision table, a ZEN graph, a PMML RuleSetModel, or what C5.0 or JRip printed.
 
-    `kind` is "csv", "xlsx", "pmml", "c50" or "jrip", and by default follows from the file.
+    `kind` is "csv", "xlsx", "zen", "pmml", "c50" or "jrip", and by default follows from the file.
     `target` names
     the decision. `levels` lists a text input's values in order, which a printout leaves out.
     `exact` writes out the arithmetic of a boosted C5.0 model. Raises DataError, naming the line,

@@ -17,13 +17,15 @@ from ruleforge.importers.to_ruleset import (
     TableOptions,
     write,
 )
+from ruleforge.importers.zen import model as zen
 from ruleforge.language.spelling import listing
 
 TABLES = ("csv", "xlsx")
-KINDS = ("pmml", "c50", "jrip", *TABLES)
+KINDS = ("pmml", "c50", "jrip", "zen", *TABLES)
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # After any byte order mark, in UTF-8 or UTF-16.
 _XML = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*<")
+_JSON = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*\{")
 _SIGNATURES = {
     "c50": re.compile(r"(C5\.0|See5) \[Release|Rule [\d/]+: |Default class:|id=\"See5"),
     "jrip": re.compile(r"JRIP rules:|(\(.*\) )?=> .*=.*\)$"),
@@ -75,6 +77,8 @@ def _table_kind(request: Request) -> str | None:
 
 
 def _model(request: Request, kind: str | None) -> ImportedModel:
+    if kind == "zen" or (kind is None and _JSON.match(request.data)):
+        return zen.read(request)
     try:
         if kind == "pmml" or (kind is None and _XML.match(request.data)):
             return pmml.read(request)

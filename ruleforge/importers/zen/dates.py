@@ -1,0 +1,227 @@
+"""ZEN's two kinds of dates: seconds from `date()`, and objects from `d()`. Both are in UTC."""
+
+import re
+from dataclasses import replace
+from datetime import MAXYEAR, datetime, timedelta
+
+from ruleforge.importers.zen.logic import both, call, either, negate
+from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
+from ruleforge.importers.zen.scope import Scope
+from ruleforge.importers.zen.shapes import BOOL, DATE, NUMBER, TEXT, TIMESTAMP, Shape
+from ruleforge.importers.zen.values import Digits, Term, condition, literal, sound
+from ruleforge.language import times, tree
+from ruleforge.language.tree import Expr
+
+_UNITS = {
+    unit: name
+    for name, units in {
+        "second": "s second seconds",
+        "minute": "m minute minutes",
+        "hour": "h hour hours",
+        "day": "d day days",
+        "week": "w week weeks",
+        "month": "M month months",
+        "quarter": "q quarter quarters",
+        "year": "y year years",
+    }.items()
+    for unit in units.split()
+}
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_DURATION = re.compile(r"(\d{1,9}) *([a-zA-Z]+) *")
+_GETTERS = ("year", "month", "day", "weekday", "hour", "minute")
+_ORDERS = {"isBefore": "<", "isAfter": ">", "isSame": "="}
+_ORDERS |= {"isSameOrBefore": "<=", "isSameOrAfter": ">="}
+_DAYS_AHEAD = {"isYesterday": -1.0, "isToday": 0.0, "isTomorrow": 1.0}
+_PARTS = {"year": "year", "monthOfYear": "month", "dayOfMonth": "day", "dayOfWeek": "weekday"}
+FUNCTIONS = ("d", "date", "time", "duration", *_PARTS)
+
+
+def function(scope: Scope, name: str, arguments: list[Term]) -> Term:
+    now = Term(tree.Name(scope.run.clock), Shape(TIMESTAMP))
+    match name, arguments:
+        case "d", []:
+            return as_date(now)
+        case "d", [Term(constant=str(zone))] if times.zone_named(zone):
+            return replace(as_date(now), zone=zone)
+        case "d", [value]:
+            return as_date(value)
+        case "d", _:
+            raise inexpressible("reading a date in a time zone")
+        case "duration", [Term(constant=str(text))]:
+            units = _SECONDS | {"year": 31557600, "month": 2630016}
+            return _whole(tree.Literal(sum(n * units[u] for n, u in _duration(text))))
+        case "date", [value] if value.shape.kind == NUMBER:
+            expr = value.expr if value.digits == Digits.WHOLE else call("truncate", value.expr)
+            return _whole(expr, value)
+        case "time", [value]:
+            return _time(now if value.constant == "now" else value)
+        case _, [value] if name != "duration":
+            instant = _instant(now if value.constant == "now" else value)
+            return _whole(call(_PARTS.get(name, "unix_time"), instant), value)
+    raise inexpressible(f"this call of {name}")
+
+
+def _whole(expr: Expr, *of: Term) -> Term:
+    return Term(expr, Shape(NUMBER), digits=Digits.WHOLE, ok=sound(*of))
+
+
+def _instant(value: Term) -> Expr:
+    if isinstance(value.constant, str):
+        if instant := times.parse_timestamp(value.constant):
+            return tree.Literal(instant)
+        raise Refusal(f"{quoted(value.constant)} is not an ISO 8601 date")
+    if value.shape.kind == NUMBER or (value.shape.kind == TEXT and not value.shape.root.is_shown):
+        match value.expr:
+            case tree.Call((instant_expr,), "unix_time"):
+                return instant_expr
+        raise inexpressible("making a date of a number, or of computed text,")
+    if value.shape.kind != DATE:
+        value.shape.require(TIMESTAMP)
+    return value.expr
+
+
+def _time(value: Term) -> Term:
+    if isinstance(value.constant, str) and (clock := times.parse_time(value.constant)):
+        return _whole(tree.Literal(float(times.ticks(clock) // 10**6)))
+    if value.shape.kind not in (TIMESTAMP, DATE):
+        raise inexpressible("time() of text that may be a date or a time of day")
+    return _whole(call("mod", call("unix_time", value.expr), tree.Literal(86400.0)), value)
+
+
+def as_date(value: Term) -> Term:
+    """Return ZEN's date object, which is missing where it is invalid."""
+    if value.shape.kind == DATE:
+        return value
+    return Term(_instant(value), Shape(DATE), value.nullable, ok=value.ok)
+
+
+def simplified(test: tree.Compare) -> Expr:
+    """Compare instants in place of their whole seconds, where that is the same."""
+    match test:
+        case tree.Compare(
+            (
+                tree.Call((a,), "unix_time"),
+                tree.Call((tree.Literal(datetime() as b),), "unix_time"),
+            ),
+            (operator,),
+        ) if not b.microsecond and b.year < MAXYEAR:
+            if operator in ("<=", ">"):
+                b, operator = b + timedelta(seconds=1), {"<=": "<", ">": ">="}[operator]
+            return tree.Compare((a, tree.Literal(b)), (operator,))
+    return test
+
+
+def order(operator: str, a: Term, b: Term) -> Term:
+    """Return `a < b` or the like, by which an invalid date comes before all others."""
+
+    def holds(operator: str) -> Expr:
+        low, high = (a, b) if "<" in operator else (b, a)
+        invalid = both(negate(low.present), *[high.present] * ("=" not in operator))
+        return either(invalid, tree.Compare((a.expr, b.expr), (operator,)))
+
+    against = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}[operator]
+    is_total = not (a.nullable or b.nullable)
+    return condition(holds(operator), holds(against), both(a.ok, b.ok), is_total)
+
+
+def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
+    day.shape.require(DATE)
+    ok = both(day.ok, *(argument.ok for argument in arguments))
+
+    def part(function: str) -> Expr:
+        return call(function, day.expr, *[tree.Literal(day.zone)] * bool(day.zone))
+
+    def number(expr: Expr, nullable: bool = day.nullable) -> Term:
+        return Term(expr, Shape(NUMBER), nullable, digits=Digits.WHOLE, ok=ok)
+
+    match name, arguments:
+        case _, [] if name in _GETTERS:
+            return number(part(name))
+        case "quarter", []:
+            return number(call("ceil", _scaled(part("month"), "/", 3)))
+        case "second", []:
+            return number(call("mod", call("unix_time", day.expr), tree.Literal(60.0)))
+        case "timestamp", []:
+            return number(call("unix_milliseconds", day.expr))
+        case "isValid", []:
+            return Term(day.present, Shape(BOOL), ok=ok)
+        case "tz", [Term(constant=str(zone))] if times.zone_named(zone):
+            return replace(day, zone=zone)
+        case _ if day.zone:
+            raise inexpressible(f"the method {name} in a time zone")
+        case _, [] if name in _DAYS_AHEAD:
+            days = tree.Arithmetic((part("date"), call("date", tree.Name(scope.run.clock))), ("-",))
+            test = tree.Compare((days, tree.Literal(_DAYS_AHEAD[name])), ("=",))
+            return Term(test, Shape(BOOL), day.nullable, ok=ok)
+        case _, [other, *unit] if name in _ORDERS and len(unit) < 2:
+            other = as_date(other)
+            sides = tuple(_coarse(side.expr, *map(_unit, unit)) for side in (day, other))
+            test = tree.Compare(sides, (_ORDERS[name],))
+            no = either(negate(day.present), negate(other.present), negate(test))
+            return condition(test, no, ok, not (day.nullable or other.nullable))
+        case "diff", [other, unit_name]:
+            other = as_date(other)
+            expr = _difference(other.expr, day.expr, _unit(unit_name))
+            return number(expr, day.nullable or other.nullable)
+        case "add" | "sub", [Term(constant=str(text))]:
+            for count, unit_text in _duration(text):
+                amount = replace(literal(count), digits=Digits.WHOLE)
+                day = _shift(day, amount, unit_text, name == "sub")
+            return day
+        case "add" | "sub", [amount, unit_name]:
+            return _shift(day, amount, _unit(unit_name), name == "sub")
+    raise inexpressible(f"the method {name}")
+
+
+def _unit(name: Term) -> str:
+    if not isinstance(name.constant, str) or name.constant not in _UNITS:
+        raise inexpressible("this unit of time")
+    return _UNITS[name.constant]
+
+
+def _duration(text: str) -> list[tuple[float, str]]:
+    parts = _DURATION.findall(text)
+    if _DURATION.sub("", text) or not parts or any(u[0] == "q" for _, u in parts):
+        raise inexpressible(f"the duration {quoted(text)}")
+    return [(float(count), _unit(literal(unit))) for count, unit in parts]
+
+
+def _scaled(expr: Expr, operator: str, factor: int) -> Expr:
+    if isinstance(expr, tree.Literal) and isinstance(expr.value, float) and operator == "*":
+        return tree.Literal(expr.value * factor)
+    scaled = tree.Arithmetic((expr, tree.Literal(float(factor))), (operator,))
+    return expr if factor == 1 else scaled
+
+
+def _coarse(instant: Expr, unit: str = "") -> Expr:
+    """Return what orders instants to the nearest unit."""
+    if unit in ("", "day", "year"):
+        return call(unit.replace("day", "date"), instant) if unit else instant
+    if unit in _MONTHS:
+        return call("floor", _scaled(call("month_number", instant), "/", _MONTHS[unit]))
+    if unit == "week":
+        raise inexpressible("comparing dates by the week")
+    return call("floor", _scaled(call("unix_time", instant), "/", _SECONDS[unit]))
+
+
+def _difference(start: Expr, end: Expr, unit: str) -> Expr:
+    if unit in _SECONDS:
+        return call("truncate", _scaled(call("seconds_between", start, end), "/", _SECONDS[unit]))
+    months = call("months_between", start, end)
+    return months if unit == "month" else call("truncate", _scaled(months, "/", _MONTHS[unit]))
+
+
+def _shift(day: Term, amount: Term, unit: str, backwards: bool) -> Term:
+    amount.shape.require(NUMBER)
+    if amount.digits != Digits.WHOLE:
+        raise inexpressible("moving a date by a number that may have a fraction")
+    if unit in ("second", "minute", "hour"):
+        raise inexpressible(f"moving a date by the {unit}")
+    factor = _MONTHS.get(unit) or _SECONDS[unit] // 86400
+    steps = _scaled(amount.expr, "*", -factor if backwards else factor)
+    # A move by years from 29 February can give an invalid date.
+    name = "add_years" if unit == "year" else "add_months" if unit in _MONTHS else "add_days"
+    steps = _scaled(amount.expr, "*", -1 if backwards else 1) if unit == "year" else steps
+    expr, ok = call(name, day.expr, steps), both(day.ok, sound(amount))
+    return Term(expr, Shape(DATE), day.nullable or unit == "year", ok=ok)

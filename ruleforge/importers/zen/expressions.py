@@ -1,0 +1,179 @@
+"""Evaluates ZEN's syntax to values in terms of the inputs."""
+
+import math
+from dataclasses import replace
+from decimal import Decimal
+
+from ruleforge.importers.zen import dates, functions, lists, operators
+from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, flat_call, negate
+from ruleforge.importers.zen.refusal import Refusal, TypeFailure, inexpressible
+from ruleforge.importers.zen.scope import Scope
+from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, TEXT, Shape
+from ruleforge.importers.zen.syntax import COMPARISONS, Syntax
+from ruleforge.importers.zen.values import (
+    Digits,
+    Items,
+    Object,
+    Term,
+    Value,
+    is_null,
+    literal,
+    member,
+    null,
+    select,
+    sound,
+    term,
+)
+from ruleforge.language import tree
+from ruleforge.language.numbers import parse_finite
+from ruleforge.language.spelling import shorten, spell_value
+
+
+def evaluate(node: Syntax, scope: Scope) -> Value:
+    try:
+        value = _evaluate(node, scope)
+    except TypeFailure as failure:
+        if not scope.forgives:
+            raise
+        scope.run.warn(f"a test never holds. {failure}".replace(" here", ""))
+        value = replace(null(), ok=FALSE)
+    if not scope.forgives:  # An error would end ZEN's run, so there is no answer to match.
+        value = value if value.ok is TRUE else replace(value, ok=TRUE)
+    scope.run.charge(value.ok, value.expr if isinstance(value, Term) else value.present)
+    return value
+
+
+def _evaluate(node: Syntax, scope: Scope) -> Value:
+    match node:
+        case Syntax("number", text):
+            return _number(text)
+        case Syntax("text", text):
+            return literal(text)
+        case Syntax("name", name):
+            return _name(name, scope)
+        case Syntax("binary", "in" | "not in" as operator, (subject, items)):
+            test = _among(evaluate(subject, scope), items, scope)
+            return test if operator == "in" else operators.opposite(test)
+        case Syntax("binary", "or") if listed := _as_list(node):
+            return _evaluate(listed, scope)
+        case Syntax("call", name, (items, closure)) if name in lists.FUNCTIONS:
+            alias, items = (items.text, items.parts[0]) if items.kind == "alias" else ("", items)
+            value = evaluate(items, scope)
+            return lists.apply(scope, name, value, alias, lambda inner: evaluate(closure, inner))
+        case Syntax(
+            "binary", _, (Syntax("call", "len", (inner,)), Syntax("number", "0") as zero)
+        ) if node.text in COMPARISONS:
+            length = functions.length(evaluate(inner, scope))
+            return operators.binary(node.text, length, evaluate(zero, scope))
+        case Syntax("call", "flatMap"):
+            raise inexpressible("the function flatMap")
+        case Syntax("interval" | "alias"):
+            raise inexpressible(f"this use of an {node.kind}")
+    return _combine(node, [evaluate(part, scope) for part in node.parts], scope)
+
+
+def _combine(node: Syntax, parts: list[Value], scope: Scope) -> Value:
+    match node.kind:
+        case "template":
+            texts = [functions.text_of(part) for part in parts]
+            ok = both(*(text.ok for text in texts))
+            return Term(
+                flat_call("concat", *(t.expr for t in texts or [literal("")])), Shape(TEXT), ok=ok
+            )
+        case "array":
+            return functions.array(parts)
+        case "object":
+            fields = {}
+            for key, value in zip(parts[::2], parts[1::2], strict=True):
+                if not isinstance(name := term(key).constant, str):
+                    raise inexpressible("a computed key")
+                fields[name] = replace(value, keyed=TRUE, ok=TRUE)
+            return Object(fields, ok=both(*(part.ok for part in parts)))
+        case "member":
+            return _index(parts[0], term(parts[1]))
+        case "unary":
+            return operators.prefixed(node.text, parts[0])
+        case "binary":
+            return operators.binary(node.text, *parts)
+        case "if":
+            test, then, otherwise = term(parts[0], BOOL), parts[1], parts[2]
+            ok = both(sound(test), either(test.no, then.ok), either(test.yes, otherwise.ok))
+            return replace(select([(test.yes, then)], otherwise), ok=ok)
+        case "method":
+            return dates.method(scope, node.text, term(parts[0]), [*map(term, parts[1:])])
+    if node.text in dates.FUNCTIONS:
+        return dates.function(scope, node.text, [*map(term, parts)])
+    return functions.apply(scope, node.text, parts)
+
+
+def _number(text: str) -> Term:
+    value = parse_finite(text)
+    if value is None or not math.isfinite(value) or Decimal(text) != Decimal(spell_value(value)):
+        raise Refusal(f"the number {shorten(text)} has more digits than rules keep")
+    is_shortest = spell_value(value) == text
+    digits = Digits.WHOLE if text.isdigit() else Digits.SHORTEST if is_shortest else Digits.UNKNOWN
+    return replace(literal(value), digits=digits)
+
+
+def _name(name: str, scope: Scope) -> Value:
+    if name in ("true", "false", "null"):
+        return null() if name == "null" else literal(name == "true")
+    if name in scope.names:
+        return scope.names[name]
+    if name in ("$", "#"):
+        raise inexpressible(f"{name} in this place")
+    if name == "$nodes":
+        return Object(dict(scope.run.nodes))
+    if isinstance(scope.context, Items):
+        raise Refusal(f"{name} is read from a list, and not from an object")
+    return scope.context if name == "$root" else member(scope.context, name)
+
+
+def _as_list(node: Syntax) -> Syntax | None:
+    """Return `x in [1, 2]` for `x == 1 or x == 2`, which a cell may have thousands of."""
+    tests = []
+    while node[:2] == ("binary", "or"):
+        node, test = node.parts
+        tests.append(test)
+    tests.append(node)
+    for test in reversed(tests):
+        is_equality = test[:2] == ("binary", "==") and test.parts[0] == node.parts[0]
+        if not is_equality or test.parts[1].kind != node.parts[1].kind:
+            return None
+    if node.parts[1].kind not in ("text", "number"):
+        return None
+    items = Syntax("array", "", tuple(test.parts[1] for test in reversed(tests)))
+    return Syntax("binary", "in", (node.parts[0], items))
+
+
+def _among(value: Value, items: Syntax, scope: Scope) -> Term:
+    if items.kind == "interval":
+        low, high = (term(evaluate(part, scope)) for part in items.parts)
+        return operators.within(term(value), items.text, low, high)
+    return operators.among(scope, value, evaluate(items, scope))
+
+
+def _index(value: Value, key: Term) -> Value:
+    if isinstance(key.constant, str):
+        return member(value, key.constant)
+    if is_null(value):
+        return value
+    if isinstance(value, Object) and not value.origins:
+        key.shape.require(TEXT)
+        fields = value.fields.items()
+        branches = [(operators.equal(key, literal(name)).yes, part) for name, part in fields]
+        return replace(select(branches, null()), ok=both(value.ok, key.ok))
+    if isinstance(value, Term) and isinstance(value.expr, tree.ListOf) and value.shape.kind == LIST:
+        whole = term(key, NUMBER)
+        if key.digits != Digits.WHOLE:
+            whole = replace(key, expr=call("floor", key.expr))
+        branches = [
+            (operators.equal(whole, literal(float(at))).yes, Term(item, value.shape.item))
+            for at, item in enumerate(value.expr.items)
+        ]
+        usable = either(negate(key.present), operators.order(">=", key, literal(0.0)).yes)
+        return replace(select(branches, null()), ok=both(key.ok, usable))
+    is_object = isinstance(value, Object) or key.shape.kind == TEXT
+    raise inexpressible(
+        "a computed key of an input" if is_object else "taking an item by its index"
+    )

@@ -1,0 +1,110 @@
+"""ZEN's functions that go through a list with a closure."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ruleforge.importers.zen.logic import TRUE, both, call, either, is_true
+from ruleforge.importers.zen.refusal import TypeFailure, inexpressible
+from ruleforge.importers.zen.scope import Scope
+from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, Shape
+from ruleforge.importers.zen.values import (
+    Digits,
+    Items,
+    Term,
+    Value,
+    condition,
+    is_null,
+    null,
+    read,
+    sound,
+    term,
+)
+from ruleforge.language import tree
+from ruleforge.language.tree import Expr
+
+FUNCTIONS = ("map", "filter", "count", "some", "all", "none", "one")
+
+
+def enter(scope: Scope, value: Value, alias: str = "") -> tuple[Items, Scope]:
+    """Return a list as a loop, and the scope within that."""
+    if isinstance(value, Items):
+        if value.variable in scope.loops or value.variable in scope.run.words:
+            raise inexpressible("this loop within another over computed objects")
+        return value, replace(scope, loops={**scope.loops, value.variable: None})
+    if is_null(value):
+        raise TypeFailure("ZEN fails here, since the list is always null")
+    value = term(value, LIST)
+    name = value.echo[-1] if value.echo else ""
+    is_plural = name.endswith("s") and not name.endswith(("ies", "ss", "ses", "us"))
+    variable = scope.variable(alias or (name[:-1] if is_plural else "item"))
+    item = null() if value.expr == tree.ListExpr(()) else read(value.shape.item, (), variable)
+    if isinstance(item, Term):
+        is_literal = isinstance(value.expr, tree.ListOf)
+        digits = item.digits if value.echo else value.digits
+        item = replace(item, nullable=item.nullable and not is_literal, digits=digits)
+    items = Items(value.expr, variable, item, present=value.present, ok=value.ok)
+    return items, replace(scope, loops={**scope.loops, variable: value.shape.item})
+
+
+def mapped(items: Items, result: Value) -> Value:
+    """Return the list of a result for each item."""
+    ok = both(sound(items), _for_all(items, result.ok))
+    if isinstance(result, Term):
+        return Term(
+            items.listed(result.expr), Shape(LIST, result.shape), digits=result.digits, ok=ok
+        )
+    return replace(items, item=replace(result, ok=TRUE), present=TRUE, ok=ok, keyed=None)
+
+
+def _for_all(items: Items, test: Expr) -> Expr:
+    return test if is_true(test) else call("all", items.listed(test))
+
+
+def apply(
+    scope: Scope, name: str, value: Value, alias: str, closure: Callable[[Scope], Value]
+) -> Value:
+    items, inner = enter(scope, value, alias)
+    result = closure(replace(inner, names={**scope.names, alias or "#": items.item}))
+    if not scope.forgives:
+        result = replace(result, ok=TRUE)
+    if name == "map":
+        return mapped(items, result)
+    test = term(result, BOOL)
+    safe = sound(test) if scope.forgives else TRUE
+    ok = both(sound(items), _for_all(items, safe))
+    if name == "filter":
+        kept = replace(items, keep=both(items.keep, test.yes), present=TRUE, ok=ok, keyed=None)
+        if isinstance(value, Term):
+            return Term(
+                kept.listed(tree.Variable(items.variable)), value.shape, digits=value.digits, ok=ok
+            )
+        return kept
+    if name in ("count", "one"):
+        count = call("count", items.listed(test.yes))
+        if name == "one":
+            return Term(tree.Compare((count, tree.Literal(1.0)), ("=",)), Shape(BOOL), ok=ok)
+        return Term(count, Shape(NUMBER), digits=Digits.WHOLE, ok=ok)
+    # These stop at the first item that settles them, so an error in a later one does not count.
+    stop, go_on = (test.no, test.yes) if name == "all" else (test.yes, test.no)
+    stops, ends = call("any", items.listed(stop)), call("all", items.listed(go_on))
+    if not is_true(safe):
+        _require(inner, safe)
+        ok = both(sound(items), either(stops, _for_all(items, safe)))
+    if name != "all" and test.expr is not test.yes:  # Unlike `any`, this ignores a missing item.
+        count = call("count", items.listed(stop))
+        stops, ends = (tree.Compare((count, tree.Literal(0.0)), (sign,)) for sign in ">=")
+    yes, no = (stops, ends) if name == "some" else (ends, stops)
+    return condition(yes, no, ok, name != "all" or test.expr is test.yes)
+
+
+def _require(scope: Scope, safe: Expr) -> None:
+    """Make the fields required that the condition asks for, since the order of items is unknown."""
+    for part in tree.conjuncts(safe):
+        match part:
+            case tree.IsMissing((tree.Variable(name, member),), True) if member:
+                if (shape := scope.loops.get(name)) and member.partition(".")[0] in shape.fields:
+                    for key in member.split("."):
+                        shape = shape.member(key)
+                        shape.required = True
+                    continue
+        scope.run.warn("ZEN fails at a null item of a list, where the rules look further")

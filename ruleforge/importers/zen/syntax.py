@@ -1,0 +1,211 @@
+"""Parses ZEN's expressions and unary tests, by precedence climbing."""
+
+import re
+from typing import NamedTuple
+
+from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
+
+
+class Syntax(NamedTuple):
+    # number, text, name, template, array, object, interval, member, unary, binary, if, call,
+    # method or alias.
+    kind: str
+    text: str = ""
+    parts: tuple["Syntax", ...] = ()
+
+
+SUBJECT = Syntax("name", "$")
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in")
+_PRECEDENCE = {"or": 10, "and": 15, "+": 30, "-": 30, "*": 60, "/": 60, "%": 60, "^": 70, "??": 80}
+_PRECEDENCE |= dict.fromkeys(COMPARISONS, 20)
+_PREFIXES = {"not": 50, "!": 50, "-": 200, "+": 200}
+_PREDICATES = {"contains", "startsWith", "endsWith", "matches", "isNumeric"}
+_PREDICATES |= {"all", "some", "none", "one"}
+# Text has no escapes.
+_TOKEN = re.compile(
+    r"""\s*(\d[\d_]*(?:\.(?!\.)[\d_]*)?(?:[eE][+-]?\d+)?|"[^"]*"|'[^']*'|not\s+in\b|\#"""
+    r"|[A-Za-z_$][\w$]*|[=!<>]=|\?\?|\.\.|\S|$)",
+    re.ASCII,
+)
+_NAME = re.compile(r"[A-Za-z_$#]")
+_TEMPLATE_TEXT = re.compile(r"(.*?)(`|\$\{)", re.DOTALL)
+
+
+def parse_expression(text: str) -> Syntax:
+    parser = _Parser(text)
+    found = parser.expression()
+    parser.expect("")
+    return found
+
+
+def parse_test(text: str) -> Syntax:
+    """Return a unary test as an expression of `$`. Its commas, `or` and `and` bind alike."""
+    parser = _Parser(text)
+    found = parser.test()
+    while joint := parser.take(",", "or", "and"):
+        found = Syntax("binary", joint.replace(",", "or"), (found, parser.test()))
+    parser.expect("")
+    return found
+
+
+def _is_condition(node: Syntax) -> bool:
+    """Whether a cell that holds this is a test in itself, and not a value to compare with."""
+    match node.kind:
+        case "binary":
+            return node.text in (*COMPARISONS, "and", "or")
+        case "unary":
+            return node.text == "not"
+        case "method":
+            return node.text.startswith("is")
+    return node.kind == "call" and node.text in _PREDICATES
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text, self.end, self.token = text, 0, ""
+        # Within the end of an interval, a `[` closes it.
+        self.in_interval = False
+        self.advance()
+
+    def advance(self) -> str:
+        taken, match = self.token, _TOKEN.match(self.text, self.end)
+        assert match
+        self.end, self.token = match.end(), re.sub(r"^not\s+", "not ", match[1])
+        return taken
+
+    def take(self, *tokens: str) -> str:
+        return self.advance() if self.token in tokens else ""
+
+    def expect(self, *tokens: str) -> str:
+        if self.token not in tokens:
+            raise self.unexpected()
+        return self.advance()
+
+    def unexpected(self) -> Refusal:
+        if self.token in ("=", ";"):
+            return inexpressible(f"an assignment or a sequence, with {self.token},")
+        return Refusal(f"unexpected {quoted(self.token) if self.token else 'end'}")
+
+    def test(self) -> Syntax:
+        operator = self.take(*COMPARISONS)
+        node = self.conditional(self.binary(_PRECEDENCE["and"] + 1))
+        if not operator and _is_condition(node):
+            return node
+        if not operator and node[:2] == ("binary", "??"):
+            return Syntax("call", "bool", (node,))
+        if not operator and node == SUBJECT:
+            return Syntax("name", "true")
+        implied = "in" if node.kind in ("array", "interval") else "=="
+        return Syntax("binary", operator or implied, (SUBJECT, node))
+
+    def expression(self) -> Syntax:
+        outer, self.in_interval = self.in_interval, False
+        node = self.conditional(self.binary(0))
+        self.in_interval = outer
+        return node
+
+    def conditional(self, condition: Syntax) -> Syntax:
+        if not self.take("?"):
+            return condition
+        then = self.expression()
+        self.expect(":")
+        return Syntax("if", "", (condition, then, self.expression()))
+
+    def binary(self, least: int) -> Syntax:
+        if prefix := self.take(*_PREFIXES):
+            node = Syntax("unary", prefix.replace("!", "not"), (self.binary(_PREFIXES[prefix]),))
+        else:
+            node = self.object() if self.take("{") else self.postfix(self.atom())
+        while _PRECEDENCE.get(self.token, -1) >= least:
+            operator = self.advance()
+            right = self.binary(_PRECEDENCE[operator] + (operator != "^"))
+            node = Syntax("binary", operator, (node, right))
+        return node
+
+    def postfix(self, node: Syntax) -> Syntax:
+        while True:
+            if self.take("."):
+                name = self.name()
+                if self.take("("):
+                    node = Syntax("method", name, (node, *self.items(")")))
+                else:
+                    node = Syntax("member", "", (node, Syntax("text", name)))
+            elif not self.in_interval and self.take("["):
+                key = None if self.token == ":" else self.expression()
+                if key is None or self.token == ":":
+                    raise inexpressible("a slice")
+                self.expect("]")
+                node = Syntax("member", "", (node, key))
+            else:
+                return node
+
+    def name(self) -> str:
+        if not _NAME.match(self.token):
+            raise self.unexpected()
+        return self.advance()
+
+    def atom(self) -> Syntax:
+        token = self.token
+        if token == "`":
+            return self.template()
+        if token[:1].isascii() and token[:1].isdigit():
+            return Syntax("number", self.advance().replace("_", ""))
+        if len(token) > 1 and token[0] in "'\"":
+            return Syntax("text", self.advance()[1:-1])
+        if opening := self.take("(", "[", "]"):
+            return self.bracketed(opening)
+        name = self.name()
+        return Syntax("call", name, self.items(")")) if self.take("(") else Syntax("name", name)
+
+    def bracketed(self, opening: str) -> Syntax:
+        if opening == "[" and self.take("]"):
+            return Syntax("array")
+        first = self.expression()
+        if self.take(".."):
+            outer, self.in_interval = self.in_interval, True
+            last = self.binary(0)
+            self.in_interval = outer
+            return Syntax("interval", opening + self.expect(")", "]", "["), (first, last))
+        if opening == "(":
+            self.expect(")")
+            return first
+        if self.token != "]":
+            self.expect(",")
+        return Syntax("array", "", (first, *self.items("]")))
+
+    def items(self, closing: str) -> tuple[Syntax, ...]:
+        found = []
+        while not self.take(closing):
+            node = self.expression()
+            found.append(Syntax("alias", self.name(), (node,)) if self.take("as") else node)
+            if self.token != closing:
+                self.expect(",")
+        return tuple(found)
+
+    def object(self) -> Syntax:
+        parts = []
+        while not self.take("}"):
+            if self.take("["):
+                key = self.expression()
+                self.expect("]")
+            else:
+                key = self.atom()
+                key = Syntax("text", key.text) if key.kind in ("name", "number") else key
+            self.expect(":")
+            parts += [key, self.expression()]
+            if self.token != "}":
+                self.expect(",")
+        return Syntax("object", "", tuple(parts))
+
+    def template(self) -> Syntax:
+        parts = []
+        while match := _TEMPLATE_TEXT.match(self.text, self.end):
+            parts += [Syntax("text", match[1])] if match[1] else []
+            self.end = match.end()
+            self.advance()
+            if match[2] == "`":
+                return Syntax("template", "", tuple(parts))
+            parts.append(self.expression())
+            if self.token != "}":
+                raise self.unexpected()
+        raise Refusal("a template has no closing backtick")

@@ -18,7 +18,7 @@ from ruleforge.language.types import type_of
 # In a path, this stands for the items of a list of objects.
 ITEMS = "[]"
 # Stands for an input that has just been found, until the graph is run again with it.
-_UNKNOWN = call("coalesce", tree.Missing())
+_UNKNOWN = logic.call("coalesce", tree.Missing())
 
 
 class Digits(IntEnum):

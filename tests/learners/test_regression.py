@@ -84,7 +84,8 @@ def test_a_ratio_becomes_a_let():
     frame += 1
     truth = 20 * frame.a / frame.b + frame.c
     found = regress(frame, truth + random.normal(size=500))
-    assert re.search("let (a_per_b|b_per_a) = min", str(found))
+    assert "let a_per_b = min(max(a_used / b_used" in str(found)
+    assert len(results(found)) <= 4
     assert r2(found, frame, truth) > 0.99
     assert predictions(found, frame.assign(a=0, b=0)).notna().all()
 

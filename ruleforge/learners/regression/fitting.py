@@ -2,18 +2,16 @@
 
 import math
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ruleforge.engine.table.encoding import Floats, Indexes
-from ruleforge.language.types import Type
-from ruleforge.learners.dataset import Codes, Dataset, Features
-from ruleforge.learners.encoding import encode_column
+from ruleforge.learners.dataset import Codes, Dataset
 from ruleforge.learners.goals import directions
 from ruleforge.learners.options import Options, Progress
+from ruleforge.learners.regression.formulas import derived_variables
 from ruleforge.learners.regression.least_squares import LeastSquares, largest_usual
 from ruleforge.learners.regression.notes import notes
 from ruleforge.learners.regression.search import Limits, Search
@@ -21,7 +19,6 @@ from ruleforge.learners.regression.terms import FLAT, Term
 from ruleforge.learners.regression.variables import Variable, variables
 from ruleforge.learners.scorecard.binning import Binner
 from ruleforge.learners.scorecard.candidates import column_gains
-from ruleforge.learners.scorecard.derived import Formula, promising_formulas
 from ruleforge.learners.scorecard.points import rounded_in_turn
 from ruleforge.learners.scorecard.sampling import capped
 from ruleforge.learners.scorecard.screening import discoveries
@@ -35,10 +32,8 @@ _STEPS = 48
 _SEARCHED, _MOST_COLUMNS = 30_000, 200
 # A text with so many rows can be tested, since it may matter once the other columns are counted.
 _COMMON = 20
-# Formulas are judged against the rough model of so many rounds. Shrunk, it leaves in sight the
-# strong ones that it imitates. Whole, it hides the large effects that would drown the weak ones.
-_ROUGH_ROUNDS, _SHRINKAGES = 4, (0.8, 1)
-_ROUNDS = 40
+# The rounds of the rough search that formulas are judged against, and of the search proper.
+_ROUGH_ROUNDS, _ROUNDS = 4, 40
 # What rounding a coefficient may lose, as a share of the price of a test.
 _ROUNDING = 0.03
 
@@ -56,20 +51,6 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Regression:
     found = trainer.search(progress)
     said = tuple(notes(trainer.squares, found))
     return Regression(trainer.variables, trainer.rounded(found), said)
-
-
-class _Gaussian(NamedTuple):
-    """The log-likelihood of a target. `precisions` is by row."""
-
-    target: Floats
-    precisions: Floats
-
-    def derivatives(self, totals: Floats) -> tuple[Floats, Floats]:
-        return self.precisions * (self.target - totals), self.precisions
-
-    def at_base_rate(self) -> tuple[Floats, Floats]:
-        mean = np.average(self.target, weights=self.precisions)
-        return self.derivatives(np.full(len(self.target), mean))
 
 
 class _Trainer:
@@ -127,7 +108,7 @@ class _Trainer:
         search = self._search()
         found = search.run([Term()], _ROUGH_ROUNDS)
         progress(0.3)
-        if derived := self._derived(search.squares, found):
+        if derived := derived_variables(search.squares, found, self.rows, self.binner):
             self.variables = [*self.variables, *derived]
             search = self._search()
         found = search.run([Term()] if derived else found.terms, _ROUNDS)
@@ -138,30 +119,6 @@ class _Trainer:
             sloped = {term.slope for term in terms}
             self.squares = self._squares(sloped, np.arange(len(self.target)), self.weights)
         return self.squares.settle(terms)
-
-    def _derived(self, squares: LeastSquares, rough: Selection[Term]) -> list[Variable]:
-        """Return the ratios, differences and products that explain what a rough model cannot."""
-        if not self.variables:
-            return []
-        own = tuple(each.feature for each in self.variables)
-        sample = Features(own, np.array([each.codes.take(self.rows) for each in self.variables]))
-        loss = _Gaussian(squares.clipped, squares.design.weights / squares.variance)
-        mean = rough.fit.totals.mean()
-        formulas: dict[frozenset[int], Formula] = {}
-        for share in _SHRINKAGES:
-            totals = mean + share * (rough.fit.totals - mean)
-            for formula in promising_formulas(sample, squares.table, loss, totals):
-                formulas.setdefault(frozenset([formula.left, formula.right]), formula)
-        found = []
-        for formula in formulas.values():
-            left, right = self.variables[formula.left], self.variables[formula.right]
-            if left.bounds and right.bounds:
-                pair = Features((left.feature, right.feature), np.array([left.codes, right.codes]))
-                values = Formula(0, formula.operator, 1).values(pair)
-                column = encode_column(pd.Series(values), "", Type.NUMBER)
-                made = variables(*column, self.binner)
-                found += [replace(each, formula=formula) for each in made if each.bounds]
-        return found
 
     def rounded(self, found: Selection[Term]) -> dict[Term, float]:
         """Return the coefficients in the target's units, each with as few digits as will do."""

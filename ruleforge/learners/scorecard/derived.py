@@ -23,7 +23,7 @@ _LEAST_VALUES = 20
 # In nats, beyond the gain of cutting either column alone.
 _LEAST_GAIN = 8.0
 _QUANTILES = np.array([0.005, 0.01, 0.02, *np.linspace(0.04, 0.96, 24), 0.98, 0.99, 0.995])
-_PLAIN = {"-": np.subtract, "/": np.divide, "*": np.multiply}
+PLAIN = {"-": np.subtract, "/": np.divide, "*": np.multiply}
 _WORDS = {"-": " minus ", "*": " times ", "/": " per "}
 
 
@@ -51,22 +51,28 @@ class Formula(NamedTuple):
             return cast(Floats, OPERATORS[self.operator](left, right))
 
 
-def promising_formulas(
-    features: Features, table: Table, response: Loss, totals: Floats
-) -> list[Formula]:
-    """Return the formulas of which one cut best explains what `totals` leave unexplained.
+def possible_formulas(features: Features, table: Table, response: Loss) -> list[Formula]:
+    """Return the formulas of the columns that say most alone.
 
     A monotone column is in none, since that would let it act both ways.
     """
     alone = column_gains(table, *response.at_base_rate())
     ranked = np.argsort(-alone, kind="stable").tolist()
     paired = [f for f in ranked if _is_amount(features[f]) and not table.directions[f]][:_PAIRED]
-    numbers = {f: _numbers(features[f], features.codes[f]) for f in sorted(paired)}
-    formulas = list(_formulas(features, list(numbers)))
+    return list(_formulas(features, sorted(paired)))
+
+
+def promising_formulas(
+    features: Features, table: Table, response: Loss, totals: Floats
+) -> list[Formula]:
+    """Return the formulas of which one cut best explains what `totals` leave unexplained."""
+    formulas = possible_formulas(features, table, response)
     if not formulas:
         return []
+    paired = {place for left, _, right in formulas for place in (left, right)}
+    numbers = {f: _numbers(features[f], features.codes[f]) for f in paired}
     with np.errstate(all="ignore"):
-        bins = np.array([_binned(_PLAIN[op](numbers[a], numbers[b])) for a, op, b in formulas])
+        bins = np.array([_binned(PLAIN[op](numbers[a], numbers[b])) for a, op, b in formulas])
     sizes, ordered = np.full(len(bins), MOST_BINS - 1), np.ones(len(bins), bool)
     kept: list[Formula] = []
     for _ in range(_PROPOSED):

@@ -92,6 +92,10 @@ def learn(
     ] = None,
     group: Group = None,
     time: Time = None,
+    time_zone: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For the hour and weekday, such as Europe/Berlin."),
+    ] = None,
     ignore: Ignore = None,
     use: Use = None,
     weights: Weights = None,
@@ -119,6 +123,7 @@ def learn(
     from ruleforge.learners.tree.drawing import draw
 
     given |= {"use": use, "positive": positive, "monotone": directions(monotone), "task": task}
+    given["time_zone"] = time_zone
     splits = group is not None or time is not None
     trial = Trial(method, given, files.read_costs(costs) or (), holdout, splits)
     check_size(sample)
@@ -157,7 +162,7 @@ def learn(
         say(note)
     kept = {"target": target, "ignore": ignore, "use": use, "weights": weights}
     more = {"monotone": monotone, "holdout": holdout, "group": group, "time": time}
-    more["sample"] = sample
+    more |= {"sample": sample, "time-zone": time_zone}
     say_remedies(learned.advice.remedies, data, options, kept | more)
     written = "" if files.is_standard(output) else f", and wrote them to {output}"
     say(f"Learned {counted(count, 'rule')} with {counted(tests, 'test')}{written}.")

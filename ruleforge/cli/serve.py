@@ -159,7 +159,7 @@ def _for_the_only(
     named: dict[str, Path], file: Path | None, flag: str, instead: str
 ) -> dict[str, Path]:
     if file and len(named) > 1:
-        raise UsageError(f"there are several rulesets, so {flag} must be {instead}")
+        raise UsageError(f"there are several rulesets, so {flag} must be {instead}; {file} is none")
     return dict.fromkeys(named, file) if file else {}
 
 

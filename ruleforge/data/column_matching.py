@@ -64,7 +64,7 @@ def bind_records(
             for name in optional
             if name not in table.keys
             and not any(
-                _is_like(name, other) for other in others if not name.startswith(f"{other}.")
+                is_like(name, other) for other in others if not name.startswith(f"{other}.")
             )
             and not any(name.startswith(f"{parent}.") for parent in filled)
         ]
@@ -73,7 +73,7 @@ def bind_records(
     return {name: found.get(name) or Field(name, 0, absent=True) for name in names}
 
 
-def _is_like(name: str, key: str) -> bool:
+def is_like(name: str, key: str) -> bool:
     """Whether the key may be the name misspelt, with more or fewer words, or at another depth."""
     one, other = (fold(text.rpartition(".")[2])[:80] for text in (name, key))
     if sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() >= 0.75:

@@ -12,6 +12,7 @@ from ruleforge.data.cell_values import Declared
 from ruleforge.data.cells import Reader
 from ruleforge.data.checksum import has_checksum
 from ruleforge.data.column_matching import bind_records, fold, renamed
+from ruleforge.data.item_fields import ItemFields
 from ruleforge.data.list_cells import read_lists
 from ruleforge.data.tables import Batch, Field, Table
 from ruleforge.engine.table.columns import narrow_floats
@@ -36,7 +37,8 @@ KEEP_GOING_ADVICE = f"{MISSING_ADVICE}, and --keep-going goes on past bad rows"
 
 class Inputs:
     def __init__(self, table: Table, program: Program, targets: Iterable[str]) -> None:
-        self.table, self.program = table, program
+        self.table, self.program, targets = table, program, [*targets]
+        self.item_fields = ItemFields(table.name, program, targets)
         types = {name: program.types[name] for name in program.input_names(targets)}
         _check_types(table.options.types, types)
         optional = [name for name in types if not program.definitions[name].has("required")]
@@ -75,7 +77,9 @@ class Inputs:
         """A field, read as the input or the decision of that name."""
         marks = self._marks(name)
         if name in self.program.field_names and isinstance(self.program.types[name], ListType):
-            return read_lists(batch.cells(field), {*marks, *self.reader.marks.of(field)})
+            lists = read_lists(batch.cells(field), {*marks, *self.reader.marks.of(field)})
+            self.item_fields.update(name, lists)
+            return lists
         kind = self.program.scalar_types[name]
         if coded and kind is Type.TEXT:
             column = self.reader.categories(batch, field, marks)
@@ -111,6 +115,7 @@ class Inputs:
         yield from renamed(self.table, self.fields.values())
         if absent := [spell_name(name) for name, field in self.fields.items() if field.absent]:
             yield f"No record of {self.table.name} has {listing(absent, 'or')}, so that is missing."
+        yield from self.item_fields.warnings()
         for field in self.reader.adopted:
             yield (
                 f"Read {spell_name(field.name)} as numbers in {self.reader.units[field]}, though "

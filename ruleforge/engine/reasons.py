@@ -80,9 +80,7 @@ class Reasons:
                 for test in tried:
                     sentences += Reasons(self.trace, test).tests()
                 stack.append(result)
-            elif node is not self.condition and isinstance(
-                node, tree.Name | tree.Expansion | tree.Call
-            ):
+            elif node is not self.condition and _is_term(node):
                 sentences.append(f"{_source(node)} is {self._state(node)}")
             elif isinstance(node, tree.Operation):
                 stack += reversed(node.operands)
@@ -196,6 +194,13 @@ class Reasons:
                             for n in gaps[:1]
                         ]
         return []
+
+
+def _is_term(node: tree.Expr) -> bool:
+    """Whether a formula's workings show its value, and not those of its parts."""
+    if isinstance(node, tree.Call):
+        return isinstance(node.operands[0], tree.Comprehension)
+    return isinstance(node, tree.Name | tree.Expansion)
 
 
 def _source(expr: tree.Expr) -> str:

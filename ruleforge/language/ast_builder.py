@@ -89,7 +89,7 @@ def _temporal(word: str, text: object, span: Span) -> Literal:
     kind = word if word in TEMPORAL else "date"
     parse, form = TEMPORAL[kind]
     if kind != word or not isinstance(text, str):
-        raise ParseError(span, f"this is not a {kind}", f"write {form}", "bad-date")
+        raise ParseError(span, f"this is not a {kind} literal", f"write {form}", "bad-date")
     if (value := parse(text)) is None:
         message = (
             f"there is no such {'day' if kind == 'date' else kind} as {visible(shorten(text))}"

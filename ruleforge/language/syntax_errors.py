@@ -48,6 +48,8 @@ _COMMON_MISTAKES = {
     r"\?": "there is no `? :`; write `if CONDITION then A else B`",
     r"(?i:elif|elsif|elseif)\b": "write `else if`",
     r"(?i:else)\b": "the default of a block is written `otherwise: RESULT`",
+    r"(?i:where)\b": "a loop's filter is written with `if`: sum(x for x in xs if x > 0)",
+    r"(?i:i?like)\b": 'write starts_with(s, "a"), contains(s, "a") or matches(s, "pattern")',
     r"(?i:between)\b": "write a range as in 18 <= age <= 65",
     r"\d+[^\W\d]": "a name that starts with a digit goes in backticks; a number takes no unit",
 }
@@ -122,6 +124,8 @@ def _by_context(found: str, line: str, accepted: set[str], last: Token) -> Hint 
         return "a list has no index; go through it, as in sum(i.price for i in items)"
     if found == "{" and last.kind == "_COLON" and "LBRACKET" in accepted and "TRUE" in accepted:
         return "records stand in a list, [{ ... }]; one record's fields are inputs, as customer.age"
+    if found == "{" and "TRUE" in accepted:
+        return "rules cannot make a record; a lookup table is a decision, with a rule for each row"
     if "_ELSE" in accepted:
         return _NEEDS_ELSE
     if "MISSING" in accepted and not accepted & {"TRUE", "NAME"}:

@@ -16,6 +16,9 @@ _FORMS = {
 # What other languages call a function or a type, and how it is written here.
 _ELSEWHERE = {
     "now today": "no function reads the clock; pass the time as an input",
+    "days_between date_diff datediff": "one date minus another gives days",
+    "hours_between minutes_between": "divide seconds_between(a, b) by 3600, or by 60",
+    "add_hours add_minutes add_seconds": "compare seconds_between(a, b) with the span instead",
     "len size": "write length(x)",
     "avg average mean": "write sum(xs) / length(xs)",
     "some exists every filter map": "write a loop, as in any(x > 1 for x in xs) or [x for x in xs]",
@@ -77,6 +80,8 @@ def mismatch_hint(expr: tree.Expr, has: TypeVariable, needs: TypeVariable, where
     if has.is_list and needs.is_list and where.startswith(("sum", "any", "all")):
         return "go through the list, as in sum(i.price for i in items)"
     if Type.TIMESTAMP in (found, wanted) and (part := {found, wanted} & {Type.DATE, Type.TIME}):
+        if wanted is Type.TIMESTAMP and where.endswith("needs"):
+            return "only a timestamp has both a day and a time, and so a time zone"
         return f'take that part of the timestamp first, as in {part.pop()}(t, "Europe/Berlin")'
     if {found, wanted} == {Type.DATE, Type.NUMBER}:
         return (

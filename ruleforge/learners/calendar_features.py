@@ -24,10 +24,9 @@ def zone_of(column: pd.Series) -> str | None:
 
 
 def calendar_parts(
-    column: pd.Series, name: str, names: UniqueNames
+    column: pd.Series, name: str, zone: str | None, names: UniqueNames
 ) -> Iterator[tuple[tree.Let, Type, pd.Series]]:
     """Yield each part's let, its type, and its values as the engine computes them."""
-    zone = zone_of(column)
     arguments: tuple[tree.Expr, ...] = (tree.Name(name), *([tree.Literal(zone)] if zone else []))
     lets = [
         tree.Let(

@@ -59,6 +59,7 @@ def encode(
     use: Collection[str] = (),
     expansion: Floats | None = None,
     task: str | None = CLASSIFICATION,
+    time_zone: str | None = None,
 ) -> Training:
     """Check the arguments, drop unlabelled rows, and encode the features and the target.
 
@@ -128,12 +129,13 @@ def encode(
             usable.append(feature)
     codes, names = codes[: len(usable)], UniqueNames(frame.columns)
     for instant in (feature.name for feature in inputs if feature.type is Type.TIMESTAMP):
-        for let, of, values in calendar_parts(frame[instant], instant, names):
+        zone = time_zone or zone_of(frame[instant])
+        for let, of, values in calendar_parts(frame[instant], instant, zone, names):
             part, column = encode_column(values, let.name, of)
             if part.size > 1:
                 usable.append(replace(part, let=let))
                 codes = np.vstack([codes, column])
-        zone = zone_of(frame[instant]) or "UTC"
+        zone = zone or "UTC. For local time, give --time-zone or time_zone="
         notes.append(f"Took the hour, weekday and date of {spell_name(instant)} in {zone}.")
     row_weights /= row_weights.mean()
     labelling = Target(tuple(classes.tolist()), label_codes, row_weights, expansion=expansion)

@@ -11,6 +11,7 @@ from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.costs import Costs, by_classes
 from ruleforge.engine.table.encoding import Floats
 from ruleforge.errors import CostError, UsageError
+from ruleforge.language.builtins import ZONE
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value, suggest
 from ruleforge.language.types import Type
 from ruleforge.learners import oner
@@ -76,6 +77,8 @@ class Plan:
     types: Mapping[str, Type] | None = None
     # Columns that rules may test even if they look like identifiers.
     use: tuple[str, ...] = ()
+    # Where the hour and weekday of timestamps are taken, if not in each column's own zone.
+    time_zone: str | None = None
     # If the rows are a stratified sample, the number of rows that each stands for.
     expansion: Floats | None = None
     # CLASSIFICATION or REGRESSION. None leaves it to the target: see `settled`.
@@ -98,7 +101,7 @@ class Learned:
 def plan(method: str | None, options: Mapping[str, Any], costs: Costs = ()) -> Plan:
     """Validate a method and its options, before any data is read. None is the default method.
 
-    Besides the method's own, the options may have `use` and `task`.
+    Besides the method's own, the options may have `use`, `task` and `time_zone`.
     """
     if method is None:
         method = METHOD
@@ -108,7 +111,11 @@ def plan(method: str | None, options: Mapping[str, Any], costs: Costs = ()) -> P
     if not isinstance(method, str) or method not in METHODS:
         name = shorten(str(method))
         raise UsageError(f"there is no method {spell_name(name)}; {suggest(name, list(METHODS))}")
-    own = {name: value for name, value in options.items() if name not in ("use", "task")}
+    own = {
+        name: value for name, value in options.items() if name not in ("use", "task", "time_zone")
+    }
+    if (zone := options.get("time_zone")) is not None and (fault := ZONE.complaint(zone)):
+        raise UsageError(fault)
     use = tuple(column_names(options.get("use")))
     chosen = read_options(method, METHODS[method].options, own)
     if METHODS[method].fit is None and chosen.trials > 1:
@@ -116,7 +123,7 @@ def plan(method: str | None, options: Mapping[str, Any], costs: Costs = ()) -> P
         raise UsageError(f"{method} cannot be boosted, so trials must be 1; {advice}")
     if (task := options.get("task")) is not None and not (isinstance(task, str) and task in TASKS):
         raise UsageError(f"task must be {listing(TASKS, 'or')}, not {shorten(repr(task))}")
-    made = Plan(method, chosen, costs, use=use, task=task)
+    made = Plan(method, chosen, costs, use=use, task=task, time_zone=zone)
     if task == REGRESSION and (obstacle := _obstacle(made)):
         raise UsageError(obstacle)
     return made
@@ -177,7 +184,15 @@ def learn(
     places = [place for place, label in enumerate(frame.columns) if str(label) == str(target)]
     plan = settled(plan, frame.iloc[:, places[0]]) if len(places) == 1 else plan
     training = encode(
-        frame, target, weights, ignore, plan.types, plan.use, plan.expansion, plan.task
+        frame,
+        target,
+        weights,
+        ignore,
+        plan.types,
+        plan.use,
+        plan.expansion,
+        plan.task,
+        plan.time_zone,
     )
     training = replace(training, notes=(*plan.task_notes, *training.notes))
     options = plan.options

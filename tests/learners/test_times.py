@@ -31,6 +31,15 @@ def test_a_column_keeps_its_own_time_zone(instants):
     assert (rules.apply(frame)["late"] == frame["late"]).all()
 
 
+def test_the_time_zone_can_be_given(instants, cli):
+    local = instants.dt.tz_localize("UTC").dt.tz_convert("America/New_York")
+    pd.DataFrame({"at": instants, "late": local.dt.hour >= 22}).to_csv("log.csv", index=False)
+    learned = cli("learn log.csv --target late --time-zone America/New_York").out
+    assert 'let at_hour = hour(at, "America/New_York")' in learned
+    assert "at_date" not in learned
+    assert "America/New_York" in cli("learn log.csv --target late --time-zone New_York").err
+
+
 def test_a_time_of_day_gets_a_round_threshold(instants):
     late = instants.dt.hour * 60 + instants.dt.minute >= 17 * 60 + 30
     for cells in (instants.dt.time, instants.dt.strftime("%H:%M:%S")):

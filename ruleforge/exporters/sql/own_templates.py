@@ -66,7 +66,8 @@ _LISTS = {
     "json type": _row(postgres="JSONB_TYPEOF(_0)"),
 }
 
-_HAS_ZONE = "':[0-9.]+ ?([Zz]|UTC|[+-][0-9:]+)$'"
+# A zone's name counts too, or the cast would drop it.
+_HAS_ZONE = "':[0-9.]+ *[A-Za-z+-]'"
 _SPARK_EPOCH = "TIMESTAMP_NTZ '1970-01-01' + INTERVAL '0.000001' SECOND * UNIX_MICROS"
 
 
@@ -89,7 +90,8 @@ _TIMES = {
     "read timestamp": _row(
         duckdb="CASE WHEN TYPEOF(_0) = 'TIMESTAMP WITH TIME ZONE' THEN CAST(_0 AS TIMESTAMPTZ)"
         f"\n  WHEN TYPEOF(_0) = 'VARCHAR' AND REGEXP_MATCHES(CAST(_0 AS TEXT), {_HAS_ZONE})"
-        "\n  THEN CAST(_0 AS TIMESTAMPTZ) ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
+        "\n  THEN CAST(UPPER(REPLACE(REPLACE(CAST(_0 AS TEXT), ' +', '+'), ' -', '-'))"
+        " AS TIMESTAMPTZ)\n  ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",
         postgres="CASE WHEN PG_TYPEOF(_0) = 'timestamptz'::regtype"
         f" OR CAST(_0 AS TEXT) ~ {_HAS_ZONE}"
         "\n  THEN CAST(_0 AS TIMESTAMPTZ) ELSE CAST(_0 AS TIMESTAMP) AT TIME ZONE 'UTC' END",

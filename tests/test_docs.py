@@ -15,13 +15,14 @@ import pytest
 
 import ruleforge
 from ruleforge.cli.main import main
-from tests.support import ROOT, SHARED, needs_shared
+from tests.support import ROOT, SHARED, needs_shared, shared_table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A fence names its language, and then the file that it is saved as, if any.
 FENCE = re.compile(r"^```(\S*) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+WITH_DATA = {"tutorial", "regression"}
 # Setting up and benchmarks are too slow to run here, and Node may be absent. The rest is not code.
 NOT_RUN = {"sh", "text", "yaml", "diff", "js"}
 
@@ -81,7 +82,7 @@ def run_block(language, text, names, run):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[needs_shared] if page.stem == "tutorial" else [])
+        pytest.param(page, id=page.name, marks=[needs_shared] if page.stem in WITH_DATA else [])
         for page in PAGES
     ],
 )
@@ -90,6 +91,9 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "rulesets", "rulesets")
     if page.stem == "tutorial":
         shutil.copytree(SHARED / "data" / "book", ".", dirs_exist_ok=True)
+    if page.stem == "regression":
+        diamonds = shared_table("regression/diamonds.csv.gz").rename(columns={"target": "price"})
+        diamonds.to_csv("diamonds.csv", index=False)
     monkeypatch.setenv("COLUMNS", "100")
     names, run = {}, in_shell if page.stem == "README" else in_process
     for language, file, text in FENCE.findall(page.read_text(encoding="utf-8")):

@@ -38,7 +38,12 @@ def is_quantity(counts: pd.Series) -> bool:
     values = counts.index.to_numpy()
     if len(values) <= FEW_VALUES:
         return False
-    if len(values) > _MANY or 5 * len(values) > counts.sum() or (np.floor(values) < values).any():
+    if 5 * len(values) > counts.sum() or (np.floor(values) < values).any():
+        return True
+    # Only by design does each of a run of numbers have as many rows as the next.
+    if (np.diff(values) == 1).all() and counts.max() - counts.min() <= 1:
+        return False
+    if len(values) > _MANY:
         return True
     # Neighbouring ages or counts are about as common as each other. Neighbouring codes are not.
     heights = np.log(counts.to_numpy())

@@ -27,11 +27,13 @@ def score(
     positive: Any = None,
     weights: Any = None,
     by: Hashable = None,
+    task: str | None = None,
     rule: str | None = None,
     wrong: bool = False,
 ) -> ScoreReport:
-    """Score a decision against labels: as classes, as a ranking, or as a policy's backtest.
+    """Score a decision against labels: as classes, a ranking, a policy's backtest or a regression.
 
+    `task` is "regression" or "classification", for numbers that could be either.
     `positive` is by default the rarer of two classes. `weights` is a column's name or a number for
     each row, and `by` a column to split the score by. `rule` and `wrong` ask for a list of rows.
     A Spark, Dask or lazy polars frame is scored in its own engine.
@@ -39,7 +41,7 @@ def score(
     from ruleforge.evaluation.data_diff import Asked
     from ruleforge.evaluation.score_frames import score_frame
 
-    asked = Asked(target, as_costs(costs), positive, weights, by)
+    asked = Asked(target, as_costs(costs), positive, weights, by, task)
     return score_frame(as_ruleset(rules), frame, decision, asked, rule, wrong)
 
 
@@ -54,6 +56,7 @@ def report(
     positive: Any = None,
     weights: Any = None,
     by: Hashable = None,
+    task: str | None = None,
 ) -> Report:
     """Return an HTML page on how a decision does on labelled rows. `save(path)` writes it."""
     from ruleforge.evaluation.labelled import labelled
@@ -62,7 +65,7 @@ def report(
 
     name, rows, labels = labelled(as_ruleset(rules), frame, target, decision)
     others = beside(rules._program, rows, weights, by)
-    return page.report(rules, name, rows, labels, as_costs(costs), positive, others)
+    return page.report(rules, name, rows, labels, as_costs(costs), positive, others, task=task)
 
 
 @needs_dependencies("diff")
@@ -77,6 +80,7 @@ def diff(
     positive: Any = None,
     weights: Any = None,
     by: Hashable = None,
+    task: str | None = None,
     budget: float | None = None,
 ) -> Difference:
     """Return the edits, an example of each kind of change, and the rows of a table that flip.
@@ -91,10 +95,12 @@ def diff(
         from ruleforge.evaluation.data_diff import Asked, flips_in
 
         data = flips_in(
-            old, new, names, frame, Asked(target, as_costs(costs), positive, weights, by)
+            old, new, names, frame, Asked(target, as_costs(costs), positive, weights, by, task)
         )
     elif target is not None or costs is not None:
         raise UsageError("target and costs need a table")
     elif any(given is not None for given in (positive, weights, by)):
         raise UsageError("positive, weights and by need a table")
+    elif task is not None:
+        raise UsageError("task needs a table")
     return difference(old, new, decision, budget, data)

@@ -11,7 +11,15 @@ from ruleforge.engine.outcome import jsonable
 from ruleforge.engine.reasons import show
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.changes import change_lines
-from ruleforge.evaluation.text_tables import amount, columns, percent, quoted
+from ruleforge.evaluation.text_tables import (
+    ERROR_TITLES,
+    amount,
+    columns,
+    error_text,
+    percent,
+    quantity,
+    quoted,
+)
 from ruleforge.language.gc_pause import collector_paused
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, suggest, visible
 from ruleforge.ruleset import Ruleset
@@ -69,14 +77,15 @@ class Difference:
     def _summary(self, name: str, found: Mapping[str, Any]) -> list[str]:
         """Return the lines that stand for the flips of a many-valued number, or else none."""
         values = [flip[side]["value"] for flip in found["flips"] for side in ("old", "new")]
-        if not values or not all(type(value) in (int, float, type(None)) for value in values):
+        if not values or "movement" not in found:
             return []
-        if name not in self._sums and (len({*values}) <= _MOST_VALUES or "fixed" in found):
+        is_few = {*values} != {None} and (len({*values}) <= _MOST_VALUES or "fixed" in found)
+        if name not in self._sums and is_few:
             return []
         own = (e for e in self._edits if e.decision == name and e.change != "measured")
         edited = [shorten(f"{edit.kind} {edit.name}", 40) for edit in own]
         named = [f"Edited in {spell_name(name)}: {listing(edited, most=6)}."] if edited else []
-        return [*_movement_lines(found["flips"]), *named]
+        return [*_movement_lines(found["movement"]), *named]
 
     def _behaviour_lines(self) -> list[str]:
         changes, lines = sorted(self._changes, key=lambda c: self._place(c.decision)), []
@@ -133,18 +142,14 @@ def _rounded(value: Any, other: Any = None) -> str:
     return show(to(value, next(apart, 17)))
 
 
-def _movement_lines(flips: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _movement_lines(movement: Mapping[str, Any]) -> Iterator[str]:
     """Yield how many rows rise and how many fall, and by how much."""
-    pairs = [(flip["old"]["value"], flip["new"]["value"], flip["rows"]) for flip in flips]
-    steps = [(new - old, rows) for old, new, rows in pairs if old is not None and new is not None]
-    for verb, sign in (("rises", 1), ("falls", -1)):
-        if own := [(step * sign, rows) for step, rows in steps if step * sign > 0]:
-            total = sum(rows for _, rows in own)
-            least, most = (_rounded(pick(own)[0]) for pick in (min, max))
-            mean = _rounded(sum(step * rows for step, rows in own) / total)
+    for verb in ("rises", "falls"):
+        if total := movement[verb]["rows"]:
+            least, most, mean = (_rounded(movement[verb][k]) for k in ("least", "most", "mean"))
             size = least if least == most else f"{least} to {most}, and {mean} on average"
             yield f"It {verb} in {counted(total, 'row')}, by {size}."
-    if rest := sum(rows for old, new, rows in pairs if old is None or new is None):
+    if rest := movement["one_missing"]:
         yield f"In {counted(rest, 'row')}, one of the files gives it no value."
 
 
@@ -180,6 +185,9 @@ def _data_lines(name: str, found: Mapping[str, Any], summary: Sequence[str]) -> 
         figures = {key: [*found[key].values()] for key in intervals}
         leading = found["positive"] if found["rare"] else None
         lines += change_lines(figures, intervals, leading, found["low_first"])
+    if found.get("baseline_rmse") is not None:
+        rmse, mae = (quantity(found[f"baseline_{key}"]) for key in ("rmse", "mae"))
+        lines.append(f"Always giving the mean gets an RMSE of {rmse}, and an MAE of {mae}.")
     lines += found.get("notes", ())
     if found["refused"]:
         lines.append(f"Both files refuse {counted(found['refused'], 'row')}; `run` says why.")
@@ -229,15 +237,17 @@ def _outcomes_table(found: Mapping[str, Any]) -> str:
 
 def _groups_table(found: Mapping[str, Any]) -> str:
     main = ("recall", "precision") if found.get("rare") else ("accuracy",)
-    keys = [key for key in (*main, "cost", "auc") if key in found]
+    keys = [key for key in (*main, "cost", "auc", *ERROR_TITLES) if key in found]
 
     def shown(key: str, figure: float | None) -> str:
+        if key in ERROR_TITLES:
+            return error_text(key, figure)
         if figure is None or key not in ("cost", "auc"):
             return percent(figure)
         return amount(1 - figure if key == "auc" and found["low_first"] else figure)
 
     rated = [f"{_rate_title(found)} in those"] if "outcomes" in found else []
-    titles = ("AUC" if key == "auc" else key.capitalize() for key in keys)
+    titles = ({"auc": "AUC", **ERROR_TITLES}.get(key, key.capitalize()) for key in keys)
     lines = [[shorten(found["by_column"], 40), "Rows", "Flipped", *rated, *titles]]
     for name, group in found["by"].items():
         rates = (percent(group.get("flipped_positive_rate")) for _ in rated)

@@ -68,6 +68,10 @@ Positive = Annotated[
     str | None,
     typer.Option(metavar="CLASS", help="The class to find; by default the rarer of two."),
 ]
+Task = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="regression or classification, if the labels mislead."),
+]
 Monotone = Annotated[
     list[str] | None,
     typer.Option(

@@ -7,7 +7,7 @@ import typer
 
 from ruleforge.analysis.diff_report import difference, shared_decisions
 from ruleforge.cli import files
-from ruleforge.cli.data_options import Labels, Positive, Weights
+from ruleforge.cli.data_options import Labels, Positive, Task, Weights
 from ruleforge.cli.files import (
     BudgetSeconds,
     CostsFile,
@@ -37,6 +37,7 @@ def diff(
     positive: Positive = None,
     weights: Weights = None,
     by: By = None,
+    task: Task = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Exit 1 unless the files are proved equivalent.")
     ] = False,
@@ -50,6 +51,8 @@ def diff(
         raise UsageError("--target and --costs need DATA")
     if data is None and (positive or weights or by):
         raise UsageError("--positive, --weights and --by need DATA")
+    if data is None and task:
+        raise UsageError("--task needs DATA")
     old, new = (
         load(path, folder=include_folder, max_bytes=max_bytes) for path in (old_path, new_path)
     )
@@ -59,7 +62,7 @@ def diff(
         from ruleforge.data.open_table import open_table
         from ruleforge.evaluation.data_diff import Asked, flips_in_file
 
-        asked = Asked(target, files.read_costs(costs), positive, weights, by)
+        asked = Asked(target, files.read_costs(costs), positive, weights, by, task)
         known = [name for rules in (old, new) for name in rules._program.input_names(names)]
         headers = [*known, target] if target else known
         with working("Comparing"), open_table(data, options, headers, say) as table:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.data_options import Labels, Positive, Weights, reading_labelled
+from ruleforge.cli.data_options import Labels, Positive, Task, Weights, reading_labelled
 from ruleforge.cli.files import (
     CostsFile,
     DataFile,
@@ -36,6 +36,7 @@ def report(
     positive: Positive = None,
     weights: Weights = None,
     by: By = None,
+    task: Task = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the figures. The page still goes to -o.")
     ] = False,
@@ -50,10 +51,10 @@ def report(
 
     prices = files.read_costs(costs)
     with working("Reading"), reading_labelled(data, options, rules, target, decision) as source:
-        frame, labels, others = source.whole_with(positive, weights, by)
+        frame, labels, others = source.whole_with(positive, weights, by, task)
     with working("Measuring"):
         file = Path(source.table.name).name
-        made = page.report(rules, source.name, frame, labels, prices, positive, others, file)
+        made = page.report(rules, source.name, frame, labels, prices, positive, others, file, task)
     if as_json:
         print_json(made.to_dict())
     if not (as_json and files.is_standard(output)):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from ruleforge.cli import files
-from ruleforge.cli.data_options import KeepGoing, Labels, Positive, Weights, reading_labelled
+from ruleforge.cli.data_options import KeepGoing, Labels, Positive, Task, Weights, reading_labelled
 from ruleforge.cli.files import (
     CostsFile,
     DataFile,
@@ -40,7 +40,7 @@ By = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="Split the score by this column, such as a month."),
 ]
-_CHANGING = ("recall", "precision", "accuracy", "cost", "auc")
+_CHANGING = ("recall", "precision", "accuracy", "cost", "auc", "rmse", "mae", "r2")
 
 
 class _Scored(NamedTuple):
@@ -59,6 +59,7 @@ def score(
     positive: Positive = None,
     weights: Weights = None,
     by: By = None,
+    task: Task = None,
     rule: Annotated[
         str | None, typer.Option(metavar="NAME", help="List the rows that this rule covers.")
     ] = None,
@@ -82,7 +83,7 @@ def score(
 
         prices = files.read_costs(costs)
         with working("Scoring"), reading_labelled(data, options, rules, target, decision) as source:
-            scorer = Scorer(rules, source.name, prices, keep_going, rule, wrong, positive=positive)
+            scorer = Scorer(rules, source.name, prices, keep_going, rule, wrong, (), positive, task)
             source.add_to(scorer.accumulator, weights, by)
             card = scorer.report(source.label.name)
         refused = {"refused": source.inputs.refused} if keep_going else {}
@@ -94,7 +95,7 @@ def score(
         from ruleforge.evaluation.data_diff import Asked, flips_in_file
         from ruleforge.evaluation.labelled import wanted_columns
 
-        asked = Asked(target, files.read_costs(costs), positive, weights)
+        asked = Asked(target, files.read_costs(costs), positive, weights, task=task)
         with open_table(data, options, wanted_columns(new, target)) as table:
             return flips_in_file(old, new, [name], table, asked)[0][name]
 

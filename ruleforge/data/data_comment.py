@@ -23,6 +23,7 @@ class Scoring(NamedTuple):
     decision: str | None
     positive: str | None
     weights: str | None
+    task: str | None
 
 
 _NAMES |= {f"--{name}": name for name in Scoring._fields}

@@ -3,9 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ruleforge.evaluation.text_tables import accuracy_change, cost_change, percent, quoted
+from ruleforge.evaluation.text_tables import (
+    ERROR_TITLES,
+    accuracy_change,
+    cost_change,
+    error_change,
+    error_text,
+    percent,
+    quoted,
+)
 
-_TITLES = {"accuracy": "Accuracy", "cost": "Cost", "auc": "AUC"}
+_TITLES = {"accuracy": "Accuracy", "cost": "Cost", "auc": "AUC", **ERROR_TITLES}
 
 
 def change_lines(
@@ -21,7 +29,7 @@ def change_lines(
     for key in (key for key in titles if key in figures):
         (old, new), interval, title = figures[key], intervals.get(key), titles[key]
         if old is None or new is None:
-            if key != "auc":
+            if key not in ("auc", *ERROR_TITLES):
                 yield f"{title}: {percent(old)} -> {percent(new)}."
             continue
         if key == "auc" and low_first:
@@ -29,6 +37,8 @@ def change_lines(
             interval = interval and (-interval[1], -interval[0])
         if key == "auc":
             text = f"{old:.3f} -> {new:.3f} ({new - old:+.3f})"
+        elif key in ERROR_TITLES:
+            text = error_change(key, old, new)
         else:
             text = cost_change(old, new) if key == "cost" else accuracy_change(old, new)
         yield f"{title}: {text}.{verdict(key, interval)}"
@@ -41,7 +51,9 @@ def verdict(key: str, interval: Sequence[float] | None) -> str:
     low, high = interval
     is_share = key in ("recall", "precision", "flagged", "accuracy")
     ends = " to ".join(f"{end * 100:+.2f}" if is_share else f"{end:+.3f}" for end in interval)
+    if key in ERROR_TITLES:
+        ends = " to ".join(error_text(key, end, max(-low, high) * 10, "+") for end in interval)
     if low <= 0 <= high:
         return f" That could be noise (95% interval {ends})."
-    is_better = (low > 0) != (key in ("cost", "log_loss", "brier"))
+    is_better = (low > 0) != (key in ("cost", "log_loss", "brier", "rmse", "mae"))
     return f" That is {'better' if is_better else 'worse'} (95% interval {ends})."

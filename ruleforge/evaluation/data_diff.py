@@ -1,7 +1,7 @@
 """Counts the rows of a table that two versions of a decision decide differently."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,12 +24,15 @@ from ruleforge.evaluation.labels import (
     column_of,
     columns_beside,
 )
+from ruleforge.evaluation.movement import Movement
 from ruleforge.evaluation.outcomes import (
     REFUSED,
+    VALUE,
     Coded,
     Decisions,
     Outcomes,
     Shape,
+    check_scorable,
     decide,
     gives_list,
     raise_first,
@@ -37,13 +40,18 @@ from ruleforge.evaluation.outcomes import (
     unhashed,
 )
 from ruleforge.evaluation.paired import Paired
+from ruleforge.evaluation.residuals import FIGURES
 from ruleforge.evaluation.rule_stats import Accumulator
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.tally import MOST_SCORES
 from ruleforge.frames.dispatch import to_pandas
 from ruleforge.frames.partitioned import partitioned
+from ruleforge.language.spelling import counted
 from ruleforge.language.types import Type
 from ruleforge.ruleset import Ruleset
+
+# With more kinds of flip than this, those of a number are told apart only by their rules.
+_MOST_KINDS = 10_000
 
 
 class Asked(NamedTuple):
@@ -54,6 +62,7 @@ class Asked(NamedTuple):
     positive: Any = None
     weights: Any = None
     by: Hashable = None
+    task: str | None = None
 
 
 class Compared(NamedTuple):
@@ -75,12 +84,20 @@ class Flips(Accumulator[Compared]):
     """The rows whose outcome differs between two versions, and each one's score."""
 
     def __init__(
-        self, old: Ruleset, new: Ruleset, name: str, positive: Any = None, most: int = MOST_SCORES
+        self,
+        old: Ruleset,
+        new: Ruleset,
+        name: str,
+        positive: Any = None,
+        most: int = MOST_SCORES,
+        task: str | None = None,
     ) -> None:
         self.sides, self.name, self.positive = (old, new), name, positive
         self.paired = Paired(
-            Shape.of(old._program, name), Shape.of(new._program, name), positive, most
+            Shape.of(old._program, name), Shape.of(new._program, name), positive, most, task
         )
+        self.task, self.movement, self.by_rules = task, Movement(), False
+        self.is_numeric = all(shape.type is Type.NUMBER for shape in self.paired.shapes)
         self.rows = self.refused = 0
         # By the old value and rule and the new ones: the rows that flip, are fixed and are broken.
         self.flipped, self.fixed, self.broken = (Counter[tuple[Any, ...]]() for _ in range(3))
@@ -106,6 +123,8 @@ class Flips(Accumulator[Compared]):
         groups: pd.Series | None = None,
     ) -> None:
         """Run both versions and count the rows in. `old` and `new` are each one's reading."""
+        for rules in self.sides if labels is not None else ():
+            check_scorable(rules._program, self.name, self.task)
         sides = zip(self.sides, self.paired.shapes, (old, new), strict=True)
         before, after = (decide(*side, self.positive) for side in sides)
         truth = Coded.missing(len(old)) if labels is None else self.paired.read_labels(labels)
@@ -122,7 +141,9 @@ class Flips(Accumulator[Compared]):
 
     def _group(self, name: str) -> "Flips":
         if name not in self.groups:
-            self.groups[name] = Flips(*self.sides, self.name, self.positive, MOST_GROUP_SCORES)
+            self.groups[name] = Flips(
+                *self.sides, self.name, self.positive, MOST_GROUP_SCORES, self.task
+            )
         return self.groups[name]
 
     def update(self, batch: Compared) -> None:
@@ -135,15 +156,22 @@ class Flips(Accumulator[Compared]):
         was, now = batch.old.values.objects(), batch.new.values.objects()
         self.rows += len(index)
         self.refused += int(((by == REFUSED) & (now_by == REFUSED)).sum())
+        if self.is_numeric:
+            self.movement.add(batch.old.scores[VALUE], batch.new.scores[VALUE])
+        # Only the rate of a positive class needs the flips by label.
+        is_rated = self.paired.sides[1].two_sided
         for row in np.flatnonzero((was != now) | ((by == REFUSED) != (now_by == REFUSED))).tolist():
             kind, label = (was[row], by[row], now[row], now_by[row]), truth[row]
+            kind = _by_rules(kind) if self.by_rules else kind
             self.flipped[kind] += 1
             if kind not in self.first_rows:
                 self.first_rows[kind] = index[row : row + 1].tolist()[0]
             if label is not None:
                 self.fixed[kind] += label == now[row]
                 self.broken[kind] += label == was[row]
+            if label is not None and is_rated:
                 self.weights[kind, label] += 1 if batch.weights is None else batch.weights.item(row)
+        self._keep_bounds()
         if (known := batch.labels.present()).any():
             _, labels, weights, old, new = batch.take(known)
             self.paired.update(
@@ -153,14 +181,30 @@ class Flips(Accumulator[Compared]):
     def merge(self, other: Self) -> None:
         self.rows += other.rows
         self.refused += other.refused
-        self.first_rows = other.first_rows | self.first_rows
+        self.first_rows = self.first_rows | other.first_rows | self.first_rows
         self.paired.merge(other.paired)
         for own, others in zip(self._counters(), other._counters(), strict=True):
             own.update(others)
+        self.movement.merge(other.movement)
+        self._keep_bounds(self.by_rules or other.by_rules)
         self.by = self.by or other.by
         check_count({*self.groups, *other.groups}, self.by)
         for name, group in other.groups.items():
             self._group(name).merge(group)
+
+    def _keep_bounds(self, anyway: bool = False) -> None:
+        if not (anyway or (self.is_numeric and len(self.flipped) > _MOST_KINDS)):
+            return
+        self.by_rules, first_rows = True, dict[Any, Any]()
+        for counter in self._counters():
+            entries = [*counter.items()]
+            counter.clear()
+            for key, amount in entries:
+                is_labelled = counter is self.weights
+                counter[(_by_rules(key[0]), key[1]) if is_labelled else _by_rules(key)] += amount
+        for kind, row in self.first_rows.items():
+            first_rows.setdefault(_by_rules(kind), row)
+        self.first_rows = first_rows
 
     def _counters(self) -> tuple[Counter[Any], ...]:
         return self.flipped, self.fixed, self.broken, self.weights
@@ -171,12 +215,16 @@ class Flips(Accumulator[Compared]):
         if scores:
             old, new = scores
             # A column that merely has the decision's name must not stop the comparison.
-            if new.asked or not self.paired.shapes[1].is_named(new.label):
+            if new.asked or new.residuals or not self.paired.shapes[1].is_named(new.label):
                 new.check(costs)
             found |= {"kind": new.kind, "rare": new.leads, "notes": [*new.notes()]}
             found["low_first"] = old.low_first and new.low_first
+            if new.residuals:
+                found["notes"] = [*self._unpredicted(old, new)]
             if new.positive is not None:
                 found["positive"] = jsonable(new.positive)
+        if self.is_numeric:
+            found["movement"] = self.movement.to_dict()
         found["flips"] = self._flips(scores[1] if scores else None)
         if self.by:
             found |= {"by_column": self.by, "by": {}}
@@ -187,6 +235,14 @@ class Flips(Accumulator[Compared]):
                 own = scores[0].with_totals(before), scores[1].with_totals(after)
             found["by"][name] = group._figures(own, costs)
         return found
+
+    def _unpredicted(self, old: Score, new: Score) -> Iterator[str]:
+        if either := self.paired.residuals.sides[1].unpredicted:
+            before, after = (score.totals.residuals.unpredicted for score in (old, new))
+            yield (
+                f"The figures leave out {counted(either, 'row')} without a prediction: "
+                f"{before:,} in the old file, and {after:,} in the new."
+            )
 
     def _figures(self, scores: tuple[Score, Score] | None, costs: Costs | None) -> dict[str, Any]:
         found: dict[str, Any] = {"rows": self.rows, "refused": self.refused}
@@ -203,6 +259,9 @@ class Flips(Accumulator[Compared]):
             hits = sum(w for (_, label), w in self.weights.items() if label == new.positive)
             found["positive_rate"] = new.positive_rate
             found["flipped_positive_rate"] = ratio(hits, self.weights.total())
+        if new.residuals:
+            shared = self.paired.residuals.sides[1].figures()
+            found |= {key: shared[key] for key in shared if key not in (*FIGURES, "bias")}
         if new.has_outcomes:
             found["outcomes"] = {"old": old.outcomes, "new": new.outcomes}
         return found
@@ -224,6 +283,10 @@ class Flips(Accumulator[Compared]):
                 flip["positive_rate"] = ratio(self.weights[kind, score.positive], totals[kind])
             flips.append(flip | {"first_row": self.first_rows[kind]})
         return flips
+
+
+def _by_rules(kind: tuple[Any, ...]) -> tuple[Any, ...]:
+    return None, kind[1], None, kind[3]
 
 
 class _Each(list[Flips]):
@@ -250,7 +313,7 @@ def flips_in(
     }
 
     def compared(rows: pd.DataFrame, kinds: Mapping[str, Type]) -> _Each:
-        each = _Each(Flips(old, new, name, asked.positive) for name in names)
+        each = _Each(Flips(old, new, name, asked.positive, task=asked.task) for name in names)
         others = beside(new._program, rows, asked.weights, asked.by)
         for flips in each:
             labels, flips.paired.known_type = None, kinds.get(flips.name)
@@ -279,7 +342,8 @@ def flips_in_file(
     """As `flips_in`, a batch at a time. Also return the warnings."""
     target, by = (None if name is None else str(name) for name in (asked.target, asked.by))
     before, after = (Inputs(table, rules._program, names) for rules in (old, new))
-    each, readers = [Flips(old, new, name, asked.positive) for name in names], {}
+    each = [Flips(old, new, name, asked.positive, task=asked.task) for name in names]
+    readers = {}
     others, wanted = BesideReader(after, asked.weights, by), labels_wanted(new, names, target)
     for flips in (flips for flips in each if flips.name in wanted):
         known = [*before.fields, *after.fields]
@@ -311,4 +375,6 @@ def _summaries(each: Sequence[Flips], asked: Asked) -> dict[str, dict[str, Any]]
         raise UsageError(
             "a positive class and weights need labels; name their column as the target"
         )
+    if not labelled and asked.task is not None:
+        raise UsageError("a task needs labels; name their column as the target")
     return {flips.name: flips.to_dict(asked.costs) for flips in each}

@@ -53,9 +53,9 @@ def in_order(names: Iterable[str]) -> list[str]:
 class Groups(Accumulator[ScoredBatch]):
     """The totals of each group of rows."""
 
-    def __init__(self, positive: Any, numeric: bool) -> None:
+    def __init__(self, positive: Any, numeric: bool, task: str | None = None) -> None:
         self.positive, self.numeric, self.column = positive, numeric, ""
-        self.totals: dict[str, Totals] = {}
+        self.task, self.totals = task, dict[str, Totals]()
 
     def update(self, batch: ScoredBatch) -> None:
         if batch.groups is not None:
@@ -70,4 +70,6 @@ class Groups(Accumulator[ScoredBatch]):
             self._of(name).merge(totals)
 
     def _of(self, name: str) -> Totals:
-        return self.totals.setdefault(name, Totals(self.positive, self.numeric, MOST_GROUP_SCORES))
+        if name not in self.totals:
+            self.totals[name] = Totals(self.positive, self.numeric, MOST_GROUP_SCORES, self.task)
+        return self.totals[name]

@@ -109,10 +109,15 @@ class LabelledFile:
         return self.whole_with()[:2]
 
     def whole_with(
-        self, positive: Any = None, weights: str | None = None, by: str | None = None
+        self,
+        positive: Any = None,
+        weights: str | None = None,
+        by: str | None = None,
+        task: str | None = None,
     ) -> tuple[pd.DataFrame, pd.Series, Beside]:
         """As `whole`, plus the columns of weights and groups."""
-        accumulator, parts = ScoreAccumulator(self.rules, self.name, positive=positive), []
+        accumulator = ScoreAccumulator(self.rules, self.name, positive=positive, task=task)
+        parts = []
         batches = (
             [self.table.rows] if isinstance(self.table, SampledTable) else self.table.batches()
         )
@@ -166,13 +171,14 @@ class LabelledFile:
             if not accumulator.keep_going:
                 part[0].check()
             yield part
-        if accumulator.kind(self.label.name) != "classes":
+        if (kind := accumulator.kind(self.label.name)) != "classes":
             labels.expect_other_values()
         self.unlabelled = accumulator.unlabelled
         read_by_rules = {*self.rules._program.input_names([self.name])}
         for name in self.inputs.fields.keys() - read_by_rules:  # No rule meets their new values.
             del self.inputs.unseen[self.inputs.fields[name]]
-        self.warnings += self.inputs.warnings("which counts as wrong where there is a label")
+        fate = "the figures leave out" if kind == "regression" else "counts as wrong"
+        self.warnings += self.inputs.warnings(f"which {fate} where there is a label")
 
 
 def read_inputs(

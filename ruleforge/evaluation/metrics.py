@@ -25,12 +25,14 @@ from ruleforge.evaluation.outcomes import (
     read_weights,
     scores_of,
 )
+from ruleforge.evaluation.rule_effects import RuleEffects
 from ruleforge.evaluation.rule_stats import Accumulator, ScoredBatch
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.totals import Kind, Totals, chosen_positive, kind_of
 from ruleforge.frames.partitions import Job
 from ruleforge.language import tree
 from ruleforge.language.types import Type
+from ruleforge.learners.options import REGRESSION
 from ruleforge.ruleset import Ruleset
 
 __all__ = ["Score", "ScoreAccumulator", "class_name", "pool", "score", "size"]
@@ -50,13 +52,14 @@ def score(
     *,
     positive: Any = None,
     weights: Any = None,
+    task: str | None = None,
 ) -> Score:
     """Score a whole table. Rows without a label are left out, and a missing outcome is wrong.
 
     `weights` is a column's name, or a number for each row. The rows may be a fold that lacks a
     class, so a figure that needs it is None; `Score.check` makes that an error.
     """
-    accumulator = ScoreAccumulator(rules, decision, positive=positive)
+    accumulator = ScoreAccumulator(rules, decision, positive=positive, task=task)
     accumulator.add(frame, labels, weights=weights_of(frame, weights))
     return accumulator.score(str(labels.name))
 
@@ -64,7 +67,7 @@ def score(
 def pool(scores: Sequence[Score]) -> Score:
     """Merge the scores of different rulesets, such as those of folds. Rule counts are dropped."""
     first = scores[0]
-    totals = Totals(first.totals.positive, first.totals.numeric)
+    totals = Totals(first.totals.positive, first.totals.numeric, task=first.totals.task)
     pairs, rows = Counter[tuple[Any, Any]](), Counter[tuple[Any, Any]]()
     for each in scores:
         totals.merge(each.totals)
@@ -101,15 +104,17 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
         observers: Sequence[Callable[[ScoredBatch], None]] = (),
         positive: Any = None,
         label_type: Type | None = None,
+        task: str | None = None,
     ) -> None:
         self.rules, self.decision, self.keep_going = rules, decision, keep_going
         self.node, self.observers = rules._program.decisions[decision], observers
-        check_scorable(rules._program, decision)
+        check_scorable(rules._program, decision, task)
         self.names = [tree.full_name(*pair) for pair in self.node.branches()]
         self.shape, self.parts = Shape.of(rules._program, decision), [*extra]
-        self.totals = Totals(positive, self.shape.type is Type.NUMBER)
+        self.totals = Totals(positive, self.shape.type is Type.NUMBER, task=task)
+        self.effects = RuleEffects(self.node)
         # Unless it is given, the first rows that have labels settle it.
-        self.label_type = label_type
+        self.label_type = Type.NUMBER if task == REGRESSION else label_type
         # By branch: the rows that it covers, their weight, and that of its errors.
         self.counts: Floats = np.zeros((3, len(self.names)))
         # By label, the weight of it that each branch covers.
@@ -165,13 +170,16 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
                 place = run, name, rows.start, chunk, outcome
                 part = None if groups is None else groups.iloc[rows]
                 applied = applied.where(good[applied.rows])
-                self.update(ScoredBatch(*place, truth, good, applied, outcomes, part))
+                many = self.totals.is_quantity
+                self.update(ScoredBatch(*place, truth, good, applied, outcomes, part, many))
         bad = np.flatnonzero(run.bad).tolist()
         refused = zip(run.frame.index[run.bad], (run.error(r).message for r in bad), strict=True)
         return dict(errors.items()) | dict(refused)
 
     def update(self, batch: ScoredBatch) -> None:
         self.totals.update(batch.outcomes)
+        if self.totals.may_regress:
+            self.effects.update(batch)
         (branches, rows, wrong), size = batch.applied, len(self.names)
         weights = batch.weights[rows]
         self.counts += [np.bincount(branches, w, size) for w in (None, weights, weights * wrong)]
@@ -182,6 +190,7 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
 
     def merge(self, other: Self) -> None:
         self.totals.merge(other.totals)
+        self.effects.merge(other.effects)
         self.label_type = self.label_type or other.label_type
         self.counts += other.counts
         self.unlabelled += other.unlabelled
@@ -206,5 +215,8 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
             else {"rows": int(count)}
             for name, count, hit, weight in zip(self.names, rows, hits, covers, strict=True)
         }
+        if found.residuals:
+            effects = zip(rates.items(), covers, self.effects.figures(found.residuals), strict=True)
+            rates = {name: own | {"covers": n} | more for (name, own), n, more in effects}
         coverage = dict(zip(self.names, map(Coverage, covers, errors), strict=True))
         return replace(found, rules=coverage, unlabelled=self.unlabelled, rule_rates=rates)

@@ -20,8 +20,9 @@ from ruleforge.engine.table.frames import Run
 from ruleforge.errors import InputError, UsageError
 from ruleforge.language import tree
 from ruleforge.language.program import Program
-from ruleforge.language.spelling import spell_name
+from ruleforge.language.spelling import listing, shorten, spell_name
 from ruleforge.language.types import ListType, Type
+from ruleforge.learners.options import REGRESSION, TASKS
 from ruleforge.ruleset import Ruleset
 
 NO_VALUE = "(missing)"
@@ -65,9 +66,14 @@ def gives_list(program: Program, decision: str) -> bool:
     return isinstance(program.types[decision], ListType)
 
 
-def check_scorable(program: Program, decision: str) -> None:
+def check_scorable(program: Program, decision: str, task: Any = None) -> None:
+    if task is not None and not (isinstance(task, str) and task in TASKS):
+        raise UsageError(f"task must be {listing(TASKS, 'or')}, not {shorten(repr(task))}")
     if gives_list(program, decision):
         raise UsageError(f"{spell_name(decision)} gives a list, which no label can be compared to")
+    if task == REGRESSION and (kind := program.scalar_types[decision]) is not Type.NUMBER:
+        name = spell_name(decision)
+        raise UsageError(f"{name} gives {kind.noun}, but a regression needs numbers")
 
 
 class Cut(NamedTuple):
@@ -186,6 +192,11 @@ class Coded(NamedTuple):
     def objects(self) -> Objects:
         return self.values[self.codes]
 
+    def numbers(self) -> Floats | None:
+        """Return each row's value as a float, or None if the values are not numbers."""
+        first = next((value for value in self.values if value is not None), None)
+        return self.objects().astype(float) if type(first) in (int, float) else None
+
     def parts(self) -> Iterator[tuple[Any, Mask]]:
         """Yield each value that some row has, with those rows."""
         for code in np.flatnonzero(np.bincount(self.codes)):
@@ -211,6 +222,11 @@ class Outcomes:
     values: Coded
     scores: dict[Source, Floats]
     weights: Floats | None
+
+    @property
+    def amounts(self) -> Floats:
+        """The weights, which are 1 if none were given."""
+        return np.ones(len(self.labels.codes)) if self.weights is None else self.weights
 
     def take(self, rows: Any) -> "Outcomes":
         scores = {source: line[rows] for source, line in self.scores.items()}

@@ -30,11 +30,13 @@ from ruleforge.evaluation.outcomes import (
     read_weights,
 )
 from ruleforge.evaluation.ranking import Ranking, Z, row_sums
+from ruleforge.evaluation.residuals import FIGURES, PairedResiduals
 from ruleforge.evaluation.rule_stats import Accumulator
 from ruleforge.evaluation.score import Score
 from ruleforge.evaluation.tally import MOST_SCORES, Tally
 from ruleforge.evaluation.totals import Totals, kind_of
 from ruleforge.language.types import Type
+from ruleforge.learners.options import REGRESSION
 from ruleforge.ruleset import Ruleset
 
 RANKED = ("auc", "average_precision", "log_loss", "brier")
@@ -53,9 +55,17 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
     Those of different folds may be merged, though each fold has its own rulesets.
     """
 
-    def __init__(self, old: Shape, new: Shape, positive: Any, most: int = MOST_SCORES) -> None:
+    def __init__(
+        self,
+        old: Shape,
+        new: Shape,
+        positive: Any,
+        most: int = MOST_SCORES,
+        task: str | None = None,
+    ) -> None:
         self.shapes, self.most = (old, new), most
-        self.sides = [Totals(positive, shape.type is Type.NUMBER, most) for shape in self.shapes]
+        self.sides = [Totals(positive, s.type is Type.NUMBER, most, task) for s in self.shapes]
+        self.residuals = PairedResiduals(most)
         self.label, self.label_type = new.name, new.type
         # The labels' type, where the whole table has settled it.
         self.known_type: Type | None = None
@@ -67,6 +77,8 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
         if not self.sides[1].rows:
             self.label = self.label if labels.name is None else str(labels.name)
             positive = self.sides[1].positive
+            if self.sides[1].task == REGRESSION:
+                self.known_type = Type.NUMBER
             self.label_type = self.known_type or label_type(self.shapes[1], labels, positive)
         known = read_strictly(labels, self.label_type, codebook := Codebook(), "the label")
         return Coded.of(known, self.label_type, codebook)
@@ -75,17 +87,24 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
         old, new = batch
         for totals, outcomes in zip(self.sides, batch, strict=True):
             totals.update(outcomes)
+        if self._may_regress and (truth := new.labels.numbers()) is not None:
+            self.residuals.add(truth, old.scores[VALUE], new.scores[VALUE], new.amounts)
         if not any(totals.continuous for totals in self.sides):
             for key, _, weight, square in cells([new.labels, old.values, new.values], new.weights):
                 self.weights[key] += weight
                 self.squares[key] += square
-        sums = row_sums(np.ones(len(new.labels.codes)) if new.weights is None else new.weights)
+        sums = row_sums(new.amounts)
         for label, inside in self.sides[1].sides(new.labels):
             for source in (old.scores.keys() & new.scores.keys()) - {CUT}:
                 scores = np.array([old.scores[source][inside], new.scores[source][inside]])
                 self._tally(source).add(label, scores, sums[:, inside])
 
+    @property
+    def _may_regress(self) -> bool:
+        return all(totals.may_regress for totals in self.sides)
+
     def merge(self, other: Self) -> None:
+        self.residuals.merge(other.residuals)
         if not self.sides[1].rows:
             self.label, self.label_type = other.label, other.label_type
         for own, others in zip(self.sides, other.sides, strict=True):
@@ -102,7 +121,9 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
         """Return both scores, read in the same way and over the same classes and values."""
         sides = [*zip(self.shapes, self.sides, strict=True)]
         kinds = [kind_of(s, totals, self.label, s.type is self.label_type) for s, totals in sides]
-        if "classes" in kinds and "ranking" not in kinds:
+        if "regression" in kinds and self._may_regress:
+            kinds = ["regression", "regression"]
+        elif "classes" in kinds and "ranking" not in kinds:
             kinds = ["classes", "classes"]
         elif kinds[0] != kinds[1] and all(shape.type is Type.NUMBER for shape in self.shapes):
             kinds = ["ranking", "ranking"]
@@ -120,10 +141,14 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
     ) -> dict[str, Change]:
         """Return, by JSON key, each figure that applies. A group's `scores` follow the whole's."""
         old, new = scores or self.scores()
-        before, after = old.figures(costs), new.figures(costs)
-        reaches = dict([*self._counted(new, costs), *self._ranked(new)])
+        if new.residuals:
+            before, after = (side.figures() for side in self.residuals.sides)
+            reaches = self.residuals.reaches()
+        else:
+            before, after = old.figures(costs), new.figures(costs)
+            reaches = dict([*self._counted(new, costs), *self._ranked(new)])
         found = {}
-        for key in ("recall", "precision", "flagged", "accuracy", "cost", *RANKED):
+        for key in ("recall", "precision", "flagged", "accuracy", "cost", *RANKED, *FIGURES):
             a, b, reach = before.get(key), after.get(key), reaches.get(key)
             if a is not None and b is not None and reach is not None:
                 found[key] = Change(a, b, (b - a - reach, b - a + reach))
@@ -196,10 +221,11 @@ def paired(
     *,
     positive: Any = None,
     weights: pd.Series | None = None,
+    task: str | None = None,
 ) -> Paired:
     """Run both rulesets on the labelled rows. `changes()` of the result has the intervals."""
     shapes = [Shape.of(rules._program, decision) for rules in (old, new)]
-    found = Paired(shapes[0], shapes[1], positive)
+    found = Paired(shapes[0], shapes[1], positive, task=task)
     coded = found.read_labels(labels)
     known, amounts = coded.present(), None
     if weights is not None:

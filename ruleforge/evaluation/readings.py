@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ruleforge.data.costs import Costs
 from ruleforge.evaluation.outcomes import class_name
-from ruleforge.evaluation.text_tables import amount, count, percent, quoted
+from ruleforge.evaluation.text_tables import amount, count, error_text, percent, quantity, quoted
 from ruleforge.language.spelling import counted
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def _backtest(score: Score, _: Costs | None) -> Reading | None:
 
 
 def _cost(score: Score, costs: Costs | None) -> Reading | None:
-    if costs is None:
+    if costs is None or score.residuals:
         return None
     cost, (value, baseline) = score.cost(costs), score.cheapest(costs)
     own, constant = amount(cost), amount(baseline)
@@ -115,7 +116,33 @@ def _auc(score: Score, _: Costs | None) -> Reading | None:
     )
 
 
+def _error(key: str, score: Score, _: Costs | None) -> Reading | None:
+    if not score.residuals:
+        return None
+    found, name = score.residuals.figures(), key.upper()
+    own, constant = quantity(found[key]), quantity(found[f"baseline_{key}"])
+    if found[key] is None:
+        return Reading({}, "none, since no row has a prediction", []) if key == "rmse" else None
+    mean, rows = quantity(found["mean"], found["baseline_rmse"]), score.residuals.rows
+    text = f"{own}; the mean gets {constant}"
+    if key == "rmse":
+        counts = counted(rows, "row") + ", weighted" * score.weighted
+        text = f"{own} ({counts}); always giving the mean, {mean}, gets {constant}"
+    return Reading({key: found[key]}, text, [(own, f"{name}, against {constant} for the mean")])
+
+
+def _r2(score: Score, _: Costs | None) -> Reading | None:
+    if score.r2 is None:
+        return None
+    own = error_text("r2", score.r2)
+    tile = own, "R squared, against 0 for the mean"
+    return Reading({"r2": score.r2}, f"{own}; the mean gets 0", [tile])
+
+
 METRICS = (
+    Metric("RMSE", partial(_error, "rmse")),
+    Metric("MAE", partial(_error, "mae")),
+    Metric("R squared", _r2),
     Metric("Recall", _recall),
     Metric("Accuracy", _accuracy),
     Metric("Backtest", _backtest),

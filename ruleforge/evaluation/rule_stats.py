@@ -4,12 +4,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from ruleforge.engine.table import lists
+from ruleforge.engine.table import arithmetic, lists
 from ruleforge.engine.table.coverage import Applied
 from ruleforge.engine.table.decisions import Decided
 from ruleforge.engine.table.encoding import Floats, Indexes, Mask
@@ -54,6 +55,25 @@ class ScoredBatch:
     outcomes: Outcomes
     # The column that the score is split by.
     groups: pd.Series | None
+    # Whether the labels so far are too many to be classes.
+    is_quantity: bool = False
+
+    @cached_property
+    def fired(self) -> Mask:
+        return self.run.decisions[self.name].fired(self.chunk)
+
+    @cached_property
+    def without_each(self) -> tuple[Indexes, Indexes, Floats]:
+        """Parallel arrays: a rule, a row that deleting it may change, and the value then."""
+        decision, node = self.run.decisions[self.name], self.run.program.decisions[self.name]
+        values = self.values
+        if is_plain_sum(node) and np.isrealobj(values) and not np.isnan(values).any():
+            own = self.decided.candidates
+            return own.branches, own.rows, arithmetic.add(values[own.rows], -own.values)
+        is_rule = np.array([isinstance(branch, tree.Rule) for branch in decision.branches], bool)
+        matters = is_rule[self.applied.branches] & ~_safe_votes(self)[self.applied.rows]
+        branches, rows, _ = self.applied.where(matters)
+        return branches, rows, redecide(self.chunk, decision, self.fired, rows, branches)[0]
 
     @property
     def weights(self) -> Floats:
@@ -77,6 +97,13 @@ class ScoredBatch:
         return np.bincount(branch[rows], self.weights[rows], size)
 
 
+def is_plain_sum(decision: tree.Decision) -> bool:
+    """Whether it is a sum in which no rule's firing silences another."""
+    members = decision.members
+    is_flat = all(isinstance(member, tree.Rule) for member in members) and not decision.otherwise
+    return decision.strategy.adds and is_flat and len({m.priority for m in members}) == 1
+
+
 class RuleStats(Accumulator[ScoredBatch]):
     """By branch: the rows that it fires on and decides, and the errors that deleting it adds."""
 
@@ -89,9 +116,7 @@ class RuleStats(Accumulator[ScoredBatch]):
         self.priced = priced
 
     def update(self, batch: ScoredBatch) -> None:
-        decision, size = batch.run.decisions[batch.name], len(self.is_rule)
-        fired = decision.fired(batch.chunk)
-        weights = batch.weights
+        fired, weights, size = batch.fired, batch.weights, len(self.is_rule)
         defaults = np.bincount(batch.applied.branches, weights[batch.applied.rows], size)
         if batch.outcomes.weights is None and batch.good.all():
             firings = np.array([np.count_nonzero(line) for line in fired])
@@ -99,10 +124,9 @@ class RuleStats(Accumulator[ScoredBatch]):
             firings = np.einsum("br,r", fired, weights * batch.good)
         self.fired += np.where(self.is_rule, firings, defaults)
         self.decided += batch.deciding_counts()
-        # Deleting a rule changes only rows that it applies to.
-        matters = self.is_rule[batch.applied.branches] & ~_safe_votes(batch)[batch.applied.rows]
-        branches, rows, _ = batch.applied.where(matters)
-        without, _ = redecide(batch.chunk, decision, fired, rows, branches)
+        if batch.is_quantity:
+            return
+        branches, rows, without = batch.without_each
         right = batch.truth == batch.decided.value
         lost = right[rows].astype(int) - (without == batch.truth[rows])
         self.saved += np.bincount(branches, lost * weights[rows], size)

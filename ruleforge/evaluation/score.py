@@ -1,5 +1,6 @@
-"""A decision's score on labelled rows: as classes, as a ranking, or as a backtest."""
+"""A decision's score on labelled rows: as classes, a ranking, a backtest or a regression."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,9 +14,10 @@ from ruleforge.evaluation.confusion import Confusion
 from ruleforge.evaluation.outcomes import CUT, VALUE, Shape, Source
 from ruleforge.evaluation.ranking import Ranking
 from ruleforge.evaluation.readings import METRICS, Reading
+from ruleforge.evaluation.residuals import Residuals
 from ruleforge.evaluation.text_tables import percent, quoted
-from ruleforge.evaluation.totals import Kind, Totals, chosen_positive, misspelt
-from ruleforge.language.spelling import listing, spell_name
+from ruleforge.evaluation.totals import Kind, Totals, chosen_positive, misspelt, refuse_for_quantity
+from ruleforge.language.spelling import counted, listing, spell_name
 from ruleforge.language.types import type_of
 from ruleforge.learners.goals import positive_class
 
@@ -32,7 +34,7 @@ class Score(Confusion):
     shape: Shape | None = field(default=None, kw_only=True)
     # The name of the column of labels.
     label: str = field(default="", kw_only=True)
-    # By rule: the rows that it covers, and their rate of positives.
+    # By rule: the rows that it covers, and their rate of positives or its effect on a quantity.
     rule_rates: Mapping[str, dict[str, Any]] = field(default_factory=dict, kw_only=True)
 
     @classmethod
@@ -42,7 +44,10 @@ class Score(Confusion):
         if not totals.weights.total():
             raise DataError(f"every row with a label in {spell_name(label)} has weight 0")
         values = tuple[Any, ...]()
-        if kind == "classes":
+        if kind == "regression":
+            _check_quantity(totals, label)
+            classes = values
+        elif kind == "classes":
             declared = shape.values if shape.declares else ()
             others = {*totals.labels, *totals.values} - {*declared}
             classes = (*declared, *sorted(others, key=lambda v: (type_of(v), v)))
@@ -53,7 +58,7 @@ class Score(Confusion):
                 are_few = shape.closed or len(values) <= _MOST_OUTCOMES
                 values = tuple(sorted(values)) if are_few and not totals.continuous else ()
         empty = cls(shape.name, classes, totals.weights, {}, 0, kind=kind, values=values)
-        positive = chosen_positive(totals.positive, totals.labels, classes)
+        positive = chosen_positive(totals.positive, totals.labels, classes) if classes else None
         return replace(empty.with_totals(totals), positive=positive, shape=shape, label=label)
 
     def with_totals(self, totals: Totals) -> Self:
@@ -71,6 +76,9 @@ class Score(Confusion):
 
     def check(self, costs: Costs | None = None) -> None:
         """Raise UsageError if a positive class is named or needed, and the labels have none."""
+        if self.residuals:
+            refuse_for_quantity(self.label, costs=costs, positive=self.totals.positive)
+            return
         if not self.asked and (self.kind == "classes" or (costs and len(self.classes) > 2)):
             return
         present = {
@@ -89,6 +97,23 @@ class Score(Confusion):
             yield f"{spell_name(self.decision)} gives {some}, and no label is one of those"
             for label, value in misspelt(self.label_rows, self.values):
                 yield f"{label} is not {value}"
+
+    @property
+    def residuals(self) -> Residuals | None:
+        """The errors of a regression, and None for any other kind."""
+        return self.totals.residuals if self.kind == "regression" else None
+
+    @property
+    def rmse(self) -> float | None:
+        return self.residuals.rmse if self.residuals else None
+
+    @property
+    def mae(self) -> float | None:
+        return self.residuals.mae if self.residuals else None
+
+    @property
+    def r2(self) -> float | None:
+        return self.residuals.r2 if self.residuals else None
 
     @property
     def source(self) -> Source | None:
@@ -178,7 +203,7 @@ class Score(Confusion):
 
     def doubts(self) -> Iterator[str]:
         """Yield what suggests that the labels were meant to be the values, and are not."""
-        if not (shape := self.shape):
+        if not (shape := self.shape) or self.residuals:
             return
         values = self.values if self.kind == "ranking" else {*shape.values, *self.totals.values}
         for one, other in misspelt(self.label_rows, values):
@@ -193,6 +218,14 @@ class Score(Confusion):
             return
         name = spell_name(self.decision)
         yield from self.doubts()
+        if residuals := self.residuals:
+            if lacking := residuals.unpredicted:
+                rows = f"{lacking:,} of {counted(self.rows, 'row')}"
+                yield f"{name} has no value in {rows}, which the figures leave out."
+            if residuals.weight and residuals.r2 is None:
+                yield "The labels do not vary, so there is no R squared."
+            if 2 * residuals.exact > residuals.rows:
+                yield f"It is exact in {residuals.exact:,} of {counted(self.rows, 'row')}."
         if self.kind == "classes" and self.has_outcomes:
             absent = listing([quoted(c) for c in self.classes if c not in self.label_rows], "or")
             yield f"No label is {absent}, so accuracy counts those outcomes as wrong."
@@ -230,6 +263,8 @@ class Score(Confusion):
             found["auc_interval"] = jsonable(
                 self.ranking.auc_interval and [*self.ranking.auc_interval]
             )
+        if self.residuals:
+            return found | self.residuals.figures()
         if self.weight:
             found |= {k: v for each in self.readings(costs).values() for k, v in each.data.items()}
         return found
@@ -257,3 +292,13 @@ class Score(Confusion):
             for name, counts in self.rules.items()
         ]
         return found | {"notes": [*self.notes()]}
+
+
+def _check_quantity(totals: Totals, label: str) -> None:
+    name, residuals = spell_name(label), totals.residuals
+    if not totals.may_regress:
+        raise DataError(f"the labels in {name} are not numbers, but a regression needs numbers")
+    if residuals.has_infinity:
+        raise DataError(f"{name} holds an infinity, but a regression needs finite numbers")
+    if not math.isfinite(residuals.sums[2] + residuals.labels.squares[0]):
+        raise DataError(f"{name} or its predictions are too large to square; use a larger unit")

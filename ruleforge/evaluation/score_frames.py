@@ -25,8 +25,10 @@ def score_frame(
     label, most = str(labels.name), MOST_LISTED if table and table.remote else None
 
     def scored(rows: pd.DataFrame, labels: pd.Series, kind: Type | None = None) -> Scorer:
-        scorer = Scorer(rules, name, asked.costs, rule=rule, wrong=wrong, positive=asked.positive)
-        scorer.accumulator.label_type = kind
+        scorer = Scorer(
+            rules, name, asked.costs, False, rule, wrong, positive=asked.positive, task=asked.task
+        )
+        scorer.accumulator.label_type = scorer.accumulator.label_type or kind
         if scorer.listing:
             scorer.listing.most = most
         scorer.accumulator.add(

@@ -37,14 +37,17 @@ class Scorer:
         wrong: bool = False,
         extra: Iterable[Accumulator[ScoredBatch]] = (),
         positive: Any = None,
+        task: str | None = None,
     ) -> None:
-        check_scorable(rules._program, decision)
+        check_scorable(rules._program, decision, task)
         node = rules._program.decisions[decision]
         self.costs, self.stats = costs, RuleStats(node, priced=costs is not None)
         self.listing = RowListing(node, rule, wrong) if wrong or rule is not None else None
-        self.groups = Groups(positive, rules._program.scalar_types[decision] is Type.NUMBER)
+        self.groups = Groups(positive, rules._program.scalar_types[decision] is Type.NUMBER, task)
         parts = [self.stats, self.groups, *filter(None, [self.listing]), *extra]
-        self.accumulator = ScoreAccumulator(rules, decision, keep_going, parts, positive=positive)
+        self.accumulator = ScoreAccumulator(
+            rules, decision, keep_going, parts, positive=positive, task=task
+        )
 
     def merge(self, other: Self) -> None:
         self.accumulator.merge(other.accumulator)
@@ -54,7 +57,7 @@ class Scorer:
         score.check(self.costs)
         if self.costs is not None:
             score.prices(self.costs)  # Bad costs are refused now, and not on printing.
-        if self.listing and self.listing.wrong and score.kind != "classes":
+        if self.listing and self.listing.wrong and score.kind in ("ranking", "backtest"):
             name = spell_name(score.decision)
             raise UsageError(f"no row is right or wrong: the values of {name} are not the labels")
         return ScoreReport(score, self.costs, self.stats, self.listing, self.groups)
@@ -85,6 +88,7 @@ class ScoreReport:
 
     accuracy, cost, positive, recall, precision = (_Figure() for _ in range(5))
     auc, average_precision, log_loss, brier = (_Figure() for _ in range(4))
+    rmse, mae, r2 = (_Figure() for _ in range(3))
     calibration, cutoffs, outcomes, by = (_Figure() for _ in range(4))
 
     def to_dict(self) -> dict[str, Any]:

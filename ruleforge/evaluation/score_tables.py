@@ -1,10 +1,19 @@
 """A score's tables, as rows of cells under a header, for the terminal and the HTML report."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from ruleforge.evaluation.outcomes import class_name
-from ruleforge.evaluation.text_tables import amount, columns, count, percent
+from ruleforge.evaluation.text_tables import (
+    ERROR_TITLES,
+    amount,
+    columns,
+    count,
+    error_text,
+    percent,
+    quantity,
+)
 from ruleforge.language.spelling import shorten, spell_name, spell_value
 
 Cells = list[list[str]]
@@ -64,6 +73,14 @@ def group_cells(figures: Figures) -> Cells:
         ("Cost", "cost", amount),
         ("AUC", "auc", lambda auc: decimals(1 - auc if "low_first" in figures else auc)),
     ]
+    if figures["kind"] == "regression":
+        scale = figures["rmse"] or figures["baseline_rmse"]
+        shown += [
+            ("Mean", "mean", partial(quantity, beside=scale)),
+            ("Bias", "bias", partial(quantity, beside=scale, sign="+")),
+            *((name, k, partial(error_text, k, beside=scale)) for k, name in ERROR_TITLES.items()),
+            ("RMSE of its mean", "baseline_rmse", partial(quantity, beside=scale)),
+        ]
     shown = [column for column in shown if column[1] in figures]
 
     def cells(found: Figures) -> list[str]:
@@ -93,6 +110,9 @@ def rule_cells(rules: Iterable[Figures], figures: Figures) -> Cells:
             right = percent(1 - rule["errors"] / rule["covers"] if rule["covers"] else None)
             lines.append([rule["name"], *counts, right, lost_text(rule) or "-"])
         return lines
+    if figures["kind"] == "regression":
+        lines = [["Rule", "Rows", "Effect", "RMSE there", "Bias there", "RMSE added without it"]]
+        return lines + [[r["name"], count(r["rows"]), *effect_cells(r, figures)] for r in rules]
     rated, priced = "positive" in figures, "cost" in figures
     lines = [
         ["Rule", "Rows", *([rate_title(figures)] if rated else []), *["Lost without it"] * priced]
@@ -101,6 +121,13 @@ def rule_cells(rules: Iterable[Figures], figures: Figures) -> Cells:
         rate, lost = percent(rule.get("positive_rate")), lost_text(rule) or "-"
         lines.append([rule["name"], count(rule["rows"]), *[rate] * rated, *[lost] * priced])
     return lines
+
+
+def effect_cells(rule: Figures, figures: Figures) -> list[str]:
+    """Format a rule's effect, RMSE, bias and lost RMSE, to the places of the decision's error."""
+    scale = max(figures["rmse"] or 0, (figures["baseline_rmse"] or 0) / 100)
+    signs = {"effect": "+", "rmse": "", "bias": "+", "rmse_lost": "+"}
+    return [quantity(rule[key], scale, sign) for key, sign in signs.items()]
 
 
 def lost_title(figures: Figures) -> str:

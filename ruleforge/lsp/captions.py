@@ -4,14 +4,30 @@ from collections.abc import Iterator, Mapping
 
 from ruleforge.evaluation.paired import Change
 from ruleforge.evaluation.score import Score
-from ruleforge.evaluation.score_tables import decimals, short_name
-from ruleforge.evaluation.text_tables import count, percent, points
+from ruleforge.evaluation.score_tables import decimals, effect_cells, short_name
+from ruleforge.evaluation.text_tables import (
+    ERROR_TITLES,
+    count,
+    error_text,
+    percent,
+    points,
+    quantity,
+)
 from ruleforge.language.spelling import counted
 
 _MOST_OUTCOMES = 5
 
 
 def decision_caption(score: Score) -> str:
+    if score.residuals:
+        found = score.residuals.figures()
+        rmse, mae = (
+            f"{key.upper()} {quantity(found[key])} (mean's {quantity(found[f'baseline_{key}'])})"
+            for key in ("rmse", "mae")
+        )
+        lacking = f", leaving out {counted(found['unpredicted'], 'row')} without a value"
+        r2 = error_text("r2", score.r2)
+        return f"{rmse}, {mae}, R squared {r2}" + lacking * bool(found["unpredicted"])
     name, auc = short_name(score.positive), f"AUC {_auc(score)}"
     if score.kind == "ranking":
         return f"{auc}, where {'low' if score.low_first else 'high'} numbers mean {name}"
@@ -30,6 +46,12 @@ def change_caption(old: Score, new: Score, changes: Mapping[str, Change]) -> str
     """Return the change since the last save, or nothing if the scores cannot be compared."""
     if old.kind != new.kind:
         return ""
+    if new.residuals:
+        before, after, interval = changes.get("rmse", (None, None, None))
+        if before is None or after is None or not interval or before == after:
+            return ""
+        scale, reach = max(before, after), (interval[1] - interval[0]) / 2
+        return f"RMSE {quantity(after - before, scale, '+')} ± {quantity(reach, scale)}"
     if new.kind == "classes" and not new.leads:
         return points(old.accuracy, new.accuracy)
     if new.kind == "backtest":
@@ -53,6 +75,13 @@ def change_caption(old: Score, new: Score, changes: Mapping[str, Change]) -> str
 
 
 def rule_caption(score: Score, rule: str, decided: float) -> str:
+    if score.residuals:
+        found = score.rule_rates[rule]
+        effect, rmse, _, lost = effect_cells(found, score.figures())
+        parts = {"effect": f"effect {effect}", "rmse": f"RMSE there {rmse}"}
+        parts["rmse_lost"] = f"RMSE {lost} without it"
+        shown = (text for key, text in parts.items() if found["rows"] and found[key] is not None)
+        return ", ".join([f"covers {counted(found['rows'], 'row')}", *shown])
     if score.kind != "classes":
         found = score.rule_rates[rule]
         rate = f"{percent(found['positive_rate'])} {short_name(score.positive)}"
@@ -66,7 +95,10 @@ def rule_caption(score: Score, rule: str, decided: float) -> str:
 
 def hover_columns(score: Score, now: Score) -> Iterator[tuple[str, str]]:
     """Yield the title and the cell of each figure of `score`, to set beside those of `now`."""
-    if now.kind == "ranking":
+    if now.residuals:
+        for key, title in ERROR_TITLES.items():
+            yield title, error_text(key, getattr(score, key), getattr(now, key))
+    elif now.kind == "ranking":
         yield "AUC", _auc(score)
     elif now.kind == "backtest":
         for value in [*now.outcomes][:_MOST_OUTCOMES]:

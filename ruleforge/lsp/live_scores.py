@@ -73,7 +73,7 @@ class NamedData:
         self, program: Program, name: str, observe: Callable[[ScoredBatch], Any] = lambda _: None
     ) -> Measured:
         rules, rows, seen = Ruleset(program), self.dataset.rows, list[Any]()
-        target, _, positive, weighing = self.flags
+        target, _, positive, weighing, task = self.flags
         source = LabelledFile(self.dataset.table, rules, target, name)
         inputs, label = source.inputs, source.label
         inputs.reader = datasets.CachingReader(self.dataset, inputs.reader.declared)
@@ -87,7 +87,11 @@ class NamedData:
             BesideReader(inputs, weighing, None).read(rows, frame),
         )
         accumulator = ScoreAccumulator(
-            rules, name, observers=[lambda part: seen.append(observe(part))], positive=positive
+            rules,
+            name,
+            observers=[lambda part: seen.append(observe(part))],
+            positive=positive,
+            task=task,
         )
         with rows.naming_rows():
             accumulator.add(frame, labels, weights=weights)
@@ -193,14 +197,16 @@ class LiveScorer:
         )
         if rules and snapshot.program and (before := scores.get(score.decision)):
             changes = {}
-            if score.leads or score.kind == "ranking":
-                (frame, labels, weights), name = now.rows, score.decision
+            if score.leads or score.kind in ("ranking", "regression"):
+                (frame, labels, weights), name, task = now.rows, score.decision, data.flags.task
                 frame = frame.assign(
                     **{str(n): c for n, c in before.rows[0].items() if n not in frame}
                 )
                 both = rules, Ruleset(snapshot.program)
                 with suppress(RuleforgeError):
-                    pair = paired(*both, frame, name, labels, positive=positive, weights=weights)
+                    pair = paired(
+                        *both, frame, name, labels, positive=positive, weights=weights, task=task
+                    )
                     changes = pair.changes()
             if change := change_caption(before.score, score, changes):
                 parts.append(f"{change} since saved")

@@ -29,6 +29,7 @@ from ruleforge.language.highlighting import Highlighter
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, visible
 from ruleforge.reports.plots import plots
+from ruleforge.reports.scatter import Predictions
 from ruleforge.reports.trees import trees
 from ruleforge.ruleset import Ruleset
 
@@ -117,9 +118,11 @@ def report(
     positive: Any,
     others: Beside,
     data_name: str = "",
+    task: str | None = None,
 ) -> Report:
     program, usage = rules._program, ColumnUsage(rules._program, name)
-    scorer = Scorer(rules, name, costs, extra=[usage], positive=positive)
+    scorer = Scorer(rules, name, costs, extra=[usage], positive=positive, task=task)
+    scorer.accumulator.observers = [(predictions := Predictions()).update]
     scorer.accumulator.add(frame, labels, (), *others)
     scored = scorer.report(str(labels.name))
     score = scored._score
@@ -166,6 +169,11 @@ def report(
         chart=_chart(curve) if curve else None,
         lost_title=score_tables.lost_title(figures),
         plots=plots(score),
+        scatter=predictions.scatter() if score.rmse is not None else None,
+        effects={
+            rule["name"]: score_tables.effect_cells(rule, figures)
+            for rule in (figures["rules"] if score.residuals else ())
+        },
         tables=_tables(figures),
         trees=drawn,
     )

@@ -27,7 +27,7 @@ from suite import markdown
 
 import ruleforge
 import rulesets
-from ruleforge.serve import server
+from ruleforge.web import server
 
 ROUNDS, CONNECTIONS, REWRITES = 21, 16, 100
 EMPTY = "Empty FastAPI route"

@@ -65,7 +65,8 @@ def serve(
     Serving beyond loopback needs it, or --allow-anonymous.
     """
     try:
-        from ruleforge.serve import app, hosts, server
+        from ruleforge.serve import app
+        from ruleforge.web import hosts, server
     except ModuleNotFoundError as error:
         packages = 'fastapi "uvicorn[standard]" prometheus-client'
         raise DataError(f"serve needs {error.name}: pip install {packages}") from None

@@ -10,8 +10,8 @@ from pygls.workspace import PositionCodec
 from ruleforge.language.diagnostics import Diagnostic, RulesError, Source
 from ruleforge.language.source import from_text
 from ruleforge.language.tree import Span
-from ruleforge.lsp.included import Files
-from ruleforge.lsp.snapshot import Snapshot
+from ruleforge.live.included import Files
+from ruleforge.live.snapshot import Snapshot
 
 
 class Buffer:

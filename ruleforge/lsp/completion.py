@@ -21,8 +21,8 @@ from ruleforge.language.tokenizer import tokenize
 from ruleforge.language.tree import Span, Value
 from ruleforge.language.types import RecordType, Type, ValueType, field_path, innermost
 from ruleforge.language.validation import ATTRIBUTES
+from ruleforge.live.snapshot import Snapshot, name_of
 from ruleforge.lsp.scopes import brackets_around, members, variables
-from ruleforge.lsp.snapshot import Snapshot, name_of
 
 _NODES: dict[str, type[tree.Node]] = {
     "inputs": tree.Inputs,

@@ -13,9 +13,9 @@ from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.highlighting import Highlighter
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
 from ruleforge.language.types import ListType, Type, ValueType
+from ruleforge.live.snapshot import Snapshot, parts_of
 from ruleforge.lsp import symbols
 from ruleforge.lsp.buffers import Buffer
-from ruleforge.lsp.snapshot import Snapshot, parts_of
 
 # By the highlighter's kind.
 TOKEN_TYPES = {

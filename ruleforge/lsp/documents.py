@@ -22,7 +22,7 @@ from ruleforge.lsp.buffers import Buffer
 from ruleforge.lsp.diagnostics import by_file
 
 if TYPE_CHECKING:
-    from ruleforge.lsp.live_scores import Figures, LiveScorer
+    from ruleforge.live.live_scores import Figures, LiveScorer
     from ruleforge.lsp.workspace import Server
 
 T = TypeVar("T")
@@ -144,7 +144,7 @@ class Document:
 
     def _new_scorer(self) -> LiveScorer:
         # Only a file that names data needs pandas.
-        from ruleforge.lsp.live_scores import LiveScorer
+        from ruleforge.live.live_scores import LiveScorer
 
         return LiveScorer(self.path)
 

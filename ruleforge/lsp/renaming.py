@@ -7,7 +7,7 @@ from ruleforge.language.diagnostics import Source
 from ruleforge.language.includes import included_files
 from ruleforge.language.spelling import spell_name, visible
 from ruleforge.language.tokenizer import tokenize
-from ruleforge.lsp.snapshot import Snapshot, name_of
+from ruleforge.live.snapshot import Snapshot, name_of
 from ruleforge.lsp.symbols import FUNCTIONS, Mention, mention_at, mentions, references
 from ruleforge.tuning.patches import Patch, Proposal, patched
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ruleforge.language.tokenizer import Token
 from ruleforge.language.types import ListType, RecordType, ValueType
-from ruleforge.lsp.snapshot import name_of
+from ruleforge.live.snapshot import name_of
 
 
 @dataclass

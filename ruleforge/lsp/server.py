@@ -235,7 +235,7 @@ async def _hover(params: types.HoverParams) -> types.Hover | None:
     figures = await document.figures()
     if not (figures and figures.data and buffer is document.buffer):
         return None
-    from ruleforge.lsp.live_scores import nearby_scores
+    from ruleforge.live.live_scores import nearby_scores
 
     table = await run_on(MEASURING, nearby_scores, buffer.snapshot, offset, figures.data)
     return _code(table) if table else None

@@ -8,7 +8,7 @@ from ruleforge.language import tree
 from ruleforge.language.tokenizer import bare
 from ruleforge.language.tree import Span
 from ruleforge.language.types import field_path
-from ruleforge.lsp.snapshot import Snapshot, parts_of
+from ruleforge.live.snapshot import Snapshot, parts_of
 
 Scope = tuple[str, ...]
 FUNCTIONS: Scope = ("functions",)

@@ -9,10 +9,10 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path
 
+from ruleforge.live.included import Files
+from ruleforge.live.snapshot import UNSETTLED
 from ruleforge.lsp.buffers import Buffer
 from ruleforge.lsp.documents import Document, path_of
-from ruleforge.lsp.included import Files
-from ruleforge.lsp.snapshot import UNSETTLED
 
 
 class Server(LanguageServer):

@@ -1,7 +1,6 @@
 """The routes, and the token that guards them."""
 
 import asyncio
-import hmac
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,15 +10,16 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Scope
 
 from ruleforge._watch.follower import reason
 from ruleforge._watch.handle import Watched
 from ruleforge.serve.bodies import Limits, Refusal
 from ruleforge.serve.handlers import Answerer, encode, reply
-from ruleforge.serve.hosts import Hosts, guarded
 from ruleforge.serve.openapi import document
 from ruleforge.serve.state import MetricsSnapshot, Served
+from ruleforge.web.hosts import Hosts, guarded
+from ruleforge.web.tokens import authenticated, matches
 
 _ROUTES = (
     "POST to /decide or /explain, with /rulesets/NAME before it if there are several, "
@@ -75,7 +75,7 @@ def build(
     if token:
         app.add_middleware(_authenticated, token=token)
     if hosts:
-        app.add_middleware(guarded, hosts=hosts)
+        app.add_middleware(guarded, hosts=hosts, advice="name it with --allow-host")
     return app
 
 
@@ -104,17 +104,14 @@ def _admits(token: bytes | None, headers: Headers) -> bool:
     if token is None:
         return True
     scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
-    return scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), token)
+    return scheme.lower() == b"bearer" and matches(given.strip(), token)
 
 
 def _authenticated(app: ASGIApp, token: bytes) -> ASGIApp:
-    """Bearer-token middleware, so that no new route is left open. Health probes are exempt."""
+    """Bearer-token middleware. Health probes are exempt."""
 
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"] == "/health" or _admits(token, Headers(scope=scope)):
-            await app(scope, receive, send)
-        else:
-            text = encode({"error": "send the server's token as `Authorization: Bearer TOKEN`"})
-            await reply(text, 401, {"WWW-Authenticate": "Bearer"})(scope, receive, send)
+    def admits(scope: Scope) -> bool:
+        return scope["path"] == "/health" or _admits(token, Headers(scope=scope))
 
-    return guard
+    text = encode({"error": "send the server's token as `Authorization: Bearer TOKEN`"})
+    return authenticated(app, admits, reply(text, 401, {"WWW-Authenticate": "Bearer"}))

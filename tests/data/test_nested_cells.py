@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ruleforge.data.read_options import ReadOptions
-from ruleforge.lsp.datasets import Dataset
+from ruleforge.live.datasets import Dataset
 
 GOOD = {"text": "gold", "number": 1, "bool": True, "date": "2026-01-31"}
 

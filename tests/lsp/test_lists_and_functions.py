@@ -4,9 +4,9 @@ import pytest
 
 from ruleforge.errors import UsageError
 from ruleforge.language.diagnostics import Source
+from ruleforge.live.snapshot import Snapshot
 from ruleforge.lsp import describing, renaming, symbols
 from ruleforge.lsp.completion import complete
-from ruleforge.lsp.snapshot import Snapshot
 from ruleforge.tuning.patches import Proposal, patched
 
 TEXT = """\

@@ -12,8 +12,8 @@ from ruleforge.language.checker import load_program
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.strategies import STRATEGIES
 from ruleforge.language.types import Type
+from ruleforge.live.snapshot import Snapshot
 from ruleforge.lsp.completion import complete
-from ruleforge.lsp.snapshot import Snapshot
 from tests.support import ROOT
 
 TEXT = """\

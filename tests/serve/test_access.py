@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from ruleforge.serve import app, server
-from ruleforge.serve.hosts import Hosts
+from ruleforge.web.hosts import Hosts
 from tests.serve.running import APPLICANT, serving
 from tests.support import ROOT
 

@@ -179,7 +179,7 @@ STUCK = """
 import os, sys, threading
 from ruleforge._watch import follower
 from ruleforge.cli.main import main
-from ruleforge.serve import server, state
+from ruleforge.serve import state; from ruleforge.web import server
 
 def stuck(*_):
     os.write(2, b"stuck\\n")

@@ -23,7 +23,7 @@ from ruleforge.language.program import Definition, Program, dependency_order
 from ruleforge.language.recovery import Recovery
 from ruleforge.language.spelling import unquote
 from ruleforge.language.tokenizer import Token, tokenize
-from ruleforge.lsp.included import Files, join, offset_in
+from ruleforge.live.included import Files, join, offset_in
 from ruleforge.ruleset import Ruleset
 
 # Dropping a faulty definition breaks those that read it, which go in the next round.
@@ -95,7 +95,8 @@ class Snapshot:
         declarations, errors = self._joined.declarations, list[Diagnostic]()
         for _ in range(_MOST_ROUNDS):
             try:
-                return check_file(self.whole, tree.File(declarations), needs_decision=False), errors
+                file = tree.File(declarations, self.file.comments)
+                return check_file(self.whole, file, needs_decision=False), errors
             except RulesError as error:
                 errors = errors or error.diagnostics
                 places = sorted(offset_in(self.whole, fault) for fault in error.diagnostics)

@@ -30,13 +30,15 @@ _MOST_TEXTS = 100
 class Dataset:
     """A file's rows. An error is kept in `problem`, so that it is not retried at each key."""
 
-    def __init__(self, path: Path, options: ReadOptions, wanted: Iterable[str]) -> None:
+    def __init__(
+        self, path: Path, options: ReadOptions, wanted: Iterable[str], most_cells: int = _MOST_CELLS
+    ) -> None:
         self.problem = ""
         # By field and type: the declarations that it was parsed under, and the result.
         self.columns: dict[tuple[Field, Type], tuple[object, pd.Series]] = {}
         try:
             with open_table(path, options, wanted) as table:
-                self.rows = rows = table.whole(_MOST_CELLS)
+                self.rows = rows = table.whole(most_cells)
             self.table = replace(table, batches=lambda: iter([rows]))
         except OSError as error:
             self.problem = f"{error.filename or path}: {error.strerror}"
@@ -82,7 +84,13 @@ def files_of(path: Path) -> list[Path]:
     return [path, *(file for file in c50.companions(path) if os.path.lexists(file))]
 
 
-def load(poller: Poller, options: ReadOptions, wanted: Iterable[str], roots: list[Path]) -> Dataset:
+def load(
+    poller: Poller,
+    options: ReadOptions,
+    wanted: Iterable[str],
+    roots: list[Path],
+    most_cells: int = _MOST_CELLS,
+) -> Dataset:
     """Return the cached dataset of the polled files, which must lie under one of `roots`.
 
     A file from a stranger must not make the editor show what lies outside its workspace.
@@ -95,5 +103,5 @@ def load(poller: Poller, options: ReadOptions, wanted: Iterable[str], roots: lis
             raise DataError(f"{file} {'is no file' if os.path.exists(real) else 'does not exist'}")
     path = files[0].parent.resolve() / files[0].name
     key = path, tuple(poller.handled), repr(options)
-    dataset = _loaded[key] = _loaded.get(key) or Dataset(path, options, wanted)
+    dataset = _loaded[key] = _loaded.get(key) or Dataset(path, options, wanted, most_cells)
     return dataset

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import ip_address
 
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ruleforge.errors import UsageError
 from ruleforge.language.spelling import shorten, spell_value
-from ruleforge.serve.handlers import encode, reply
 
 # A host or an origin. The group is the name or address.
 _HOST = re.compile(r"(?:https?://)?(\[[\da-f:.]+\]|[\w.-]+)(?::\d+)?/?", re.ASCII)
@@ -49,7 +49,7 @@ def _name(value: str) -> str:
     return match[1].strip("[]").removesuffix(".") if match else ""
 
 
-def guarded(app: ASGIApp, hosts: Hosts) -> ASGIApp:
+def guarded(app: ASGIApp, hosts: Hosts, advice: str) -> ASGIApp:
     """Middleware that checks Host and Origin. Starlette's TrustedHostMiddleware skips Origin."""
     allows, checked = lru_cache(64)(hosts.allows), {b"host": "Host", b"origin": "Origin"}
 
@@ -57,8 +57,8 @@ def guarded(app: ASGIApp, hosts: Hosts) -> ASGIApp:
         for key, raw in scope["headers"]:
             if (header := checked.get(key)) and not allows(header, value := raw.decode("latin-1")):
                 given = shorten(spell_value(value))
-                error = f"the {header} {given} is not allowed; name it with --allow-host"
-                return await reply(encode({"error": error}), 403)(scope, receive, send)
+                error = f"the {header} {given} is not allowed; {advice}"
+                return await JSONResponse({"error": error}, 403)(scope, receive, send)
         return await app(scope, receive, send)
 
     return guard

@@ -31,14 +31,14 @@ def _family(host: str) -> socket.AddressFamily:
     return socket.AF_INET6 if ":" in host else socket.AF_INET
 
 
-def listen(address: Address) -> socket.socket:
+def listen(address: Address, flags: str = "--host or --port") -> socket.socket:
     """Open the socket here: uvicorn would neither raise a failure nor tell what port 0 became."""
     try:
         listener = socket.create_server(address, family=_family(address[0]))
     except OSError as error:
         place = f"cannot listen on {address[0]} port {address[1]}"
         why = os.strerror(error.errno) if error.errno else error
-        raise OSError(f"{place}: {why}; choose another --host or --port") from None
+        raise OSError(f"{place}: {why}; choose another {flags}") from None
     # A reply is two writes, and the second must not wait for the first to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -35,9 +35,9 @@ from ruleforge.language.spelling import (
     spell_name,
     visible,
 )
-from ruleforge.lsp import datasets
-from ruleforge.lsp.captions import change_caption, decision_caption, hover_columns, rule_caption
-from ruleforge.lsp.snapshot import Snapshot
+from ruleforge.live import datasets
+from ruleforge.live.captions import change_caption, decision_caption, hover_columns, rule_caption
+from ruleforge.live.snapshot import Snapshot
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.clock import UNITS, decoded, is_clock, spell_like
 from ruleforge.tuning.cuts import bounds
@@ -242,14 +242,14 @@ def nearby_scores(snapshot: Snapshot, offset: int, data: NamedData) -> str | Non
     if not (program := snapshot.program):
         return None
     for name in data.decisions(program):
-        for literal, subject in _thresholds(program, name):
+        for literal, subject in thresholds_of(program, name):
             if literal.span.start <= offset <= literal.span.end:
                 table = columns([*_rows(snapshot, program, name, literal, subject, data)])
                 return f"# {spell_name(name)}, if this threshold moves\n{table}"
     return None
 
 
-def _thresholds(program: Program, decision: str) -> Iterator[tuple[tree.Literal, tree.Expr]]:
+def thresholds_of(program: Program, decision: str) -> Iterator[tuple[tree.Literal, tree.Expr]]:
     """Yield each threshold, in a comparison or a let, with the expression that it bounds."""
     exprs = [expr for step in program.steps([decision]) for expr in tree.expressions_of(step)]
     own = {id(node) for expr in exprs for node in patchable(program, expr)}

@@ -1,0 +1,1 @@
+"""Rules that are being edited: their faults, their data and their scores, for any editor."""

@@ -1,0 +1,1 @@
+"""What the two HTTP servers share: listening, and the checks of host and token."""

@@ -30,9 +30,10 @@ def flatten(value: Any, name: str = "") -> dict[str, Any]:
     if isinstance(value, dict):
         parts = (flatten(part, f"{name}.{key}".lstrip(".")) for key, part in value.items())
         return {key: leaf for part in parts for key, leaf in part.items()}
-    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        items = [flatten(item or {}, name) for item in value]
-        return {key: [item.get(key) for item in items] for each in items for key in each}
+    if isinstance(value, list):
+        items = [flatten(item, name) for item in value]
+        if keys := {key for item in items for key in item if key != name}:
+            return {key: [item.get(key, item.get(name)) for item in items] for key in keys}
     return {name: value}
 
 
@@ -62,6 +63,10 @@ def same(ours: Any, theirs: Any) -> bool:
     return type(ours) is type(theirs) and ours == theirs
 
 
+def _is_blank(value: Any) -> bool:
+    return all(map(_is_blank, value)) if isinstance(value, list) else value is None
+
+
 def disagreement(rules: ruleforge.Ruleset, decision: Any, record: dict[str, Any]) -> str | None:
     """Return how the two differ, or "" if they agree, or None if either refuses the record."""
     now = datetime.now(UTC)
@@ -76,7 +81,7 @@ def disagreement(rules: ruleforge.Ruleset, decision: Any, record: dict[str, Any]
     for name in ours.keys() | theirs.keys():
         value, other = ours.get(name), theirs.get(name)
         lone = other if value is None else value if name not in theirs else None
-        if isinstance(lone, list) and all(item is None for item in lone):
+        if isinstance(lone, list) and _is_blank(lone):
             continue  # No object in the list has this field.
         if value is None and name in given and other == given[name]:
             continue  # ZEN has passed an input through.

@@ -20,6 +20,7 @@ SAMPLE = {
     "items": [{"n": 1, "k": "a"}],
     "at": "2024-01-31T10:00:00Z",
     "to": "2024-02-29",
+    "clock": "09:00",
 }
 
 
@@ -70,35 +71,44 @@ def imported(document):
 FORMS = {
     "N": (
         "x | y | o.a | 0 | 1 | 2 | 2.5 | -1",
-        "({N} + {N}) | {N} - {N} | {N} * {N} | {N} / 2 | (1 / {N} ?? 7) * 0 | {N} % 2 | -({N}) | {N} ^ 2"
-        " | ({N} ?? {N}) | ({B} ? {N} : {N}) | ({B} ? {N} : null) | abs({N}) | round({N})"
-        " | round({N}, 1) | trunc({N}) | floor({N}) | ceil({N}) | min([{N}, {N}]) | len({S})"
-        " | len(tags) | sum(map(items, #.n)) | max(map(items, #.n ?? 0)) | count(tags, # == {S})"
-        " | len(filter(items, #.n > {N})) | number({B}) | avg([{N}, 1]) | date(at) - date(to)"
-        " | {D}.diff({D}, 'day') | {D}.diff({D}, 'month') | {D}.diff({D}, 'year') | {D}.weekday()"
-        " | dayOfMonth(at) | {D}.quarter() | {D}.tz('Asia/Tokyo').hour() | [5, 6][{N}]"
-        " | ({{a: 1, b: {N}}})[{S}] | sum(map(map(items, {{v: #.n, w: {N}}}), #.v * #.w))",
+        "({N} + {N}) | {N} - {N} | {N} * {N} | {N} / 2 | (1 / {N} ?? 7) * 0 | {N} % 2 | -({N})"
+        " | {N} ^ 2 | ({N} ?? {N}) | ({B} ? {N} : {N}) | ({B} ? {N} : null) | abs({N})"
+        " | round({N}) | round({N}, 1) | trunc({N}) | floor({N}) | ceil({N}) | min([{N}, {N}])"
+        " | len({S}) | len(tags) | sum(map(items, #.n)) | max(map(items, #.n ?? 0))"
+        " | count(tags, # == {S}) | len(filter(items, #.n > {N})) | number({B}) | avg([{N}, 1])"
+        " | date(at) - date(to) | {D}.diff({D}, 'day') | {D}.diff({D}, 'month')"
+        " | {D}.diff({D}, 'year') | {D}.weekday() | dayOfMonth(at) | time(at) | time(clock)"
+        " | dayOfWeek(date(at) + 90000) | startOf(at, 'month')"
+        " | filter([{{u: {N}, v: {N}}}, {{u: 1, v: 2}}], #.u == 1)[0].v"
+        " | sum(map(filter([{{u: {N}, v: 1}}, {{u: 1, v: 2}}], #.u == 1), #.v))"
+        " | len(flatten([{B} ? [1, 2] : [], [3]])) | {D}.quarter() | {D}.tz('Asia/Tokyo').hour()"
+        " | [5, 6][{N}] | ({{a: 1, b: {N}}})[{S}]"
+        " | sum(map(map(items, {{v: #.n, w: {N}}}), #.v * #.w))",
     ),
     "S": (
         "s | t | o.b | 'a' | 'b' | '' | '1'",
         "({S} + {S}) | ({S} ?? {S}) | ({B} ? {S} : {S}) | upper({S}) | trim({S}) | string(x)"
-        " | `${{{S}}}-${{p}}` | type({N}) | string(x + 1) | string(floor({N}))",
+        " | `${{s}}-${{p}}` | {D}.format('%Y-%m-%d') | type({N}) | string(x + 1)"
+        " | string(floor(x))",
     ),
     "B": (
         "p | q | true | x > 1 | s == 'a' | x == null | y != null",
         "{N} < {N} | {N} >= {N} | {N} == {N} | {N} != {N} | {S} == {S} | {S} != {S} | not ({B})"
         " | ({B} and {B}) | ({B} or {B}) | {B} and {B} or {B} | ({B}) == ({B}) | ({B}) != true"
-        " | (({B}) ?? false) | {N} in [1..2) | {N} not in (0..2] | {S} in ['a', 'b'] | {S} in tags"
-        " | {S} not in ['a', null] | contains(tags, {S}) | contains({S}, 'a') | bool({N}) | bool({S})"
-        " | startsWith({S}, {S}) | matches({S}, '^a+$') | some(tags, # == 'a') | isNumeric({S})"
-        " | all(tags, # != {S}) | none(items, #.k in ['a', 'b']) | one(items as i, i.k == {S})"
-        " | some(items, #.n > 1) | all(items, #.n > 0) | ({B} ? {B} : {B}) | {N} == 'a'"
-        " | {D} < {D} | {D} >= {D} | {D} == {D} | {D}.isBefore({D}) | {D}.isSame({D}, 'month')"
-        " | {D}.isValid() | date(at) > date('2024-01-31') | len({S}) > 0",
+        " | (({B}) ?? false) | {N} in [1..2) | {N} not in (0..2] | {S} in ['a', 'b']"
+        " | {S} in tags | {S} not in ['a', null] | contains(tags, {S}) | contains({S}, 'a')"
+        " | bool({N}) | bool({S}) | startsWith({S}, {S}) | matches({S}, '^a+$')"
+        " | some(tags, # == 'a') | isNumeric({S}) | all(tags, # != {S})"
+        " | none(items, #.k in ['a', 'b']) | one(items as i, i.k == {S}) | some(items, #.n > 1)"
+        " | all(items, #.n > 0) | ({B} ? {B} : {B}) | {N} == 'a' | {D} < {D} | {D} >= {D}"
+        " | {D} == {D} | {D}.isBefore({D}) | {D}.isSame({D}, 'month')"
+        " | time(clock) <= time('09:30') | {D}.isValid() | date(at) > date('2024-01-31')"
+        " | len({S}) > 0",
     ),
     "D": (
         "d(at) | d(to) | d('2024-02-29')",
-        "{D}.add(1, 'month') | {D}.sub('2d') | {D}.add(1, 'y')",
+        "{D}.add(1, 'month') | {D}.sub('2d') | {D}.add(1, 'y') | {D}.startOf('week')"
+        " | {D}.startOf('year')",
     ),
     "U": (
         "1 | 1, 2 | > 1 | <= 2.5 | null | != 1 | != null | [1..2] | [0, 2] | not in [1, 2] | $",
@@ -146,6 +156,7 @@ class Generator:
                 "at": days,
                 "to": days,
             }
+            | {"clock": ["09:30", "09:30:01", "23:59"]}
             | {"o": [some({"a": numbers, "b": texts})]}
         )
 
@@ -172,6 +183,7 @@ class Generator:
         if rng.random() < 0.15:
             loop = {"executionMode": "loop", "inputField": "items", "outputPath": "each"}
             rows = [["> 1", "n * 2", ""], ["null", "0", "k"]]
+            loop |= {"hitPolicy": rng.choice(["first", "collect"])}
             return table(["n"], ["n", "m"], rows, **options | loop)
         if rng.random() < 0.15:
             options |= {"hitPolicy": "collect", "outputPath": "hits"}

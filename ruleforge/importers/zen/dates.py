@@ -7,7 +7,7 @@ from datetime import MAXYEAR, datetime, timedelta
 from ruleforge.importers.zen.logic import both, call, either, negate
 from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.shapes import BOOL, DATE, NUMBER, TEXT, TIMESTAMP, Shape
+from ruleforge.importers.zen.shapes import BOOL, DATE, NUMBER, TEXT, TIME, TIMESTAMP, Shape
 from ruleforge.importers.zen.values import Digits, Term, condition, literal, sound
 from ruleforge.language import times, tree
 from ruleforge.language.tree import Expr
@@ -34,7 +34,7 @@ _ORDERS = {"isBefore": "<", "isAfter": ">", "isSame": "="}
 _ORDERS |= {"isSameOrBefore": "<=", "isSameOrAfter": ">="}
 _DAYS_AHEAD = {"isYesterday": -1.0, "isToday": 0.0, "isTomorrow": 1.0}
 _PARTS = {"year": "year", "monthOfYear": "month", "dayOfMonth": "day", "dayOfWeek": "weekday"}
-FUNCTIONS = ("d", "date", "time", "duration", *_PARTS)
+FUNCTIONS = ("d", "date", "time", "duration", "startOf", *_PARTS)
 
 
 def function(scope: Scope, name: str, arguments: list[Term]) -> Term:
@@ -56,7 +56,16 @@ def function(scope: Scope, name: str, arguments: list[Term]) -> Term:
             return _whole(expr, value)
         case "time", [value]:
             return _time(now if value.constant == "now" else value)
-        case _, [value] if name != "duration":
+        case "startOf", [value, unit]:
+            seconds = function(scope, "date", [value])
+            start = _start(call("unix_day", seconds.expr), _unit(unit))
+            return _whole(call("unix_time", start), seconds)
+        case _, [value] if name in _PARTS and value.shape.kind == NUMBER:
+            match value.expr:
+                case tree.Call((instant,), "unix_time"):
+                    return _whole(call(_PARTS[name], instant), value)
+            return _whole(call(_PARTS[name], call("unix_day", value.expr)), value)
+        case _, [value] if name not in ("duration", "startOf"):
             instant = _instant(now if value.constant == "now" else value)
             return _whole(call(_PARTS.get(name, "unix_time"), instant), value)
     raise inexpressible(f"this call of {name}")
@@ -72,9 +81,6 @@ def _instant(value: Term) -> Expr:
             return tree.Literal(instant)
         raise Refusal(f"{quoted(value.constant)} is not an ISO 8601 date")
     if value.shape.kind == NUMBER or (value.shape.kind == TEXT and not value.shape.root.is_shown):
-        match value.expr:
-            case tree.Call((instant_expr,), "unix_time"):
-                return instant_expr
         raise inexpressible("making a date of a number, or of computed text,")
     if value.shape.kind != DATE:
         value.shape.require(TIMESTAMP)
@@ -83,10 +89,11 @@ def _instant(value: Term) -> Expr:
 
 def _time(value: Term) -> Term:
     if isinstance(value.constant, str) and (clock := times.parse_time(value.constant)):
-        return _whole(tree.Literal(float(times.ticks(clock) // 10**6)))
-    if value.shape.kind not in (TIMESTAMP, DATE):
-        raise inexpressible("time() of text that may be a date or a time of day")
-    return _whole(call("mod", call("unix_time", value.expr), tree.Literal(86400.0)), value)
+        return _whole(call("seconds_of_day", tree.Literal(clock)))
+    if value.constant or {value.shape.kind, value.shape.guess} & {TIMESTAMP, DATE}:
+        return _whole(call("seconds_of_day", call("time", _instant(value))), value)
+    value.shape.require(TIME)
+    return _whole(call("seconds_of_day", value.expr), value)
 
 
 def as_date(value: Term) -> Term:
@@ -109,6 +116,11 @@ def simplified(test: tree.Compare) -> Expr:
             if operator in ("<=", ">"):
                 b, operator = b + timedelta(seconds=1), {"<=": "<", ">": ">="}[operator]
             return tree.Compare((a, tree.Literal(b)), (operator,))
+        case tree.Compare((tree.Call((a,), "seconds_of_day"), tree.Call((c,), "seconds_of_day"))):
+            # Only the time of an instant has a fraction.
+            is_whole = not isinstance(a, tree.Call) or test.operators in (("<",), (">=",))
+            if is_whole and not isinstance(c, tree.Call):
+                return tree.Compare((a, c), test.operators)
     return test
 
 
@@ -160,6 +172,13 @@ def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
             test = tree.Compare(sides, (_ORDERS[name],))
             no = either(negate(day.present), negate(other.present), negate(test))
             return condition(test, no, ok, not (day.nullable or other.nullable))
+        case "startOf", [unit_name]:
+            start = _start(call("unix_day", call("unix_time", day.expr)), _unit(unit_name))
+            return replace(day, expr=start)
+        case "format", [Term(constant="%Y-%m-%d")]:
+            text = call("text", part("date"))
+            text = call("coalesce", text, tree.Literal("Invalid date")) if day.nullable else text
+            return Term(text, Shape(TEXT), ok=ok)
         case "diff", [other, unit_name]:
             other = as_date(other)
             expr = _difference(other.expr, day.expr, _unit(unit_name))
@@ -205,6 +224,12 @@ def _coarse(instant: Expr, unit: str = "") -> Expr:
     return call("floor", _scaled(call("unix_time", instant), "/", _SECONDS[unit]))
 
 
+def _start(midnight: Expr, unit: str) -> Expr:
+    if unit not in ("day", "week", "month", "year"):
+        raise inexpressible(f"the start of the {unit}")
+    return midnight if unit == "day" else call(f"start_of_{unit}", midnight)
+
+
 def _difference(start: Expr, end: Expr, unit: str) -> Expr:
     if unit in _SECONDS:
         return call("truncate", _scaled(call("seconds_between", start, end), "/", _SECONDS[unit]))
@@ -215,7 +240,7 @@ def _difference(start: Expr, end: Expr, unit: str) -> Expr:
 def _shift(day: Term, amount: Term, unit: str, backwards: bool) -> Term:
     amount.shape.require(NUMBER)
     if amount.digits != Digits.WHOLE:
-        raise inexpressible("moving a date by a number that may have a fraction")
+        raise inexpressible("moving a date by a number that the schema does not make an integer")
     if unit in ("second", "minute", "hour"):
         raise inexpressible(f"moving a date by the {unit}")
     factor = _MONTHS.get(unit) or _SECONDS[unit] // 86400

@@ -5,6 +5,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from ruleforge.importers.zen import dates, functions, lists, operators
+from ruleforge.importers.zen.choices import select
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, flat_call, negate
 from ruleforge.importers.zen.refusal import Refusal, TypeFailure, inexpressible
 from ruleforge.importers.zen.scope import Scope
@@ -20,7 +21,6 @@ from ruleforge.importers.zen.values import (
     literal,
     member,
     null,
-    select,
     sound,
     term,
 )
@@ -163,6 +163,8 @@ def _index(value: Value, key: Term) -> Value:
         fields = value.fields.items()
         branches = [(operators.equal(key, literal(name)).yes, part) for name, part in fields]
         return replace(select(branches, null()), ok=both(value.ok, key.ok))
+    if isinstance(value, Items) and key.constant == 0 and (first := lists.first(value)):
+        return first
     if isinstance(value, Term) and isinstance(value.expr, tree.ListOf) and value.shape.kind == LIST:
         whole = term(key, NUMBER)
         if key.digits != Digits.WHOLE:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from ruleforge.importers.zen import lists, routes, tables, values
+from ruleforge.importers.zen.choices import merge, select
 from ruleforge.importers.zen.definitions import Place
 from ruleforge.importers.zen.expressions import evaluate
 from ruleforge.importers.zen.graph import INPUT, OUTPUT, SWITCH, TABLE, Graph, Node, get, objects
@@ -13,7 +14,7 @@ from ruleforge.importers.zen.routes import ALWAYS, Route
 from ruleforge.importers.zen.scope import Run, Scope
 from ruleforge.importers.zen.shapes import Path, Shape
 from ruleforge.importers.zen.syntax import parse_expression
-from ruleforge.importers.zen.values import Object, Term, Value, is_null, merge, null, select
+from ruleforge.importers.zen.values import Object, Term, Value, is_null, null
 from ruleforge.language import tree
 
 Arrival = tuple[Route, Value]
@@ -82,10 +83,23 @@ def _join(arrivals: list[Arrival], route: Route, run: Run) -> Value:
         raise inexpressible("merging a list with the result of another node")
     merged: Value = Object()
     for number, (way, value) in enumerate(reversed(arrivals)):
+        _check_nulls(merged, value, ())
         value = merge(merged, value) if number else value
         merged = select([(TRUE if way == route else way.runs, value)], merged)
         merged = _named(merged, (), run)
     return merged
+
+
+def _check_nulls(old: Value, new: Value, path: Path) -> None:
+    """Refuse a null that clears what another branch gives only if the record lacks its object."""
+    if isinstance(old, Object) and isinstance(new, Object):
+        for name in filter(old.fields.__contains__, new.fields):
+            _check_nulls(old.fields[name], new.fields[name], (*path, name))
+    elif len(path) > 1 and old is not new and isinstance(new, Term) and new.is_cleared:
+        name = quoted(tables.dotted(path))
+        raise inexpressible(
+            f"merging {name} from branches that run together, where one gives null,"
+        )
 
 
 def _as_merged(value: Value) -> Value:
@@ -143,12 +157,17 @@ def _passed(old: Value, new: Value) -> Value:
 def _body(node: Node, scope: Scope, path: Path, old: Value) -> Value:
     if node.kind == TABLE:
         return tables.run(node.content, scope, path, old)
-    result = Object()
+    result, shared = Object(), list[str]()
     for entry in objects(node.content, "expressions"):
         key, text = get(entry, "key", str), get(entry, "value", str)
         if key and text:
             with at(quoted(f"{key} = {text}")):
-                value = evaluate(parse_expression(text), replace(scope, names={"$": result}))
+                syntax = parse_expression(text)
+                value = evaluate(syntax, replace(scope, names={"$": result}))
+                if key.startswith(tuple(shared)):  # ZEN would change the original too.
+                    raise inexpressible("changing an object that this node has given a second name")
+                is_alias = isinstance(value, Object) and syntax.kind in ("name", "member")
+                shared += [f"{key}."] * (is_alias and text.strip() != key)
                 if not scope.loops:
                     value = _named(value, (*path, *key.split(".")), scope.run, optional=False)
                 result = values.assign(result, tuple(key.split(".")), value)

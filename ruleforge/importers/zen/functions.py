@@ -4,11 +4,13 @@ import re
 from dataclasses import replace
 from itertools import zip_longest
 
+from ruleforge.importers.conditions import compare
 from ruleforge.importers.zen import logic, operators
+from ruleforge.importers.zen.choices import select
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, is_true
 from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.shapes import BOOL, DATE, LIST, NUMBER, TEXT, TIMESTAMP, Shape
+from ruleforge.importers.zen.shapes import BOOL, DATE, LIST, NUMBER, TEXT, TIME, TIMESTAMP, Shape
 from ruleforge.importers.zen.values import (
     ITEMS,
     Digits,
@@ -17,13 +19,13 @@ from ruleforge.importers.zen.values import (
     Term,
     Value,
     column,
-    from_leaves,
+    from_columns,
     is_null,
     keyed,
     leaves,
     literal,
     null,
-    select,
+    over_rows,
     sound,
     term,
 )
@@ -65,7 +67,8 @@ def array(values: list[Value]) -> Value:
         return replace(lists[(ITEMS,)], ok=ok)
     if any(() in table and not is_null(table[()]) for table in tables):
         raise inexpressible("a list of both objects and other values")
-    return replace(from_leaves(lists), ok=ok)
+    across = over_rows([(TRUE, table) for table in tables])
+    return replace(from_columns({path[1:]: part for path, part in lists.items()}, across), ok=ok)
 
 
 def text_of(value: Value) -> Term:
@@ -76,7 +79,7 @@ def text_of(value: Value) -> Term:
         return literal("null")
     if kind == NUMBER and value.digits == Digits.UNKNOWN:
         raise inexpressible('the text of a computed number, which keeps zeros as in "1.50",')
-    if kind in (LIST, DATE, TIMESTAMP):
+    if kind in (LIST, DATE, TIME, TIMESTAMP):
         raise inexpressible(f"making text of {value.shape.noun}")
     expr = expr if kind == TEXT else call("text", expr)
     expr = call("coalesce", expr, tree.Literal("null")) if value.nullable else expr
@@ -194,9 +197,8 @@ def _convert(name: str, value: Term) -> Value:
         test = value.present if kind == NUMBER else logic.given(parsed) if kind == TEXT else FALSE
         return Term(test, Shape(BOOL), ok=value.ok)
     if name == "bool":
-        texts = tree.In((call("trim", value.expr), tree.ListOf((literal("true").expr,))))
-        texts = either(texts, tree.Compare((value.expr, tree.Literal("")), ("=",)))
-        nonzero = tree.Compare((value.expr, tree.Literal(0.0)), ("!=",))
+        texts = either(compare(call("trim", value.expr), "=", "true"), compare(value.expr, "=", ""))
+        nonzero = compare(value.expr, "!=", 0.0)
         test = {BOOL: value.yes, NUMBER: nonzero, TEXT: texts}.get(kind, value.present)
         return Term(logic.or_false(test), Shape(BOOL), ok=value.ok)
     if kind == TEXT:

@@ -65,7 +65,8 @@ def objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
 def _load(text: bytes | str) -> Any:
     try:
         document = json.loads(text)
-        json.dumps(document, ensure_ascii=False, allow_nan=False).encode()
+        if b"\\u0000" in json.dumps(document, ensure_ascii=False, allow_nan=False).encode():
+            raise ValueError
     except json.JSONDecodeError as error:
         raise Refusal(f"line {error.lineno}: this is not JSON: {error.msg}") from None
     except (ValueError, RecursionError):

@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from ruleforge.importers.zen.logic import TRUE, both, call, either, is_true
+from ruleforge.importers.zen.logic import TRUE, both, call, either, given, is_true
 from ruleforge.importers.zen.refusal import TypeFailure, inexpressible
 from ruleforge.importers.zen.scope import Scope
 from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, Shape
 from ruleforge.importers.zen.values import (
+    Columns,
     Digits,
     Items,
     Term,
     Value,
     condition,
+    from_leaves,
     is_null,
+    leaves,
     null,
+    present_where,
     read,
     sound,
     term,
@@ -54,6 +58,23 @@ def mapped(items: Items, result: Value) -> Value:
             items.listed(result.expr), Shape(LIST, result.shape), digits=result.digits, ok=ok
         )
     return replace(items, item=replace(result, ok=TRUE), present=TRUE, ok=ok, keyed=None)
+
+
+def first(items: Items) -> Value | None:
+    """Return the first of the rows that a table collects, or of a list that is written out."""
+    if not (isinstance(items.source, Columns) and (across := items.source.across)):
+        return None
+    if not is_true(items.present):
+        return None
+
+    def pick(expr: Expr) -> Expr:
+        return across(items.variable, expr, items.keep, True)
+
+    parts = leaves(items.item).items()
+    found = {
+        p: replace(t, expr=pick(t.expr), nullable=True, truth=None, keyed=None) for p, t in parts
+    }
+    return replace(present_where(from_leaves(found), given(pick(TRUE))), ok=items.ok)
 
 
 def _for_all(items: Items, test: Expr) -> Expr:

@@ -9,15 +9,15 @@ from ruleforge.language.builtins import OPPOSITES
 from ruleforge.language.tree import Expr
 
 TRUE, FALSE = tree.Literal(True), tree.Literal(False)
-_LARGEST = 50_000
+LARGEST = 50_000
 # Looking for implications takes time in the square of the size.
 _LARGEST_SIMPLIFIED = 250
 
 
 def size(*exprs: Expr) -> int:
     found = sum(len(tree.walk(expr)) for expr in exprs)
-    if found > _LARGEST:
-        raise Refusal(f"written out as rules, this has more than {_LARGEST:,} parts")
+    if found > LARGEST:
+        raise Refusal(f"written out as rules, this has more than {LARGEST:,} parts")
     return found
 
 

@@ -9,13 +9,14 @@ from ruleforge.importers.zen.definitions import Writer
 from ruleforge.importers.zen.graph import Graph, get
 from ruleforge.importers.zen.refusal import Refusal, at, quoted
 from ruleforge.importers.zen.scope import Run
-from ruleforge.importers.zen.shapes import LIST, OBJECT, TEXT, Path, Shape
+from ruleforge.importers.zen.shapes import OBJECT, TEXT, Path, Shape
 from ruleforge.importers.zen.tables import dotted
 from ruleforge.importers.zen.values import Term
 from ruleforge.language import tree
 from ruleforge.language.spelling import UniqueNames, listing, short_name
 from ruleforge.language.types import Type
 
+_COUNTED = ("rules", "expressions", "statements")
 _MOST_PASSES = 30
 # The parts of expressions that one pass may build: this many, and some for each byte of the file.
 _BUDGET, _BUDGET_PER_BYTE = 300_000, 5
@@ -71,7 +72,7 @@ def _model(
     outputs = {
         dotted(path) or "result": (path, leaf)
         for path, leaf in leaves.items()
-        if not (path and leaf.echo == path) and not _is_void(leaf.shape)
+        if not (path and leaf.echo == path) and leaf.shape.kind
     }
     if not outputs:
         raise Refusal("the graph gives nothing but its input")
@@ -103,26 +104,18 @@ def _model(
     clock = [declare(run.clock, Type.TIMESTAMP, (), "required")] if reads[run.clock] else []
     model = ImportedModel(
         "ZEN",
-        sum(
-            len(get(node.content, "rules", list)) + len(get(node.content, "expressions", list))
-            for node in source.nodes
-        ),
+        sum(len(get(node.content, key, list)) for node in source.nodes for key in _COUNTED),
         [*clock, *(declaration for declaration, _ in declared)],
         [*prelude.needed(writer.declarations), *writer.declarations],
         [*warnings, *run.warnings],
         comments=writer.comments | {(name,): shape.comment for name, shape, _ in used},
     )
-    if clock and tests:
-        program = write(
-            replace(model, definitions=[*model.definitions, *tests]), "the graph"
-        )._program
-        tests = [examples.with_time(test, run.clock, program) for test in tests]
+    if tests:
+        draft = replace(model, definitions=[*model.definitions, *tests], comments={})
+        program = write(draft, "the graph")._program
+        tests = [examples.with_time(t, run.clock, program) if clock else t for t in tests]
+        tests = [examples.with_floats(test, program) for test in tests]
     return replace(model, definitions=[*model.definitions, *tests])
-
-
-def _is_void(shape: Shape) -> bool:
-    """Whether it is the type of what is always null, or always an empty list."""
-    return _is_void(shape.item) if shape.kind == LIST else not shape.kind
 
 
 def _check_objects(run: Run, objects: set[str]) -> None:

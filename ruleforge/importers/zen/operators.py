@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ruleforge.importers import conditions
 from ruleforge.importers.zen import dates, logic
+from ruleforge.importers.zen.choices import coalesce
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, is_true, negate
 from ruleforge.importers.zen.refusal import inexpressible
 from ruleforge.importers.zen.scope import Scope
@@ -13,7 +14,6 @@ from ruleforge.importers.zen.values import (
     Object,
     Term,
     Value,
-    coalesce,
     condition,
     is_null,
     keyed,
@@ -110,8 +110,8 @@ def among(scope: Scope, value: Value, items: Value) -> Term:
     if isinstance(items, Object) and not items.origins:
         key = term(value, TEXT)
         tests = (both(equal(key, literal(n)).yes, keyed(v)) for n, v in items.fields.items())
-        yes = either(*tests)
-        return condition(yes, negate(logic.or_false(yes)), sound(key, items), False)
+        has = either(*tests)
+        return condition(has, negate(logic.or_false(has)), sound(key, items), False)
     value, items = term(value), term(items, LIST)
     if OBJECT in (value.shape.kind, items.shape.item.kind) or value.shape.kind == LIST:
         raise inexpressible("looking for a list or an object in a list")

@@ -12,6 +12,12 @@ function truncate(x) = if x < 0 then ceil(x) else floor(x)
 function remainder(a, b) = if a < 0 then -mod(-a, abs(b)) else mod(a, abs(b))
 function unix_time(t) = floor(seconds_between(timestamp("1970-01-01T00:00:00Z"), t))
 function unix_milliseconds(t) = floor(1000 * seconds_between(timestamp("1970-01-01T00:00:00Z"), t))
+function unix_day(seconds) = add_days(timestamp("1970-01-01T00:00:00Z"), floor(seconds / 86400))
+function start_of_week(t) = add_days(t, 1 - weekday(t))
+function start_of_month(t) = add_days(t, 1 - day(t))
+function start_of_year(t) = add_months(start_of_month(t), 1 - month(t))
+function seconds_of_day(t) =
+  floor(3599 * hour(t) + 59 * minute(t) + sum(number(part) for part in split(text(t), ":")))
 function month_number(t) = 12 * year(t) + month(t) - 1
 function full_months(a, b) = month_number(b) - month_number(a)
   - (if add_months(a, month_number(b) - month_number(a)) > b then 1 else 0)

@@ -103,7 +103,7 @@ def _along(fork: Fork, ways: frozenset[str | bool]) -> Route:
 
 def switch(node: Node, scope: Scope, route: Route) -> dict[str, Route]:
     """Define a switch's choice, and return the route of each of its statements by id."""
-    tests, labels, names = {}, {}, UniqueNames()
+    tests, labels, names = dict[str, Expr](), {}, UniqueNames()
     targets = {handle: target.name for target, handle in reversed(node.targets)}
     for statement in objects(node.content, "statements"):
         key, text = get(statement, "id", str), get(statement, "condition", str)

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ruleforge.importers.zen.refusal import Refusal
+from ruleforge.language.times import parse_timestamp
 from ruleforge.language.types import Type
 
 NUMBER, TEXT, BOOL, LIST, OBJECT = "number", "text", "bool", "list", "object"
 # Text that is read as an instant, and what ZEN's `d()` makes of it.
 TIMESTAMP, DATE = "timestamp", "date"
+# Text that is read as a time of day.
+TIME = "time"
 PLAIN = (NUMBER, TEXT, BOOL, LIST)
 _NOUNS = {kind.value: kind.noun for kind in Type} | {LIST: "a list", OBJECT: "an object"}
 _NOUNS |= {TIMESTAMP: "the text of a date"}
@@ -70,7 +73,7 @@ class Shape:
         return self.require(OBJECT).fields.setdefault(name, Shape())
 
     def require(self, kind: str) -> Shape:
-        is_date = (self.kind, kind) == (TEXT, TIMESTAMP) and self.root.is_shown
+        is_date = self.kind == TEXT and kind in (TIMESTAMP, TIME) and self.root.is_shown
         if self.kind not in ("", kind) and not is_date:
             raise Refusal(
                 f"{self.noun} is used as {_NOUNS[kind]}, and rules have one type for each"
@@ -155,6 +158,8 @@ def read_samples(shape: Shape, samples: list[Any]) -> None:
     kinds = {_BY_CLASS[type(sample)] for sample in samples if sample is not None}
     if len(kinds) == 1 and not shape.kind:
         _show(shape, kinds.pop())
+    if any(isinstance(sample, str) and parse_timestamp(sample) for sample in samples):
+        shape.guess = TIMESTAMP
     if shape.kind == LIST:
         read_samples(shape.item, [item for s in samples if isinstance(s, list) for item in s])
     elif shape.kind == OBJECT:

@@ -64,7 +64,7 @@ class _Parser:
     def __init__(self, text: str) -> None:
         self.text, self.end, self.token = text, 0, ""
         # Within the end of an interval, a `[` closes it.
-        self.in_interval = False
+        self.in_interval = self.in_template = False
         self.advance()
 
     def advance(self) -> str:
@@ -198,6 +198,8 @@ class _Parser:
         return Syntax("object", "", tuple(parts))
 
     def template(self) -> Syntax:
+        if self.in_template:
+            raise Refusal("ZEN allows no template within another")
         parts = []
         while match := _TEMPLATE_TEXT.match(self.text, self.end):
             parts += [Syntax("text", match[1])] if match[1] else []
@@ -205,7 +207,9 @@ class _Parser:
             self.advance()
             if match[2] == "`":
                 return Syntax("template", "", tuple(parts))
+            self.in_template = True
             parts.append(self.expression())
+            self.in_template = False
             if self.token != "}":
                 raise self.unexpected()
         raise Refusal("a template has no closing backtick")

@@ -5,6 +5,7 @@ from typing import Any
 
 from ruleforge.importers.decision_table import DecisionTable, Row, name_of
 from ruleforge.importers.zen import logic, values
+from ruleforge.importers.zen.choices import select
 from ruleforge.importers.zen.expressions import evaluate
 from ruleforge.importers.zen.graph import get, objects
 from ruleforge.importers.zen.logic import TRUE, both, is_true
@@ -12,7 +13,7 @@ from ruleforge.importers.zen.refusal import Refusal, at, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
 from ruleforge.importers.zen.shapes import BOOL, LIST, Path, Shape
 from ruleforge.importers.zen.syntax import parse_expression, parse_test
-from ruleforge.importers.zen.values import ITEMS, Object, Term, Value, is_null, null, term
+from ruleforge.importers.zen.values import ITEMS, Object, Term, Value, for_row, is_null, null, term
 from ruleforge.language import tree
 from ruleforge.language.tree import Expr
 
@@ -42,13 +43,11 @@ def hit_policy(content: dict[str, Any]) -> str:
 def run(content: dict[str, Any], scope: Scope, path: Path, old: Value) -> Value:
     """Return what the table gives. That will be put at `path`, and merged into `old`."""
     policy, rows = hit_policy(content), _rows(content, replace(scope, forgives=True))
-    if not scope.loops:
-        return (
-            _collect(rows, scope, path) if policy == "collect" else _first(rows, scope, path, old)
-        )
     if policy == "collect":
-        raise inexpressible("a table that collects, in a loop,")
-    return values.select([(row.test, row.result) for row in rows], null())
+        return _collect_in_loop(rows, scope) if scope.loops else _collect(rows, scope, path)
+    if not scope.loops:
+        return _first(rows, scope, path, old)
+    return select([(row.test, row.result) for row in rows], null())
 
 
 def _rows(content: dict[str, Any], scope: Scope) -> list[_Row]:
@@ -121,7 +120,7 @@ def _joined(path: Path, cells: list[Term]) -> Term:
     """Return a term with the type and digits of all the cells."""
     with at(f"output {quoted(dotted(path))}"):
         marker = tree.Name("")
-        return term(values.select([(marker, cell) for cell in cells], null()))
+        return term(select([(marker, cell) for cell in cells], null()))
 
 
 def _define(
@@ -157,7 +156,7 @@ def _first(rows: list[_Row], scope: Scope, path: Path, old: Value) -> Value:
         rows, matches = [*rows, _Row(TRUE, Object(), {})], [*matches, null()]
         columns = {column: [*cells, null()] for column, cells in columns.items()}
     always = any(is_true(row.test) for row in rows)
-    filled, spare = {}, {_MATCHED: matches}
+    filled, spare = {}, dict[Path, list[Term]]({_MATCHED: matches})
     for column, cells in columns.items():
         gives = [column in row.cells or column in kept for row in rows]
         if column in kept:
@@ -176,7 +175,7 @@ def _first(rows: list[_Row], scope: Scope, path: Path, old: Value) -> Value:
         found[column] = replace(joined, expr=names[column], nullable=nullable, keyed=keyed, echo=())
         matched = logic.given(names[column]) if is_sure and not kept else matched
     result = values.from_leaves(found)
-    return replace(result, present=TRUE if is_total else matched) if found else null()
+    return values.present_where(result, TRUE if is_total else matched) if found else null()
 
 
 def _collect(rows: list[_Row], scope: Scope, path: Path) -> Value:
@@ -190,25 +189,18 @@ def _collect(rows: list[_Row], scope: Scope, path: Path) -> Value:
     first = {sure[0]: columns[sure[0]]} if sure else {("matched_rows",): numbers}
     names = _define(scope, path, rows, first | columns, "collect")
 
-    def across(variable: str, result: Expr, keep: Expr) -> Expr:
+    def across(variable: str, result: Expr, keep: Expr, only_first: bool) -> Expr:
         """Return a list from a copy of the table, in which each row computes its own item."""
-
-        def for_row(expr: Expr, index: int) -> Expr:
-            cells = {".".join(column): terms[index].expr for column, terms in columns.items()}
-
-            def change(node: Expr) -> Expr:
-                is_own = isinstance(node, tree.Variable) and node.name == variable
-                return cells[node.member] if isinstance(node, tree.Variable) and is_own else node
-
-            scope.run.charge(expr := tree.rewrite(expr, change))
-            return expr
-
+        scope.run.spend(len(rows) * logic.size(result, keep))
         nodes = [*tree.walk(result), *tree.walk(keep)]
         bound = {variable, *(n.variable for n in nodes if isinstance(n, tree.Comprehension))}
         if any(isinstance(n, tree.Variable) and n.name not in bound for n in nodes):
-            raise inexpressible("reading several columns of a table within another loop")
-        copies = [replace(r, test=both(r.test, for_row(keep, i))) for i, r in enumerate(rows)]
-        items = [Term(for_row(result, index), Shape()) for index in range(len(rows))]
+            return _written_out(rows)(variable, result, keep, only_first)
+        copies = [replace(r, test=both(r.test, for_row(keep, variable, r.cells))) for r in rows]
+        items = [Term(for_row(result, variable, row.cells), Shape()) for row in rows]
+        if only_first:
+            key = ("", f"first_{result.member if isinstance(result, tree.Variable) else 'item'}")
+            return _define(scope, (), copies, {key: items}, "first")[key]
         key = ("", "items")
         return _define(scope, (), copies, {("rows",): numbers, key: items}, "collect")[key]
 
@@ -223,4 +215,18 @@ def _collect(rows: list[_Row], scope: Scope, path: Path) -> Value:
         )
         for column, cell in joined.items()
     }
-    return replace(items, item=replace(values.from_leaves(cells), present=TRUE))
+    return replace(items, item=values.present_where(values.from_leaves(cells)))
+
+
+def _written_out(rows: list[_Row]) -> values.Across:
+    return values.over_rows([(row.test, row.cells) for row in rows])
+
+
+def _collect_in_loop(rows: list[_Row], scope: Scope) -> Value:
+    across, lists = _written_out(rows), {}
+    variable = scope.variable("row")
+    for column, cells in _columns(rows, scope).items():
+        joined, cell = _joined(column, cells), tree.Variable(variable, ".".join(column))
+        expr = across(variable, cell, TRUE, False)
+        lists[column] = Term(expr, Shape(LIST, joined.shape), digits=joined.digits)
+    return values.from_columns(lists, across)

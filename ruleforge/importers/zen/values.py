@@ -1,14 +1,15 @@
-"""ZEN's values in terms of the inputs, and how they are chosen among and merged."""
+"""ZEN's values in terms of the inputs."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import TypeAlias
 
 from ruleforge.importers.zen import logic
-from ruleforge.importers.zen.logic import FALSE, TRUE, both, either, is_false, is_true
+from ruleforge.importers.zen.logic import FALSE, TRUE, both, either, is_true
 from ruleforge.importers.zen.refusal import Refusal, TypeFailure, inexpressible
 from ruleforge.importers.zen.shapes import BOOL, LIST, OBJECT, PLAIN, Path, Shape
 from ruleforge.language import tree
@@ -19,6 +20,10 @@ from ruleforge.language.types import type_of
 ITEMS = "[]"
 # Stands for an input that has just been found, until the graph is run again with it.
 _UNKNOWN = logic.call("coalesce", tree.Missing())
+
+
+# For a loop's variable, a result and a test: the list of results, or with the flag its first item.
+Across: TypeAlias = Callable[[str, Expr, Expr, bool], Expr]
 
 
 class Digits(IntEnum):
@@ -49,6 +54,8 @@ class Term(_Value):
     # The path of the input that it merely repeats.
     echo: Path = ()
     zone: str = ""
+    # A node may have set it to null, and whether that null is kept depends on the record.
+    is_cleared: bool = False
 
     @property
     def present(self) -> Expr:
@@ -82,14 +89,22 @@ class Object(_Value):
     # The input objects that it passes on, whose other fields it has too.
     origins: tuple[Shape, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.size > logic.LARGEST:
+            raise Refusal(f"an object has more than {logic.LARGEST:,} fields")
+
+    @cached_property
+    def size(self) -> int:
+        inner = (v.item if isinstance(v, Items) else v for v in self.fields.values())
+        return sum(value.size + 1 if isinstance(value, Object) else 1 for value in inner)
+
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     """A list of objects as a list for each field. A loop's variable has the keys as members."""
 
     lists: dict[str, Term]
-    # Returns the list of a result for the items that pass a test, where those read several keys.
-    across: Callable[[str, Expr, Expr], Expr] | None = None
+    across: Across | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +119,7 @@ class Items(_Value):
 
     def listed(self, result: Expr) -> Expr:
         """Return the list of this for each item."""
-        body = (result,) if is_true(self.keep) else (result, self.keep)
+        body: tuple[Expr, ...] = (result,) if is_true(self.keep) else (result, self.keep)
         source, whole = self.source, tree.Variable(self.variable)
         if isinstance(source, Columns):
             own = [n for e in body for n in tree.walk(e) if isinstance(n, tree.Variable)]
@@ -113,7 +128,7 @@ class Items(_Value):
             if len(keys) > 1 or not source.lists:
                 if not source.across:
                     raise inexpressible("reading several fields of each of these objects at once")
-                return source.across(self.variable, result, self.keep)
+                return source.across(self.variable, result, self.keep, False)
             body = tuple(tree.rewrite(e, lambda n: whole if n in own else n) for e in body)
             source = source.lists[keys.pop() if keys else next(iter(source.lists))].expr
         return source if body == (whole,) else tree.Comprehension((source,), self.variable, body)
@@ -193,6 +208,8 @@ def find(value: Value, path: Path) -> Value:
 
 def assign(target: Object, path: Path, value: Value) -> Object:
     name, rest = path[0], path[1:]
+    if name in ("", ITEMS):
+        raise Refusal("a part of this name is empty")
     if rest:
         inner = target.fields.get(name, Object())
         if not isinstance(inner, Object):
@@ -238,9 +255,11 @@ def from_leaves(terms: dict[Path, Term]) -> Value:
     return Object(fields, either(*map(keyed, fields.values())))
 
 
-def from_columns(
-    lists: dict[Path, Term], across: Callable[[str, Expr, Expr], Expr] | None = None
-) -> Items:
+def present_where(value: Value, present: Expr = TRUE) -> Value:
+    return replace(value, present=present) if isinstance(value, Object) else value
+
+
+def from_columns(lists: dict[Path, Term], across: Across | None = None) -> Items:
     cells = {
         path: Term(
             tree.Variable("each", ".".join(path)), column.shape.item, True, digits=column.digits
@@ -248,86 +267,8 @@ def from_columns(
         for path, column in lists.items()
     }
     source = Columns({".".join(path): column for path, column in lists.items()}, across)
-    item = replace(item, present=TRUE) if isinstance(item := from_leaves(cells), Object) else item
+    item = present_where(from_leaves(cells))
     return Items(source, "each", item, present=next((c.present for c in lists.values()), TRUE))
-
-
-def select(branches: Sequence[tuple[Expr, Value]], default: Value, apart: bool = False) -> Value:
-    """Return the value of the first true condition. `apart` says that just one case holds.
-
-    With `apart` the default is a last branch, which the caller lists too, or else null.
-    """
-    live = []
-    for test, value in branches:
-        if is_true(test):
-            default = value
-            break
-        live += [] if is_false(test) else [(test, value)]
-    values = [value for _, value in live] + [default]
-    if all(value is default for value in values):
-        return default
-    tests = [test for test, _ in live]
-    key = None
-    if any(value.keyed for value in values):
-        key = _pick(tests, [keyed(value) for value in values])
-    if any(isinstance(value, Items) for value in values):
-        return replace(_select_items(tests, values, apart), keyed=key)
-    if any(isinstance(value, Object) for value in values):
-        return replace(_select_objects(tests, values, apart), keyed=key)
-    return replace(_select_terms(tests, [term(value) for value in values], apart), keyed=key)
-
-
-def _pick(tests: list[Expr], results: list[Expr]) -> Expr:
-    if all(logic.same(result, results[-1]) for result in results):
-        return results[-1]
-    if is_false(results[-1]) and all(map(is_true, results[:-1])):
-        return either(*tests)
-    return logic.cases(list(zip(tests, results, strict=False)), results[-1])
-
-
-def _select_terms(tests: list[Expr], terms: list[Term], apart: bool) -> Term:
-    given = [leaf for leaf in terms if not is_null(leaf)]
-    if not given:
-        return null()
-    for leaf in given[1:]:
-        given[0].shape.unify(leaf.shape)
-        if leaf.zone != given[0].zone:
-            raise inexpressible("a choice among time zones")
-    pairs, last = list(zip(tests, (leaf.expr for leaf in terms), strict=False)), terms[-1].expr
-    if apart and len(given) < len(terms):
-        pairs, last = [p for p in pairs if not isinstance(p[1], tree.Missing)], tree.Missing()
-    while pairs and logic.same(pairs[-1][1], last):
-        pairs.pop()
-    return Term(
-        logic.cases(pairs, last) if pairs else last,
-        given[0].shape,
-        any(leaf.nullable for leaf in terms),
-        digits=min(leaf.digits for leaf in given),
-        echo=given[0].echo if len({leaf.echo for leaf in given}) == 1 else (),
-        zone=given[0].zone,
-    )
-
-
-def _select_objects(tests: list[Expr], values: list[Value], apart: bool) -> Object:
-    for value in values:
-        if isinstance(value, Term) and not is_null(value):
-            value.shape.require(OBJECT)
-    objects = [value for value in values if isinstance(value, Object)]
-    fields = {}
-    for name in dict.fromkeys(name for value in objects for name in value.fields):
-        parts = [find(value, (name,)) for value in values]
-        fields[name] = select(list(zip(tests, parts, strict=False)), parts[-1], apart)
-    origins = tuple(dict.fromkeys(origin for value in objects for origin in value.origins))
-    return Object(fields, _pick(tests, [value.present for value in values]), origins)
-
-
-def _select_items(tests: list[Expr], values: list[Value], apart: bool) -> Value:
-    tables = [leaves(replace(v, echo=()) if isinstance(v, Term) else v) for v in values]
-    columns = {}
-    for path in dict.fromkeys(path for table in tables for path in table if path):
-        parts = [column(table, path) for table in tables]
-        columns[path] = _select_terms(tests, parts, apart)
-    return from_leaves(columns)
 
 
 def column(table: dict[Path, Term], path: Path) -> Term:
@@ -343,38 +284,37 @@ def column(table: dict[Path, Term], path: Path) -> Term:
     return Term(expr, Shape(LIST), other.nullable)
 
 
-def coalesce(first: Value, second: Value) -> Value:
-    if is_true(first.present) or is_null(second):
-        return first
-    if is_null(first):
-        return second
-    if isinstance(first, Object) and isinstance(second, Object) and not second.fields:
-        return replace(first, present=second.present)
-    if not (isinstance(first, Term) and isinstance(second, Term)):
-        return select([(first.present, first)], second)
-    chosen = _select_terms([TRUE], [first, second], False)
-    expr = logic.flat_call("coalesce", first.expr, second.expr)
-    return replace(chosen, expr=expr, nullable=second.nullable)
+def for_row(expr: Expr, variable: str, cells: dict[Path, Term]) -> Expr:
+    """Return the expression with the fields of a loop's variable taken from one row."""
+    known = {".".join(path): cell.expr for path, cell in cells.items()}
+
+    def change(node: Expr) -> Expr:
+        if isinstance(node, tree.Variable) and node.name == variable:
+            return known.get(node.member, tree.Missing())
+        return node
+
+    return tree.rewrite(expr, change)
 
 
-def merge(old: Value, new: Value) -> Value:
-    """Return ZEN's deep merge, in which a null deletes the old value and an absent key keeps it."""
-    if old is new:
-        return new
-    if isinstance(old, Object) and isinstance(new, Object):
-        fields = dict(old.fields)
-        for name, value in new.fields.items():
-            fields[name] = merge(fields.get(name, null()), value)
-        origins = tuple(dict.fromkeys(old.origins + new.origins))
-        merged = Object(fields, either(old.present, new.present), origins)
-        if not new.keyed or is_true(new.present):
-            return merged
-        result = select([(new.present, merged), (new.keyed, null())], old)
-    elif is_null(old) or is_true(keyed(new)):
-        result = new
-    else:
-        result = select([(new.keyed, new)], old) if new.keyed else coalesce(new, old)
-    key = None
-    if old.keyed and not is_true(keyed(new)) and not is_true(old.present):  # An old null stays.
-        key = _pick([keyed(new)], [result.present, old.keyed])
-    return result if result.keyed is key else replace(result, keyed=key)
+def over_rows(rows: Sequence[tuple[Expr, dict[Path, Term]]]) -> Across:
+    """Return the way to go through rows that are written out, each with its condition."""
+
+    def across(variable: str, result: Expr, keep: Expr, only_first: bool) -> Expr:
+        if len(rows) * logic.size(result, keep) > logic.LARGEST:
+            raise Refusal("written out for each row, this grows too large")
+        tests = [both(test, for_row(keep, variable, cells)) for test, cells in rows]
+        results = [for_row(result, variable, cells) for _, cells in rows]
+        if only_first:
+            return logic.cases(list(zip(tests, results, strict=True)), tree.Missing())
+        if all(map(is_true, tests)):
+            return tree.list_of(tuple(results))
+        numbers = tuple(tree.Literal(float(number + 1)) for number in range(len(rows)))
+        places = [tree.Compare((tree.Variable(variable), n), ("=",)) for n in numbers[:-1]]
+        body = (list(zip(places, parts, strict=False)) for parts in (results, tests))
+        chains = (
+            logic.cases(b, last) if b else last
+            for b, last in zip(body, (results[-1], tests[-1]), strict=True)
+        )
+        return tree.Comprehension((tree.ListOf(numbers),), variable, tuple(chains))
+
+    return across

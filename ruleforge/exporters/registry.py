@@ -41,6 +41,7 @@ TARGETS = {
     "javascript": Target("code.javascript", (".js", ".mjs"), ("decision",)),
     "typescript": Target("code.typescript", (".d.ts", ".d.mts"), ("decision",)),
     "pmml": Target("pmml.document", (".pmml", ".xml"), ("decision",)),
+    "dmn": Target("dmn.document", (".dmn",), ("decision",)),
     "csv": Target("sheet_csv", (".csv",), ("decision",)),
     "xlsx": Target("sheet_excel", (".xlsx",), ("decision",), "openpyxl"),
     "json": Target(None, (".json",)),

@@ -7,6 +7,7 @@ import chardet
 from ruleforge.errors import DataError, UsageError
 from ruleforge.importers import jrip
 from ruleforge.importers.c50 import model as c50
+from ruleforge.importers.dmn import model as dmn
 from ruleforge.importers.pmml import model as pmml
 from ruleforge.importers.printouts import Line
 from ruleforge.importers.to_ruleset import (
@@ -21,11 +22,12 @@ from ruleforge.importers.zen import model as zen
 from ruleforge.language.spelling import listing
 
 TABLES = ("csv", "xlsx")
-KINDS = ("pmml", "c50", "jrip", "zen", *TABLES)
+KINDS = ("pmml", "c50", "jrip", "dmn", "zen", *TABLES)
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 # After any byte order mark, in UTF-8 or UTF-16.
 _XML = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*<")
 _JSON = re.compile(rb"[\xef\xbb\xbf\xfe\xff\0\s]*\{")
+_DMN_ROOT = re.compile(rb"<(?:[\w.-]+:)?definitions[\s>/]")
 _SIGNATURES = {
     "c50": re.compile(r"(C5\.0|See5) \[Release|Rule [\d/]+: |Default class:|id=\"See5"),
     "jrip": re.compile(r"JRIP rules:|(\(.*\) )?=> .*=.*\)$"),
@@ -80,6 +82,8 @@ def _model(request: Request, kind: str | None) -> ImportedModel:
     if kind == "zen" or (kind is None and _JSON.match(request.data)):
         return zen.read(request)
     try:
+        if kind == "dmn" or (kind is None and _is_dmn(request)):
+            return dmn.read(request)
         if kind == "pmml" or (kind is None and _XML.match(request.data)):
             return pmml.read(request)
         lines = _lines(request)
@@ -88,6 +92,12 @@ def _model(request: Request, kind: str | None) -> ImportedModel:
         return imported
     except LineError as error:
         raise DataError(f"{request.name}: {error}") from None
+
+
+def _is_dmn(request: Request) -> bool:
+    start = request.data[:100_000].replace(b"\0", b"")  # It may be in UTF-16.
+    is_named = request.name.lower().endswith(".dmn")
+    return is_named or bool(_XML.match(start) and _DMN_ROOT.search(start))
 
 
 def _lines(request: Request) -> list[Line]:

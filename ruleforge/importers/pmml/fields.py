@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ruleforge.engine.reference import evaluate
 from ruleforge.importers import float32, to_ruleset
 from ruleforge.importers.conditions import all_of, among, any_of, between, compare, negate
-from ruleforge.importers.pmml.document import TYPES, Element, to_value
+from ruleforge.importers.xml_document import TYPES, Element, to_value
 from ruleforge.language import tree
 from ruleforge.language.tree import Expr, Literal, Name, Value
 from ruleforge.language.types import Type, is_number

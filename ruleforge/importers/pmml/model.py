@@ -6,14 +6,13 @@ from itertools import pairwise
 
 from ruleforge.engine.strategies import TOLERANCE
 from ruleforge.errors import UsageError
-from ruleforge.importers import to_ruleset
+from ruleforge.importers import to_ruleset, xml_document
 from ruleforge.importers.conditions import all_of
-from ruleforge.importers.pmml import document
-from ruleforge.importers.pmml.document import Element
 from ruleforge.importers.pmml.fields import data_type, listed
 from ruleforge.importers.pmml.predicates import condition
 from ruleforge.importers.pmml.schema import Schema
 from ruleforge.importers.to_ruleset import DEFAULT_TARGET, ImportedModel, Request
+from ruleforge.importers.xml_document import Element
 from ruleforge.language import tree
 from ruleforge.language.spelling import UniqueNames, spell_name
 from ruleforge.language.types import Type
@@ -89,7 +88,7 @@ _VALID = "The model gives no result for a record that is not valid, and neither 
 def read(request: Request) -> ImportedModel:
     if request.levels:
         raise UsageError("levels are for the printouts of C5.0 and JRip; PMML lists its own")
-    root = document.parse(request.data)
+    root = xml_document.parse(request.data, "PMML", "PMML", "Extension")
     model, *others = _models(root)
     schema, ruleset = Schema(root, model, request.target), model.one("RuleSet")
     named, kind, values = _target(model, schema, request.target)

@@ -3,9 +3,9 @@
 from functools import reduce
 
 from ruleforge.importers.conditions import all_of, any_of
-from ruleforge.importers.pmml.document import Element
 from ruleforge.importers.pmml.fields import Field
 from ruleforge.importers.pmml.schema import Schema
+from ruleforge.importers.xml_document import Element
 from ruleforge.language import tree
 from ruleforge.language.builtins import COMPARISONS
 from ruleforge.language.spelling import spell_name, spell_value

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ruleforge.importers.pmml.document import TYPES, Element, to_value
 from ruleforge.importers.pmml.fields import Field, Treatment, data_type, declaration, listed
+from ruleforge.importers.xml_document import TYPES, Element, to_value
 from ruleforge.language import tree
 from ruleforge.language.spelling import UniqueNames, spell_name, suggest
 from ruleforge.language.tree import Expr, Literal, Name

@@ -95,8 +95,8 @@ def to_value(text: str, kind: Type) -> Value:
     return None
 
 
-def parse(data: bytes) -> Element:
-    """Return the <PMML> root, without namespaces or <Extension>s, which never change a score."""
+def parse(data: bytes, kind: str, root: str, extension: str) -> Element:
+    """Return the root of a document of this kind, without namespaces or extension elements."""
     parser = expat.ParserCreate()
     stack = [Element("", {}, 1)]
 
@@ -104,13 +104,13 @@ def parse(data: bytes) -> Element:
         element = Element(name.rpartition(":")[2], attributes, parser.CurrentLineNumber)
         if len(stack) > MAX_DEPTH:
             raise element.error(f"elements are nested more than {MAX_DEPTH} deep")
-        if element.tag != "Extension":
+        if element.tag != extension:
             stack[-1].children.append(element)
         stack.append(element)
 
     def doctype(*_: object) -> None:
         # Entities are declared in a DOCTYPE, so refusing it rules out XXE and entity expansion.
-        raise LineError(parser.CurrentLineNumber, "a DOCTYPE is not allowed; PMML needs none")
+        raise LineError(parser.CurrentLineNumber, f"a DOCTYPE is not allowed; {kind} needs none")
 
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: stack.pop()
@@ -123,6 +123,6 @@ def parse(data: bytes) -> Element:
         raise LineError(error.lineno, f"this is not whole, well-formed XML: {reason}") from None
     except (LookupError, ValueError):
         raise LineError(1, "the declared encoding cannot be read; save it as UTF-8") from None
-    if [root.tag for root in stack[0].children] != ["PMML"]:
-        raise LineError(1, "this is XML, but its root is not <PMML>")
+    if [child.tag for child in stack[0].children] != [root]:
+        raise LineError(1, f"this is XML, but its root is not <{root}>")
     return stack[0].children[0]

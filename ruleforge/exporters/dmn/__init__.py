@@ -1,0 +1,1 @@
+"""Exports a ruleset as a model in DMN 1.3."""

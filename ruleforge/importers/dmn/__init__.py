@@ -1,0 +1,1 @@
+"""Imports DMN models, versions 1.1 to 1.5."""

@@ -1,0 +1,226 @@
+"""FEEL's built-in functions, as far as rules can express them."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Protocol
+
+from ruleforge.importers.dmn import logic, times
+from ruleforge.importers.dmn.syntax import Refusal, unsupported
+from ruleforge.importers.dmn.values import (
+    Context,
+    Duration,
+    Shape,
+    Term,
+    Value,
+    call,
+    common_shape,
+    constant,
+    list_of,
+    literal,
+    single,
+    term,
+)
+from ruleforge.language import tree
+from ruleforge.language.builtins import PATTERN
+from ruleforge.language.spelling import counted, short_name
+from ruleforge.language.types import Type
+
+_NUMBER, _TEXT, _BOOL = Type.NUMBER, Type.TEXT, Type.BOOL
+_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+# Roundings that a file defines for itself. `scale` is 100 for two decimal places.
+HELPERS = {
+    "round_half_even": "if mod(x * scale, 1) = 0.5 then 2 * round(x * scale / 2) / scale "
+    "else round(x * scale) / scale",
+    "round_half_down": "(if x < 0 then floor(x * scale + 0.5) else ceil(x * scale - 0.5)) / scale",
+    "round_half_up": "round(x * scale) / scale",
+    "round_up": "(if x < 0 then floor(x * scale) else ceil(x * scale)) / scale",
+    "round_down": "(if x < 0 then ceil(x * scale) else floor(x * scale)) / scale",
+    "floor_to": "floor(x * scale) / scale",
+    "ceil_to": "ceil(x * scale) / scale",
+}
+
+
+class Host(Protocol):
+    """What a function may add to the file."""
+
+    def warn(self, warning: str) -> None: ...
+    def helper(self, name: str) -> None: ...
+    def clock(self, name: str, kind: Type) -> Term: ...
+
+
+def _plain(name: str, takes: Type, gives: Type, total: bool = True) -> Callable[..., Value]:
+    return lambda _, *values: call(name, gives, *(term(v, takes) for v in values), total=total)
+
+
+def _rounding(helper: str, whole: str, host: Host, n: Value, places: Value | None = None) -> Value:
+    number, count = term(n, _NUMBER), 0.0 if places is None else constant(places)
+    if whole and count == 0:
+        return call(whole, _NUMBER, number, total=True)
+    if not (isinstance(count, float) and count in range(-9, 10)):
+        raise unsupported("rounding to anything but a literal of -9 to 9 places")
+    if whole == "round" and count > 0:
+        return call(whole, _NUMBER, number, literal(count), total=True)
+    host.helper(helper)
+    return call(helper, _NUMBER, number, literal(10.0**count), total=True)
+
+
+def _items(values: Sequence[Value], kind: Type | None = None) -> Term:
+    """Return the one list that was given, or else the list of the arguments."""
+    is_list = len(values) == 1 and not isinstance(term(values[0]).shape.kind, Type)
+    items = term(values[0] if is_list else list_of(values))
+    items.shape.item().unify(Shape(kind))
+    return items
+
+
+def _count(_: Host, items: Value) -> Term:
+    while isinstance(items, Context) and items.is_list:
+        items = next(iter(items.entries.values()))
+    term(items).shape.item()
+    return call("length", _NUMBER, term(items), total=True)
+
+
+def _sum(host: Host, *values: Value) -> Value:
+    items = _items(values, _NUMBER)
+    total = call("sum", _NUMBER, items)
+    if isinstance(items.expr, tree.ListOf | tree.ListExpr) and items.expr != tree.ListExpr(()):
+        return total
+    # In FEEL the sum of nothing is null.
+    return logic.choice(
+        [logic.equal(_count(host, items), literal(0.0)).holds], [literal(None), total]
+    )
+
+
+def _mean(host: Host, *values: Value) -> Term:
+    items = _items(values, _NUMBER)
+    parts = (call("sum", _NUMBER, items).expr, _count(host, items).expr)
+    return Term(tree.Arithmetic(parts, ("/",)), Shape(_NUMBER))
+
+
+def _extreme(name: str, _: Host, *values: Value) -> Term:
+    terms = [single(value) for value in values] if values[1:] else [_items(values)]
+    shape = common_shape(terms) if values[1:] else terms[0].shape.item()
+    if shape.kind not in (Type.DATE, Type.TIMESTAMP, Type.TIME):
+        Shape(_NUMBER).unify(shape)
+    return call(name, shape, *terms, total=len(values) > 1)
+
+
+def _parity(rest: float, _: Host, number: Value) -> Term:
+    remainder = call("mod", _NUMBER, term(number, _NUMBER), literal(2.0))
+    return logic.truth(tree.Compare((remainder.expr, tree.Literal(rest)), ("=",)))
+
+
+def _case(name: str, host: Host, text: Value) -> Term:
+    host.warn(f"`{name}` maps one letter to one, where FEEL makes two of a few, such as ß and İ.")
+    return call(name, _TEXT, term(text, _TEXT), total=True)
+
+
+def _string(host: Host, value: Value) -> Term:
+    kind = single(value).shape.kind
+    if kind is _TEXT:
+        return term(value)
+    if kind not in (None, _NUMBER, _BOOL, Type.DATE):
+        raise unsupported(f"`string` of {term(value).shape.noun}")
+    if kind in (None, _NUMBER):
+        host.warn("`text` writes a number in its shortest form, where an engine may keep zeros.")
+    return call("text", _TEXT, term(value), total=True)
+
+
+def _matches(_: Host, text: Value, pattern: Value, flags: Value | None = None) -> Term:
+    if flags is not None and constant(flags) != "":
+        raise unsupported("`matches` with flags")
+    if complaint := PATTERN.complaint(constant(pattern)):
+        raise Refusal(complaint)
+    return call("matches", _BOOL, term(text, _TEXT), term(pattern), total=True)
+
+
+def _split(_: Host, text: Value, delimiter: Value) -> Term:
+    pattern = constant(delimiter)
+    if not (isinstance(pattern, str) and re.fullmatch(r"([^][\\.|?*+(){}^$]|\\\W)+", pattern)):
+        raise unsupported("`split` at anything but literal text")
+    separator = literal(re.sub(r"\\(\W)", r"\1", pattern))
+    return call("split", Shape(Shape(_TEXT)), term(text, _TEXT), separator, total=True)
+
+
+def _or_else(_: Host, value: Value, default: Value) -> Value:
+    return logic.choice([logic.equal(value, literal(None)).holds], [default, value])
+
+
+def _age(_: Host, start: Value, end: Value) -> Duration:
+    dates = (term(start, Type.DATE).expr, term(end, Type.DATE).expr)
+    return Duration(tree.Call(dates, "years_between"), "years")
+
+
+def _day_of_week(_: Host, day: Value) -> Value:
+    number = times.part(day, "weekday")
+    tests = [logic.equal(number, literal(float(n))).holds for n in range(1, 8)]
+    return logic.choice(tests, [*map(literal, _DAYS), literal(None)])
+
+
+def _constructor(name: str) -> Callable[..., Value]:
+    return lambda _, *values: times.construct(name, *values)
+
+
+# By name, the parameters and the translation. `?` marks an optional one, and `*` a repeated one.
+_FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
+    "not": ("negand", lambda _, value: logic.negation(value)),
+    "abs": ("n", _plain("abs", _NUMBER, _NUMBER)),
+    "sqrt": ("number", _plain("sqrt", _NUMBER, _NUMBER, False)),
+    "log": ("number", _plain("ln", _NUMBER, _NUMBER, False)),
+    "exp": ("number", _plain("exp", _NUMBER, _NUMBER)),
+    "modulo": ("dividend divisor", _plain("mod", _NUMBER, _NUMBER, False)),
+    "odd": ("number", partial(_parity, 1.0)),
+    "even": ("number", partial(_parity, 0.0)),
+    "floor": ("n scale?", partial(_rounding, "floor_to", "floor")),
+    "ceiling": ("n scale?", partial(_rounding, "ceil_to", "ceil")),
+    "decimal": ("n scale", partial(_rounding, "round_half_even", "")),
+    "round half up": ("n scale?", partial(_rounding, "round_half_up", "round")),
+    "round half down": ("n scale?", partial(_rounding, "round_half_down", "")),
+    "round up": ("n scale?", partial(_rounding, "round_up", "")),
+    "round down": ("n scale?", partial(_rounding, "round_down", "")),
+    "string": ("from", _string),
+    "string length": ("string", _plain("length", _TEXT, _NUMBER)),
+    "upper case": ("string", partial(_case, "upper")),
+    "lower case": ("string", partial(_case, "lower")),
+    "contains": ("string match", _plain("contains", _TEXT, _BOOL)),
+    "starts with": ("string match", _plain("starts_with", _TEXT, _BOOL)),
+    "ends with": ("string match", _plain("ends_with", _TEXT, _BOOL)),
+    "matches": ("input pattern flags?", _matches),
+    "split": ("string delimiter", _split),
+    "list contains": ("list element", lambda _, items, value: logic.contained(value, items)),
+    "count": ("list", _count),
+    "sum": ("list*", _sum),
+    "mean": ("list*", _mean),
+    "min": ("list*", partial(_extreme, "min")),
+    "max": ("list*", partial(_extreme, "max")),
+    "all": ("list*", lambda _, *values: call("all", _BOOL, _items(values, _BOOL))),
+    "any": ("list*", lambda _, *values: call("any", _BOOL, _items(values, _BOOL))),
+    "date": ("from*", _constructor("date")),
+    "time": ("from*", _constructor("time")),
+    "date and time": ("from*", _constructor("date and time")),
+    "duration": ("from", _constructor("duration")),
+    "years and months duration": ("from to", _age),
+    "day of week": ("date", _day_of_week),
+    "today": ("", lambda host: host.clock("today", Type.DATE)),
+    "now": ("", lambda host: host.clock("now", Type.TIMESTAMP)),
+    # These two are Camunda's.
+    "get or else": ("value default", _or_else),
+    "trim": ("string", _plain("trim", _TEXT, _TEXT)),
+}
+NAMES = tuple(_FUNCTIONS)
+
+
+def apply(host: Host, name: str, keys: Sequence[str], arguments: Sequence[Value]) -> Value:
+    """Return a call of a built-in function. `keys` name the arguments, if they have names."""
+    if name not in _FUNCTIONS:
+        raise unsupported(f"the function {short_name(name)}")
+    signature, translate = _FUNCTIONS[name]
+    parameters = re.findall(r"\w+", signature)
+    if keys:
+        if sorted(keys) != sorted(parameters[: len(keys)]):
+            raise unsupported(f"`{name}` with these names for its arguments")
+        arguments = [arguments[keys.index(key)] for key in parameters[: len(keys)]]
+    too_many = len(arguments) > len(parameters) and "*" not in signature
+    if too_many or len(arguments) < len(parameters) - signature.count("?"):
+        raise unsupported(f"`{name}` with {counted(len(arguments), 'argument')}")
+    return translate(host, *arguments)

@@ -1,0 +1,140 @@
+"""FEEL's dates, times and durations. Rules have no durations, so each must end as a number."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from ruleforge.importers.dmn.syntax import Refusal, unsupported
+from ruleforge.importers.dmn.values import (
+    Duration,
+    Shape,
+    Term,
+    Value,
+    call,
+    constant,
+    literal,
+    term,
+)
+from ruleforge.language import times, tree
+from ruleforge.language.spelling import shorten, spell_value
+from ruleforge.language.tree import Expr
+from ruleforge.language.types import Type
+
+_MONTHS = re.compile(r"(-?)P(?=\d)(?:(\d{1,9})Y)?(?:(\d{1,9})M)?", re.ASCII)
+_SECONDS = re.compile(
+    r"(-?)P(?=.)(?:(\d{1,9})D)?(?:T(?=\d)(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})S)?)?", re.ASCII
+)
+_DAY = 86400
+_PARTS = dict.fromkeys(("year", "month", "day", "weekday"), Type.DATE)
+_PARTS |= dict.fromkeys(("hour", "minute"), Type.TIME)
+
+
+def from_text(text: str, function: str = "") -> Value:
+    """Return what `function` makes of literal text, or without one what `@"text"` is."""
+    if function in ("", "duration"):
+        if match := _MONTHS.fullmatch(text):
+            return _duration(match, (12, 1), "months")
+        if match := _SECONDS.fullmatch(text):
+            return _duration(match, (_DAY, 3600, 60, 1), "seconds")
+    readers = {"date": times.parse_date, "time": times.parse_time}
+    for name, read in (readers | {"date and time": times.parse_timestamp}).items():
+        if function in ("", name) and not re.search(r"\.\d{7}| ", text) and (found := read(text)):
+            return literal(found)
+    raise unsupported(f"the {function or 'literal'} {shorten(spell_value(text))}")
+
+
+def _duration(match: re.Match[str], sizes: tuple[int, ...], unit: str) -> Duration:
+    sign, *counts = match.groups()
+    amount = sum(int(n or 0) * size for n, size in zip(counts, sizes, strict=True))
+    if unit == "seconds" and amount % _DAY == 0:
+        amount, unit = amount // _DAY, "days"
+    return Duration(tree.Literal(float(-amount if sign else amount)), unit)
+
+
+def _scaled(amount: Expr, factor: float) -> Expr:
+    if isinstance(amount, tree.Literal) and isinstance(amount.value, float):
+        return tree.Literal(amount.value * factor)
+    return tree.Arithmetic((amount, tree.Literal(float(factor))), ("*",))
+
+
+def _number(amount: Expr) -> Term:
+    return Term(amount, Shape(Type.NUMBER), not isinstance(amount, tree.Literal))
+
+
+def comparable(values: Sequence[Value]) -> Sequence[Value]:
+    """Return durations as numbers of one unit, and any other values as they are."""
+    durations = [value for value in values if isinstance(value, Duration)]
+    if len(durations) < len(values):
+        return values
+    units = {duration.unit for duration in durations}
+    if units == {"days", "seconds"}:
+        return [
+            _number(_scaled(d.amount, _DAY) if d.unit == "days" else d.amount) for d in durations
+        ]
+    if units == {"years", "months"} or "years" in units:
+        raise unsupported("a duration between two dates, other than its `.years`,")
+    if len(units) > 1:
+        raise unsupported("a comparison of months with days")
+    return [_number(duration.amount) for duration in durations]
+
+
+def is_temporal(value: Value) -> bool:
+    kinds = (Type.DATE, Type.TIMESTAMP, Type.TIME)
+    return isinstance(value, Duration) or term(value).shape.kind in kinds
+
+
+def calculate(left: Value, operator: str, right: Value) -> Value:
+    match left, operator, right:
+        case Duration(), "/", Duration():
+            a, b = (term(side).expr for side in comparable([left, right]))
+            return _number(a if b == tree.Literal(1.0) else tree.Arithmetic((a, b), ("/",)))
+        case Duration(), "+", Term():
+            return calculate(right, operator, left)
+        case Term(), "+" | "-", Duration(tree.Literal() as amount, "days" | "months" as unit):
+            if left.shape.kind is None:
+                term(left, Type.DATE)
+            # A month later depends on the offset, which a timestamp does not keep.
+            if left.shape.kind is Type.DATE or (left.shape.kind, unit) == (Type.TIMESTAMP, "days"):
+                step = _number(_scaled(amount, -1) if operator == "-" else amount)
+                return call(f"add_{unit}", left.shape, left, step)
+        case Term(), "-", Term():
+            kind = left.shape.unify(right.shape).kind
+            if kind is Type.DATE:
+                return Duration(tree.Arithmetic((left.expr, right.expr), ("-",)), "days")
+            if kind is Type.TIMESTAMP:
+                return Duration(tree.Call((right.expr, left.expr), "seconds_between"), "seconds")
+    nouns = [v.shape.noun if isinstance(v, Term) else "a duration" for v in (left, right)]
+    raise unsupported(f"this `{operator}` of {nouns[0]} and {nouns[1]}")
+
+
+def has_part(value: Value, name: str) -> bool:
+    """Whether `.name` reads a part of a time, and not an entry of a context."""
+    return is_temporal(value) or (name in _PARTS and term(value).shape.usual is Type.DATE)
+
+
+def part(value: Value, name: str) -> Term:
+    if isinstance(value, Duration):
+        if name == value.unit in ("days", "years"):
+            return _number(value.amount)
+        raise unsupported(f"`.{name}` of this duration")
+    if term(value).shape.kind is Type.TIMESTAMP:
+        raise unsupported(f"the {name} of a date and time, which depends on its offset,")
+    if name not in _PARTS:
+        raise unsupported(f"`.{shorten(name)}` of {term(value).shape.noun}")
+    return call(name, Type.NUMBER, term(value, _PARTS[name]), total=True)
+
+
+def construct(function: str, *arguments: Value) -> Value:
+    """Return a call of `date`, `time`, `date and time` or `duration`."""
+    first, *others = values = [constant(argument) for argument in arguments]
+    if isinstance(first, str) and not others:
+        return from_text(first, function)
+    if function == "date" and len(values) == 3 and all(isinstance(v, float) for v in values):
+        return from_text("{:04g}-{:02g}-{:02g}".format(*values), function)
+    kinds = {"date": Type.DATE, "time": Type.TIME, "date and time": Type.TIMESTAMP}
+    if others or function not in kinds or isinstance(first, datetime):
+        raise unsupported(f"`{function}` of these arguments")
+    try:  # An undeclared input comes as text from JSON, and we read that text as the type.
+        return term(arguments[0], kinds[function])
+    except Refusal:
+        raise unsupported(f"`{function}` of {term(arguments[0]).shape.noun}") from None

@@ -75,13 +75,12 @@ def import_model(
     force: bool = False,
     **options: Any,
 ) -> Ruleset:
-    """Read a decision table, a ZEN graph, a PMML RuleSetModel, or what C5.0 or JRip printed.
+    """Read a decision table, DMN, a ZEN graph, a PMML RuleSetModel, or what C5.0 or JRip printed.
 
-    `kind` is "csv", "xlsx", "zen", "pmml", "c50" or "jrip", and by default follows from the file.
-    `target` names
-    the decision. `levels` lists a text input's values in order, which a printout leaves out.
-    `exact` writes out the arithmetic of a boosted C5.0 model. Raises DataError, naming the line,
-    for what cannot be imported. The comment that opens the ruleset holds any warnings.
+    `kind` is "csv", "xlsx", "dmn", "zen", "pmml", "c50" or "jrip", or follows from the file.
+    `target` names the decision. `levels` lists a text input's values in order, which a printout
+    leaves out. `exact` writes out the arithmetic of a boosted C5.0 model. Raises DataError, naming
+    the line, for what cannot be imported. The comment that opens the ruleset holds any warnings.
 
     For a table, `outputs` names the columns of results and `by` the strategy. `options` are
     `sheet`, `skip`, `sep`, `encoding`, `decimal`, `date_format` and `types`, as in `read_table`.
@@ -128,7 +127,7 @@ def export(
     predicted: bool = False,
     decision: str | None = None,
 ) -> Any:
-    """Return the ruleset as "sql", "python", "javascript", "pmml", "json" or "yaml".
+    """Return the ruleset as "sql", "python", "javascript", "pmml", "dmn", "json" or "yaml".
 
     "typescript" gives the declarations of the JavaScript module. "csv" gives decision tables that
     `import_model` reads back, and so does "xlsx", which alone returns bytes and not text.

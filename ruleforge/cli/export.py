@@ -41,7 +41,7 @@ def export(
     include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
-    """Write the rules as SQL, Python, JavaScript, PMML, JSON or YAML that decides the same way.
+    """Write the rules as SQL, Python, JavaScript, PMML, DMN, JSON or YAML that decides alike.
 
     CSV and xlsx are decision tables, which `import` reads back after they are edited.
 

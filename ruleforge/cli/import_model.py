@@ -32,7 +32,7 @@ def import_model(
     options: ReadOptions,
     kind: Annotated[
         str | None,
-        typer.Option("--from", metavar="NAME", help="csv, xlsx, zen, pmml, c50 or jrip."),
+        typer.Option("--from", metavar="NAME", help="csv, xlsx, dmn, zen, pmml, c50 or jrip."),
     ] = None,
     target: Annotated[
         str | None, typer.Option(metavar="NAME", help="The decision's name, if not the model's.")
@@ -61,7 +61,7 @@ def import_model(
     include_folder: IncludeFolder = None,
     max_bytes: MaxBytes = MAX_BYTES,
 ) -> None:
-    """Make a rule file of a CSV or Excel table, a ZEN graph, PMML, or C5.0's or JRip's rules."""
+    """Make a rule file of a CSV or Excel table, DMN, ZEN, PMML, or C5.0's or JRip's rules."""
     listed = dict(map(_levels, levels or ()))
     in_place = into is not None and output is None
     if into and output and output.is_file() and into.is_file() and output.samefile(into):

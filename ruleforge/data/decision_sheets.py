@@ -13,7 +13,9 @@ from ruleforge.language.types import Type
 
 # The cells that any value passes, in lower case.
 ANY = ("", "-", "–", "—", "*", "any", "otherwise", "else")
-MOST_CELLS = 1_000_000
+MOST_CELLS, LONGEST_TEXT = 1_000_000, 32_767
+# The sheets of a workbook that hold no table.
+GUIDE_SHEET, AROUND_SHEET = "How to edit", "Other rules"
 CHECKSUM = "# Checksum of the decision as exported: "
 # Each line of the rules around the tables follows this.
 MARGIN = "|"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from ruleforge.data.decision_sheets import AROUND_SHEET, GUIDE_SHEET
 from ruleforge.data.optional_imports import need
 from ruleforge.exporters.registry import Request
 from ruleforge.exporters.sheet_cells import Cell
@@ -13,7 +14,6 @@ from ruleforge.language.spelling import UniqueNames
 
 openpyxl = need("openpyxl", "Excel files")
 
-_GUIDE, _AROUND = "How to edit", "Other rules"
 # In a cell formatted as text, Excel makes neither a date of 5-10 nor a formula of = 5.
 _TEXT = "@"
 _COLOURS = {"if": "DDEBF7", "and": "DDEBF7", "then": "E2EFDA", "with": "E2EFDA"}
@@ -28,8 +28,8 @@ def write(request: Request) -> bytes:
     for table in tables:
         title = re.sub(r"\W", "_", table.name).lower()[:26] or "decision"
         _add_table(book.create_sheet(titles.fresh(title)), table)
-    _add_lines(book.create_sheet(_GUIDE), GUIDE)
-    _add_lines(book.create_sheet(_AROUND), around)
+    _add_lines(book.create_sheet(GUIDE_SHEET), GUIDE)
+    _add_lines(book.create_sheet(AROUND_SHEET), around)
     book.save(file)
     return file.getvalue()
 

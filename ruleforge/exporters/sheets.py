@@ -18,7 +18,7 @@ from ruleforge.language.spelling import spell_name, visible
 from ruleforge.language.types import Type
 from ruleforge.language.validation import ATTRIBUTES
 
-_LONGEST_TEXT, _MOST_COLUMNS = 32_767, 16_384
+_MOST_COLUMNS = 16_384
 _POLICIES = {
     "first": "The first row that fits decides",
     "specific": "Of the rows that fit, the one with most tests decides",
@@ -143,8 +143,8 @@ def _attribute(attribute: tree.Attribute) -> Cell:
 def _check_size(program: Program, node: tree.Named, texts: Iterable[Cell], count: int) -> None:
     name = spell_name(node.name)
     # Excel counts in UTF-16.
-    if any(len(str(text).encode("utf-16-le")) > 2 * _LONGEST_TEXT for text in texts):
-        construct = f"{name}, which needs a cell of more than {_LONGEST_TEXT:,} characters"
+    if any(len(str(text).encode("utf-16-le")) > 2 * shared.LONGEST_TEXT for text in texts):
+        construct = f"{name}, which needs a cell of more than {shared.LONGEST_TEXT:,} characters"
         raise refusal(program, node, "a sheet", construct, "name a part of it with `let`")
     if count > shared.MOST_CELLS:
         construct = f"{name}, which needs more than {shared.MOST_CELLS:,} cells"

@@ -185,6 +185,7 @@ def test_a_sheet_with_titles_merges_and_typed_cells(table):
         ("a,b,c\n< 1,1,2\n< 1,2,3", {}, ("c",)),
         ("a,b,c\n< 1,1,x\n< 2,2,y", {}, ("b", "c")),
         ("a,b,c\n< 1,1,x\n< 2,2,y", {"outputs": ["c", "A"], "types": {"a": "text"}}, ("c", "a")),
+        ("a,b,c\nkg,€,\n< 1,1E+00,x\n< 2,2,y", {}, ("b", "c")),
         ("a,then b,c\nx,u,2\ny,v,3", {}, ("b", "c")),
         ("Inputs,Outputs,\na,b,c\nx,u,2\ny,v,3", {}, ("b", "c")),
         ("code,description\n1,one\n2,two", {}, ("description",)),
@@ -228,6 +229,7 @@ def test_a_likely_misreading_gets_a_warning(table, text, warning):
         ("< 5,1\n< 9,2", 'A1: "< 5" is no column\'s name'),
         ("a,b\n", "holds no decision table"),
         ("a,b\nx,\ny,1", "B2: this row has no result"),
+        ("a,b,c\n< 1,,x\n< 2,2,y\n< 3,3,y\n< 4,4,y", "B2: this row has no result"),
         ("a,a\nx,1", "B1: an input is called a too"),
     ],
 )

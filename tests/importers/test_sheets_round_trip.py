@@ -169,6 +169,10 @@ def test_export_keeps_a_sheet_whose_edits_the_rules_lack(cli, shop):
     assert "has edits that the rules lack" in cli("export fees.rules -o fees.xlsx").err
     assert cli("import fees.xlsx --into fees.rules").status == 0
     assert cli("export fees.rules -o fees.xlsx").status == 0
+    book = openpyxl.load_workbook("fees.xlsx")
+    book.create_sheet("Workings").append(["margin", 0.3])
+    book.save("fees.xlsx")
+    assert cli("export fees.rules -o fees.xlsx").status == 2
     assert "is not an earlier export" in cli("export fees.rules -o penguins.csv").err
 
 
@@ -203,11 +207,44 @@ def test_one_decision_takes_along_only_what_it_needs(shop):
     assert ruleforge.import_model(path).decide({"country": "FR", "kg": 40}).value == 44
 
 
+def test_a_new_column_and_a_copied_row_without_into(shop):
+    edit("fees.xlsx", {"B1": "Mine", "I4": "if size", "A9": "home", "I9": "XL", "E9": 30})
+    with pytest.warns(UserWarning, match="Added the input size"):
+        rules = ruleforge.import_model("fees.xlsx")
+    assert rules.decide({"size": "XL"}, "fee").rule == "home_2"
+
+
+def test_into_json_and_into_a_file_that_only_includes_the_decision(cli, shop):
+    assert cli("export fees.rules -o fees.json").status == 0
+    edit("fees.xlsx", {"E8": 20})
+    assert cli("import fees.xlsx --into fees.json").status == 0
+    assert "declarations" in json.loads(Path("fees.json").read_text())
+    assert ruleforge.load("fees.json").decide({}, "fee").value == 20
+    Path("outer.rules").write_text('include "fees.rules"\n')
+    assert "fee stands in fees.rules" in cli("import fees.xlsx --into outer.rules").err
+
+
 def test_a_cell_that_no_sheet_holds_is_refused_by_name():
     codes = json.dumps([f"code{n}" for n in range(5000)])
     rules = ruleforge.loads(f"decide d by first {{ rule listed: if x in {codes} then 1 }}")
     with pytest.raises(ruleforge.ExportError, match="listed, which needs a cell of more than"):
         ruleforge.export(rules, "xlsx")
+
+
+# Types into two cells, and saves.
+MACRO = """<?xml version="1.0" encoding="UTF-8"?>
+<script:module xmlns:script="http://openoffice.org/2000/script" script:name="Module1"
+  script:language="StarBasic">
+Sub Main
+  book = StarDesktop.loadComponentFromURL("{url}", "_blank", 0, Array())
+  book.Sheets(0).getCellRangeByName("D105").FormulaLocal = "=D104*1.1"
+  book.Sheets(0).getCellRangeByName("C105").FormulaLocal = "5-10"
+  book.store()
+  book.close(True)
+  StarDesktop.terminate()
+End Sub
+</script:module>
+"""
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice Calc")
@@ -222,18 +259,14 @@ def test_a_rate_table_edited_in_libreoffice_differs_by_just_the_edit(cli, tmp_pa
     Path("rates.rules").write_text(text)
     assert cli("export rates.rules -o rates.xlsx").status == 0
     office = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]
-
-    def convert(name, kind):
-        command = [*office, "--convert-to", kind, "--outdir", "saved", name]
-        subprocess.run(command, check=True, capture_output=True, timeout=120)
-
-    # The edit is a formula without a result, so the new price exists only once Calc has saved it.
-    edit("rates.xlsx", {"D105": "=D104*1.1"})
-    convert("rates.xlsx", "xlsx")
-    assert cli("import saved/rates.xlsx -o whole.rules").status == 0
-    assert cli("import saved/rates.xlsx --into rates.rules -o new.rules").status == 0
+    subprocess.run([*office, "--terminate_after_init"], check=True, timeout=120)
+    macro = MACRO.format(url=(tmp_path / "rates.xlsx").as_uri())
+    (tmp_path / "profile/user/basic/Standard/Module1.xba").write_text(macro)
+    subprocess.run([*office, "macro:///Standard.Module1.Main"], check=True, timeout=120)
+    assert cli("import rates.xlsx -o whole.rules").status == 0
+    assert cli("import rates.xlsx --into rates.rules -o new.rules").status == 0
     for name in ("whole.rules", "new.rules"):
         edits = json.loads(cli(f"diff rates.rules {name} --json").out)["edits"]
         assert [(each["change"], each["name"]) for each in edits] == [("changed", "r100")]
     changed = set(Path("new.rules").read_text().split("\n")) - set(text.split("\n"))
-    assert changed == {'  rule r100: if zone = "DE" and 12.5 <= kg < 13 then 42.405 with days = 1'}
+    assert changed == {'  rule r100: if zone = "DE" and 5 <= kg <= 10 then 42.405 with days = 1'}

@@ -109,6 +109,10 @@ def markup_of(sheet: Any) -> bytes:
         return bytes(file.read())
 
 
+def has_formulas(markup: bytes) -> bool:
+    return bool(_FORMULA.search(markup))
+
+
 def is_uncalculated(book: Any) -> bool:
     """Whether it asks to be calculated on opening. openpyxl makes up a missing fullCalcOnLoad."""
     parts = (part for part in book._archive.namelist() if part.endswith("workbook.xml"))
@@ -143,7 +147,7 @@ def check_formulas(
     A program that cannot calculate stores 0 where it was given no result, and asks for the
     workbook to be calculated when opened. `zeros` are the cells that hold 0.
     """
-    if not ((unfilled or uncalculated) and _FORMULA.search(markup)):
+    if not ((unfilled or uncalculated) and has_formulas(markup)):
         return
     columns, zeros = defaultdict(list), zeros if uncalculated else set()
     with open_workbook(source, data_only=False) as book:

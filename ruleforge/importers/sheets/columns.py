@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ruleforge.data.cell_parsers import number_readings
 from ruleforge.data.column_matching import fold
+from ruleforge.data.units import split_unit
 from ruleforge.errors import UsageError
 from ruleforge.importers.sheets.cells import is_any, looks_like_test, read_result, read_test
 from ruleforge.importers.sheets.grid import Cell
@@ -26,7 +28,7 @@ _OWN = {
     "also": "and also",
     **{name: rf"\({name}\)" for name in ("group", "by", *ATTRIBUTES[tree.Rule][1])},
 }
-_ENDS = {">=": r"from|min\.?|minimum|start", "<=": r"up to|to|until|max\.?|maximum|end"}
+_ENDS = {">=": r"from|since|min\.?|minimum|start", "<=": r"up to|to|until|max\.?|maximum|end"}
 _GUESSED = (Type.NUMBER, Type.DATE, Type.TIMESTAMP, Type.TIME)
 
 
@@ -50,9 +52,15 @@ class Column:
         return self.expr or tree.Name(self.name)
 
     @property
+    def has_tests(self) -> bool:
+        return any(map(looks_like_test, self.cells))
+
+    @property
     def is_plain_numbers(self) -> bool:
-        pattern = r"(?:[A-Z]{3} ?|[^\w<>≤≥\[(]*)\d[\d.,' ]*(?:[^\d+]{0,4}|e-?\d+)|\{.*\}"
-        return all(re.fullmatch(pattern, cell.text) for cell in self.cells)
+        """Whether most cells are just a number, so that one slip does not change its role."""
+        texts = (split_unit(cell.text, known=True)[0] for cell in self.cells)
+        count = sum(text[:1] == "{" or number_readings(text) != (None, None) for text in texts)
+        return 3 * count > 2 * len(self.cells) and not any(c.text and is_any(c) for c in self.cells)
 
 
 def columns_of(found: Found) -> list[Column]:
@@ -86,7 +94,7 @@ def _column(header: Cell, cells: list[Cell], found: Found) -> Column:
     column = Column(header, cells, header.text)
     if marked := _MARKED.fullmatch(column.name):
         word = marked[1].lower()
-        if found.title or word != "with":  # "With insurance" is an ordinary name.
+        if found.title or marked[1] != "With":  # "With insurance" is an ordinary name.
             column.role = INPUT if word in ("if", "when") else OUTPUT
             column.name, column.is_extra = marked[2], word == "with"
     if typed := _TYPED.fullmatch(column.name):
@@ -149,8 +157,8 @@ def _first_output(columns: list[Column]) -> int:
     for at, column in enumerate(columns[:-1]):
         before, after = columns[:at], columns[at:]
         keys = [*zip(*([cell.text for cell in c.cells] for c in before), strict=True)]
-        has_tests = any(c.operator or any(map(looks_like_test, c.cells)) for c in before)
-        is_result = not any(c.role or any(map(looks_like_test, c.cells)) for c in after)
+        has_tests = any(c.operator or c.has_tests for c in before)
+        is_result = not any(c.role or c.has_tests for c in after)
         if has_tests and is_result and column.is_plain_numbers and len({*keys}) == len(keys):
             return at
     return len(columns) - 1

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ruleforge.data.units import PERCENT
+from ruleforge.importers.sheets.cells import is_any
 from ruleforge.importers.sheets.columns import INPUT, Column, end_of
 from ruleforge.importers.sheets.layout import Found
 from ruleforge.importers.sheets.values import Reader
@@ -42,10 +43,10 @@ def warnings_of(
         yield f"{struck[0].address} is struck through, but counts. Delete what no longer holds."
     if found.title:
         return
-    for column, reader in inputs:
+    for column, reader in (pair for pair in inputs if not all(map(is_any, pair[0].cells))):
         name, operator = spell_name(column.name), end_of(column.name)[0]
-        if operator and not column.operator and column.is_plain_numbers:
-            cell = column.cells[0]
+        if operator and not column.operator and reader.kind.ordered and not column.has_tests:
+            cell = next(cell for cell in column.cells if not is_any(cell))
             yield (
                 f"{name} must equal its cells. If they are limits, write {operator} {cell.text} "
                 f"in {cell.address}, and so on."

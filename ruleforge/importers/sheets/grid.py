@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ruleforge.data.decision_sheets import FORMULA, MOST_CELLS
+from ruleforge.data.decision_sheets import FORMULA, LONGEST_TEXT, MOST_CELLS
 from ruleforge.data.formats import excel
 from ruleforge.data.formats.dialects import SPACE, Dialect, find_separator
 from ruleforge.data.formats.source import Source
@@ -22,7 +22,6 @@ from ruleforge.language.spelling import shorten, spell_value, visible
 
 _MOST_BYTES = 100 * 1024 * 1024
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
-_INVISIBLE = re.compile("^[\\s\u200b\ufeff]+|[\\s\u200b\ufeff]+$")
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,7 @@ class Sheet:
     # The cells that are not blank, by row and column, from 1 and in order.
     rows: dict[int, dict[int, Cell]] = field(default_factory=dict)
     hidden: bool = False
+    has_formulas: bool = False
     # For a CSV file: what parts its cells, and how many each row has.
     separator: str = ""
     widths: dict[int, int] = field(default_factory=dict)
@@ -88,7 +88,10 @@ class Sheet:
         return [cell for cell in self.rows[row].values() if not cell.spanned]
 
     def put(self, row: int, column: int, value: Any, **shown: Any) -> None:
-        value = _INVISIBLE.sub("", value) if isinstance(value, str) else value
+        if isinstance(value, str):
+            value = value.strip().strip("\u200b\ufeff").strip()
+            if len(value) > LONGEST_TEXT:
+                raise self.cell(row, column).error(f"this is over {LONGEST_TEXT:,} characters long")
         if value is not None and value != "":
             self.rows.setdefault(row, {})[column] = Cell(self.prefix, row, column, value, **shown)
 
@@ -157,7 +160,7 @@ def _workbook(source: Source) -> list[Sheet]:
             prefix = f"{source.name}: sheet {spell_value(page.title)}, "
             sheet = Sheet(page.title, prefix, hidden=page.sheet_state != "visible")
             unfilled, zeros = set(), set()
-            for cell in (c for row in page.iter_rows() for c in row if hasattr(c, "coordinate")):
+            for cell in _stored(source, page):
                 if cell.value is None:
                     unfilled |= {cell.coordinate} if cell.data_type == "n" else set()
                     continue
@@ -168,6 +171,7 @@ def _workbook(source: Source) -> list[Sheet]:
                 if (count := count + 1) > MOST_CELLS:
                     raise _too_large(source.name)
             markup = excel.markup_of(page)
+            sheet.has_formulas = excel.has_formulas(markup)
             for copy in _merged(sheet, markup):
                 sheet.rows[copy.row][copy.column] = copy
                 if (count := count + 1) > MOST_CELLS:
@@ -179,6 +183,15 @@ def _workbook(source: Source) -> list[Sheet]:
         named = replace(source, name=f"{source.name}, sheet {spell_value(title)}")
         excel.check_formulas(named, title, markup, unfilled, zeros, uncalculated)
     return sheets
+
+
+def _stored(source: Source, page: Any) -> Iterator[Any]:
+    """Yield the cells that the sheet stores. openpyxl fills each row up to its last one."""
+    count = 0
+    for row in page.iter_rows():
+        if (count := count + len(row)) > 20 * MOST_CELLS:
+            raise _too_large(source.name)
+        yield from (cell for cell in row if hasattr(cell, "coordinate"))
 
 
 def _merged(sheet: Sheet, markup: bytes) -> Iterator[Cell]:

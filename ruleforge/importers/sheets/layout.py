@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ruleforge.data.decision_sheets import CHECKSUM, MARGIN
+from ruleforge.data.units import is_known_unit
 from ruleforge.errors import DataError
 from ruleforge.importers.sheets.cells import looks_like_test
 from ruleforge.importers.sheets.grid import Cell, Sheet
@@ -44,18 +45,19 @@ class Found:
 
 
 def _lone(sheet: Sheet, row: int) -> str:
-    """The text of a row that has just one cell, in the first column."""
+    """The text of a row that has just one cell."""
     first, *others = sheet.own(row)
-    return first.text if first.column == 1 and not others else ""
+    return "" if others else first.text
 
 
 def exported_tables(sheet: Sheet) -> list[Found]:
     """Return the tables that have a `decide` line above them."""
     tables: list[Found] = []
     for row in sheet.rows:
-        text = _lone(sheet, row)
-        if _TITLE.fullmatch(text):
-            cell = sheet.first(row)
+        cell, text = sheet.first(row), _lone(sheet, row)
+        if tables and not tables[-1].header and cell.text.startswith("# "):
+            text = cell.text
+        if _TITLE.fullmatch(text) or (_TITLE.fullmatch(cell.text) and _is_noted(sheet, row + 1)):
             tables.append(Found(sheet, 0, [], (cell, _title(cell))))
         elif tables and text.startswith(CHECKSUM):
             tables[-1].checksum = text.removeprefix(CHECKSUM)
@@ -68,6 +70,10 @@ def exported_tables(sheet: Sheet) -> list[Found]:
         if table.title and not table.header:
             raise table.title[0].error("there is no header below this")
     return tables
+
+
+def _is_noted(sheet: Sheet, row: int) -> bool:
+    return row in sheet.rows and sheet.first(row).text.startswith("# ")
 
 
 def _title(cell: Cell) -> tree.Decision:
@@ -163,6 +169,8 @@ def _take_rows(found: Found, rows: list[int]) -> None:
     while rows[1:] and _is_footer(sheet, rows[-1], rows):
         cell = sheet.first(rows.pop())
         found.notes.insert(0, f"Passed over row {cell.row}, from {cell.shown} on.")
+    if rows[1:] and all(_is_unit(cell.text) for cell in sheet.own(rows[0])):
+        found.notes.insert(0, f"Passed over row {rows.pop(0)}, which holds units.")
     for row in rows:
         cells = sheet.own(row)
         if len(cells) == 1 and (len(sheet.rows[row]) > 1 or cells[0].text.startswith("# ")):
@@ -172,12 +180,16 @@ def _take_rows(found: Found, rows: list[int]) -> None:
             found.sections[row], heading = heading, ""
 
 
+def _is_unit(text: str) -> bool:
+    return is_known_unit(text.removeprefix("in ")) or bool(re.fullmatch(r"[\[(]\D+[\])]", text))
+
+
 def _is_footer(sheet: Sheet, row: int, rows: list[int]) -> bool:
     first, *others = sheet.own(row)
     if others:
         return bool(_TOTAL.fullmatch(first.text))
     start = row
-    while start - 1 in sheet.rows and len(sheet.own(start - 1)) == 1:
+    while start - 1 in sheet.rows and len(sheet.own(start - 1)) == 1 and row - start < 100:
         start -= 1
     is_apart = start - 1 not in sheet.rows or len(re.findall(r"[^\W\d]{2,}:? ", first.text)) > 1
     return is_apart and first.column <= min(sheet.first(other).column for other in rows[:100])

@@ -8,6 +8,7 @@ from ruleforge.data import decision_sheets as shared
 from ruleforge.data.checksum import has_checksum, is_edited, with_checksum
 from ruleforge.data.formats.sheets import choose_sheet
 from ruleforge.data.formats.source import Source as DataSource
+from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import UsageError
 from ruleforge.importers import to_ruleset
 from ruleforge.importers.sheets import grid, layout
@@ -25,28 +26,29 @@ from ruleforge.language.spelling import spell_name
 from ruleforge.ruleset import Ruleset
 
 
-def read(request: Request, kind: str) -> Imported:
-    return _read(request, kind)[0]
-
-
 def is_spare(path: Path, rules: Ruleset) -> bool:
     """Whether the file is an export that nobody has edited, or whose edits the rules have."""
     data = path.read_bytes()
     kind = "xlsx" if data.startswith(b"PK") else "csv"
-    for into in (None, rules):
-        request = Request(str(path), data, None, {}, False, TableOptions(into=into, force=True))
-        with suppress(RuleforgeError):
-            imported, exported = _read(request, kind)
-            if not all(exported.values()):
+    with suppress(RuleforgeError):
+        sheets, _ = grid.read(str(path), data, kind, ReadOptions())
+        exported: dict[str, str] = {}
+        for sheet in sheets:
+            tables = layout.exported_tables(sheet)
+            is_known = tables or sheet.title in (shared.GUIDE_SHEET, shared.AROUND_SHEET)
+            if sheet.has_formulas or not is_known:  # Someone's own work, which no rules hold.
                 return False
-            now = {name: shared.checksum(imported.rules._program, name) for name in exported}
-            if imported.rules == rules if into else now == exported:
+            exported |= {found.title[1].name: found.checksum for found in tables if found.title}
+        request = Request(str(path), data, None, {}, False)
+        with suppress(RuleforgeError):
+            held = read(request, kind).rules._program
+            if all(shared.checksum(held, name) == digest for name, digest in exported.items()):
                 return True
+        return read(replace(request, table=TableOptions(into=rules)), kind).rules == rules
     return False
 
 
-def _read(request: Request, kind: str) -> tuple[Imported, dict[str, str]]:
-    """Also returns, by decision, the checksum that its table was exported with."""
+def read(request: Request, kind: str) -> Imported:
     options, into = request.table.reading, request.table.into
     sheets, notes = grid.read(request.name, request.data, kind, options)
     founds = [found for sheet in sheets for found in layout.exported_tables(sheet)]
@@ -79,8 +81,7 @@ def _read(request: Request, kind: str) -> tuple[Imported, dict[str, str]]:
     else:
         draft = ImportedModel(origin, size, (), (), warnings, remarks)
         rules = _with_margin(lines, tables, remarks) if lines else _alone(draft, tables)
-    sums = {table.read.decision.name: table.found.checksum for table in tables}
-    return Imported(rules, origin, size, warnings, remarks, not (into or lines)), sums
+    return Imported(rules, origin, size, warnings, remarks, not (into or lines))
 
 
 def _has_table(sheet: grid.Sheet) -> bool:

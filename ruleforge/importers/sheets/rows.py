@@ -124,6 +124,7 @@ def _entry(found: Found, columns: list[Column], readers: list[Reader], at: int) 
         label = cell.text if column.role == "rule" else label
         entry.group = (_name(cell.text) or cell.text) if column.role == "group" else entry.group
         entry.by = cell.text.lower() if column.role == "by" else entry.by
+    tests = [column.cells[at].text.lower() for column in columns if column.role == INPUT]
     name = "otherwise" if label.lower() == "otherwise" and not found.title else _name(label)
     if entry.by:
         if conditions or results or label or not entry.group or not entry.by.isidentifier():
@@ -132,10 +133,10 @@ def _entry(found: Found, columns: list[Column], readers: list[Reader], at: int) 
     elif name == "otherwise" and conditions:
         place = entry.places[tree.conjuncts(conditions[0])[0]]
         raise place.error("the row `otherwise` takes no test; give the row another name")
-    elif not results and all(c.cells[at].value is None for c in columns if c.role == OUTPUT):
+    elif entry.places[_VALUE].value is None:
         raise entry.places[_VALUE].error("this row has no result; write - if it is to give none")
-    elif _VALUE not in results and found.title and entry.places[_VALUE].value is None:
-        raise entry.places[_VALUE].error("this is empty; write - if the row is to give no value")
+    elif not conditions and not label and {*tests} & {"otherwise", "else"}:
+        name = "otherwise"
     comment = "\n".join(filter(None, comments))
     entry.row = Row(conditions, results, "" if name else label, comment, tuple(attributes), name)
     return entry

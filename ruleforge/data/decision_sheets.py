@@ -12,7 +12,8 @@ from ruleforge.language.tree import Span
 from ruleforge.language.types import Type
 
 # The cells that any value passes, in lower case.
-ANY = ("", "-", "–", "—", "*", "any", "otherwise", "else")
+DASHES = ("-", "--", "---", "‐", "‑", "‒", "–", "—", "−")
+ANY = ("", *DASHES, "*", "any", "anything", "all", "otherwise", "else")
 MOST_CELLS, LONGEST_TEXT = 1_000_000, 32_767
 # The sheets of a workbook that hold no table.
 GUIDE_SHEET, AROUND_SHEET = "How to edit", "Other rules"

@@ -14,7 +14,7 @@ from ruleforge.language.types import is_number
 Cell = str | float
 
 _PLAIN = re.compile(r"[^\W_](?:[\w/&+%'()-]|\.(?!\.)| (?! ))*(?<! )")
-_KEYWORD = re.compile(r"(?:not|is|one of|missing)\b|.* or ", re.I)
+_KEYWORD = re.compile(r"(?:not|is|one of|missing|all|any|anything|except)\b|.* or ", re.I)
 # A spreadsheet that opens a CSV file would make a number, a date or a bool of these.
 _CONVERTED = re.compile(
     r"\W*\d|(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\W*\d|(?:true|false)$", re.I

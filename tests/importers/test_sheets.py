@@ -67,7 +67,17 @@ CELLS = {
     "not missing": "x is not missing",
     "TRUE": "x",
     "false": "not x",
+    "all except DE, FR": 'x not in ["DE", "FR"]',
+    "!DE": 'x != "DE"',
+    "ALL": 'x = "ALL"',
     "< 5": "x < 5",
+    "[0, 5)": "0 <= x < 5",
+    "(0,5]": "0 < x <= 5",
+    "[0,5; 1,5)": "0.5 <= x < 1.5",
+    "[5..∞)": "x >= 5",
+    "..5": "x <= 5",
+    "'5-10": "5 <= x <= 10",
+    "5…10": "5 <= x <= 10",
     "<=5": "x <= 5",
     "≥ 1,5": "x >= 1.5",
     "= 5": "x = 5",
@@ -118,6 +128,12 @@ def test_a_cell(table, cell, condition):
         (["0-4", datetime(2026, 5, 10), datetime(2026, 11, 20)], "A3: Excel holds the date"),
         ([(datetime(2026, 5, 10), "d-mmm")], "A2: Excel holds the date 2026-05-10"),
         (["0-4", "10-May"], 'A3: "10-May" looks like a date that Excel made'),
+        (["0-4", 46152], "A3: 46152 looks like the number of a date"),
+        ([5, (0, '_(* #,##0_);_(* (#,##0);_(* "-"_);_(@_)')], "A3: this shows as - but holds 0"),
+        ([(5, "[$€-407]0.00"), (7, '"$"0.00')], "A3: this is in \\$, but A2 is in €"),
+        (["[0, 5]"], "A2: .* may be a list or a range"),
+        (["SW*"], "A2: .* looks like a wildcard"),
+        (["DE", "Rest of world"], "A3: .* may be a value or stand for any other"),
         (["< 5", "10..5"], 'A3: "10..5" starts above its end'),
         (["[5..10"], "A2: .* needs a bracket at both ends"),
         (["> 5, < 10"], "A2: .* passes any value"),
@@ -186,6 +202,9 @@ def test_a_sheet_with_titles_merges_and_typed_cells(table):
         ("a,b,c\n< 1,1,x\n< 2,2,y", {}, ("b", "c")),
         ("a,b,c\n< 1,1,x\n< 2,2,y", {"outputs": ["c", "A"], "types": {"a": "text"}}, ("c", "a")),
         ("a,b,c\nkg,€,\n< 1,1E+00,x\n< 2,2,y", {}, ("b", "c")),
+        ("a,b,c\nx,4.90,2\ny,5,3", {}, ("b", "c")),
+        (",a,b\n0,x,1\n1,y,2", {}, ("b",)),
+        ("Min a,Max b,c,d\n7,0.3,5,1\n6,0.4,7,2", {}, ("c", "d")),
         ("a,then b,c\nx,u,2\ny,v,3", {}, ("b", "c")),
         ("Inputs,Outputs,\na,b,c\nx,u,2\ny,v,3", {}, ("b", "c")),
         ("code,description\n1,one\n2,two", {}, ("description",)),
@@ -196,6 +215,27 @@ def test_a_sheet_with_titles_merges_and_typed_cells(table):
 def test_which_columns_are_outputs(table, text, options, outputs):
     (decision,) = table(text, **options)._program.decisions.values()
     assert (decision.name, *decision.extra_names) == outputs
+
+
+def test_a_heading_or_a_format_makes_numbers_limits(table):
+    expected = [("Weight <= 5", "1"), ("Weight <= 10", "2"), ("otherwise", "0")]
+    assert rules_of(table("Weight up to,Fee\n5,$1\n10,$2\nand above,$ -")) == expected
+    rows = [["Weight", "Fee"], *([(n * 5, '"up to "0" kg"'), n] for n in (1, 2)), ["All", 0]]
+    assert rules_of(table(rows)) == expected
+
+
+def test_a_bold_row_opens_a_section_or_another_table(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Zone", "Team"], ["Europe"], ["A", "p"], [], ["Type", "Owner"], ["x", "q"]):
+        book.active.append(row)
+    for address in ("A2", "A5", "B5"):
+        book.active[address].font = openpyxl.styles.Font(bold=True)
+    book.save(path := tmp_path / "t.xlsx")
+    with pytest.raises(DataError, match="A5: this looks like the header of another table"):
+        ruleforge.import_model(path)
+    book.active.delete_rows(5)
+    book.save(path)
+    assert '# Europe\n  rule r1: if Zone = "A"' in str(ruleforge.import_model(path))
 
 
 def test_from_and_to_are_a_range(table):
@@ -211,8 +251,8 @@ def test_from_and_to_are_a_range(table):
 @pytest.mark.parametrize(
     ("text", "warning"),
     [
-        ("Max weight,Fee\n5,1\n10,2", "write <= 5 in A2"),
-        ("Zone,Fee\nA,1\nAll others,2", "A3 fits only the text"),
+        ("Weight to,Fee\n5,1\n10,2", "write <= 5 in A2"),
+        ("Zone,Fee\nA,1\nOther,2", "A3 fits only the text"),
         ("Zone,Fee\nyes,1\nYes,2", "by case"),
         ("Zone,Kg,Fee\nA,< 1,1\n,< 2,2\nB,< 1,3\n,< 2,4", "does not repeat the one above"),
     ],
@@ -230,6 +270,11 @@ def test_a_likely_misreading_gets_a_warning(table, text, warning):
         ("a,b\n", "holds no decision table"),
         ("a,b\nx,\ny,1", "B2: this row has no result"),
         ("a,b,c\n< 1,,x\n< 2,2,y\n< 3,3,y\n< 4,4,y", "B2: this row has no result"),
+        ("Grade,12,24,36\nA,1,2,3\nB,4,5,6", "B1: .* cross table"),
+        (",< 5,>= 5\nA,x,y\nB,y,z", "B1: .* cross table"),
+        ("a,b,,c,d\nx,1,,u,2\ny,2,,v,3", "D1: this may start another table"),
+        ("Amount from,Rate\n0,1%\n1000,2%", "A3: this row never decides, .* largest limit first"),
+        ("Grade,Max loan,Rate\nA,900,1%\nB,500,2%", "B1: .* a limit of an input, or a result"),
         ("a,a\nx,1", "B1: an input is called a too"),
     ],
 )

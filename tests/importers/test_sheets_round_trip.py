@@ -91,6 +91,7 @@ def test_the_examples_come_back_with_their_comments(tmp_path, path):
 TEXTS = ["=1+1", "+49", "-", "@A1", "\t=x", "'=x", "a, b", "not a", "any", "missing", "007", "5-10"]
 TEXTS += ["< 5", "a or b", "{ x }", '"', "_x0041_", "Mar 1", "TRUE", " a", "a  b", "#N/A", "a;=1"]
 TEXTS += ["Not so", "one of a", "“a”", "a..b", "is", "\U000f0000", "a\xa0b", "# a", "| a", "#1"]
+TEXTS += ["All", "ALL", "all but a", "except a", "!a", "a*", "[0, 5)", "−", "Rest of world"]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx"])
@@ -236,7 +237,10 @@ MACRO = """<?xml version="1.0" encoding="UTF-8"?>
 <script:module xmlns:script="http://openoffice.org/2000/script" script:name="Module1"
   script:language="StarBasic">
 Sub Main
-  book = StarDesktop.loadComponentFromURL("{url}", "_blank", 0, Array())
+  Dim hidden As New com.sun.star.beans.PropertyValue
+  hidden.Name = "Hidden"
+  hidden.Value = True
+  book = StarDesktop.loadComponentFromURL("{url}", "_blank", 0, Array(hidden))
   book.Sheets(0).getCellRangeByName("D105").FormulaLocal = "=D104*1.1"
   book.Sheets(0).getCellRangeByName("C105").FormulaLocal = "5-10"
   book.store()

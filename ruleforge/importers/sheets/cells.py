@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ruleforge.data.cell_parsers import number_readings
-from ruleforge.data.decision_sheets import ANY
+from ruleforge.data.decision_sheets import ANY, DASHES
 from ruleforge.importers.conditions import any_of
 from ruleforge.importers.sheets.grid import Cell
 from ruleforge.importers.sheets.values import BRACED, QUOTED, Doubt, Misfit, Reader
@@ -14,8 +14,8 @@ from ruleforge.language.tree import Expr
 from ruleforge.language.types import Type
 
 _BEFORE = {
-    "<=": "<=|=<|≤|up to|upto|at most|until|max",
-    ">=": ">=|=>|≥|at least|from|since|min",
+    "<=": "<=|=<|≤|up to|upto|at most|until|max|bis",
+    ">=": ">=|=>|≥|at least|from|since|min|ab",
     "<": "<|under|below|less than|fewer than|before",
     ">": ">|over|above|more than|greater than|after",
 }
@@ -25,9 +25,15 @@ _MORE, _LESS = (
 )
 _AFTER = {">=": rf" ?\+| (?:or|and|&) (?:{_MORE})", "<=": rf" (?:or|and|&) (?:{_LESS})"}
 _OR = re.compile(rf" or (?!(?:{_MORE}|{_LESS})(?:$|[,;]| or ))", re.I)
-_NOT = re.compile(r"(?:(?:is )?not\b|!=|<>|≠) ?(?=.)", re.I | re.S)
+_NOT = re.compile(
+    r"(?:(?:is )?not\b|(?:(?:all|any|anything) (?:but|except)|except)(?= )|!=?|<>|≠) ?(?=.)",
+    re.I | re.S,
+)
 _ONE_OF = re.compile(r"one of ", re.I)
-_DOTS = re.compile(r"([\[(\]]?)(.+?)(?:\.\.\.?|…)(.+?)([\])\[]?)")
+_DOTS = re.compile(r"([\[(\]]?)(.*?)(?:\.\.\.?|…)(.*?)([\])\[]?)")
+# An interval as in mathematics, such as [0, 5).
+_INTERVAL = re.compile(r"([\[(\]])([^,;]+)(?:; ?|, |,(?=[^,;]+[)\[]$))([^,;]+)([\])\[])")
+_ENDLESS = re.compile(r"[-−+]?(?:∞|inf|infinity)|no limit|unlimited|\*|", re.I)
 _BETWEEN = re.compile(r" (?:up to|to|until|and|&|through) |[-–—~]|(?=[<≤])", re.I)
 _ORDERED = re.compile(r"[<>≤≥]|.+(?:\.\.|…).")
 _KEPT = re.compile(rf"(?<!\w)(?:{QUOTED}|{BRACED})|[\U000f0000-\U0010ffff]", re.S)
@@ -36,19 +42,39 @@ _LONGEST_TEST = 200
 
 
 def is_any(cell: Cell) -> bool:
-    return cell.text.lower() in ANY
+    return cell.text.lower() in ANY and cell.text != "ALL"  # That is a currency's code.
+
+
+def is_open_end(cell: Cell) -> bool:
+    """Whether it leaves a range open, in a column of upper or lower limits."""
+    is_worded = re.fullmatch(rf"\+|(?:or|and|&) (?:{_MORE}|{_LESS})", cell.text, re.I)
+    return is_any(cell) or bool(is_worded or _ENDLESS.fullmatch(cell.text))
+
+
+def _shown_operator(cell: Cell) -> str:
+    """Return the comparison that a number's format shows, such as `<=` for `"up to "0`."""
+    before, after = cell.affixes
+    if not (before or after):
+        return ""
+    found = [op for op, words in _BEFORE.items() if re.match(rf"(?i)(?:{words})(?![\w=])", before)]
+    found += [op for op, words in _AFTER.items() if re.search(rf"(?i)(?:{words})$", f" {after}")]
+    return found[0] if found else ""
 
 
 def looks_like_test(cell: Cell) -> bool:
     """Whether it holds more than a plain value, whatever its column's type."""
     pattern = r"[<>≤≥≠]|!=|not |.+(?:\.\.|…).|.*\d ?(?:[-–—]|to) ?\d+[^-/]*$|.*\d\+$"
     is_date = re.match(r"\d{4}-\d\d-\d\d$|\d\d?-\d\d?-\d{4}$", cell.text)
-    return isinstance(cell.value, str) and bool(re.match(pattern, cell.text[:200])) and not is_date
+    if not isinstance(cell.value, str):
+        return bool(_shown_operator(cell))
+    return (
+        bool(re.match(pattern, cell.text[:200]) or _INTERVAL.fullmatch(cell.text)) and not is_date
+    )
 
 
 def read_result(cell: Cell, reader: Reader) -> Expr | None:
     """Return None for a cell that gives nothing."""
-    if cell.text in ("", "-", "–", "—"):
+    if cell.text in ("", *DASHES):
         return None
     if not isinstance(cell.value, str):
         return reader.stored(cell)
@@ -60,7 +86,13 @@ def read_test(cell: Cell, subject: Expr, reader: Reader) -> Expr | None:
     if is_any(cell):
         return None
     parser = _Parser(cell, subject, reader)
-    return parser.test() if isinstance(cell.value, str) else parser.equals(reader.stored(cell))
+    if isinstance(cell.value, str):
+        return parser.test()
+    if cell.value == 0 and any(dash in "".join(cell.affixes) for dash in DASHES):
+        raise Doubt("this shows as - but holds 0; clear it for any value, or format it as General")
+    if reader.kind is Type.NUMBER and (operator := _shown_operator(cell)):
+        return tree.Compare((subject, reader.stored(cell)), (operator,))
+    return parser.equals(reader.stored(cell))
 
 
 class _Parser:
@@ -71,6 +103,8 @@ class _Parser:
 
     def test(self) -> Expr:
         text = re.sub(r"[^\S\n]+", " ", _KEPT.sub(self._mask, self.cell.text))
+        if self.kind.ordered:  # An apostrophe is typed to keep a spreadsheet from making a date.
+            text = text.removeprefix("'")
         first, *others = _OR.split(text) if self.kind.ordered else re.split("(?i) or ", text)
         if _NOT.match(first) and any(other.lower() != "missing" for other in others):
             raise Doubt('"not A or B" can be read in two ways; for neither, write: not A, B')
@@ -110,6 +144,10 @@ class _Parser:
         if negated := _NOT.match(text):
             text = text[negated.end() :]
             text = text[1:-1] if re.fullmatch(r"\((?!.*\.\.)[^()]*\)", text) else text
+        if self.kind.ordered and (ends := _INTERVAL.fullmatch(text)) and ".." not in text:
+            if ends[1] + ends[4] in ("[]", "()"):
+                raise Doubt(f"{self.cell.shown} may be a list or a range; write 5, 10 or [5..10]")
+            text = f"{ends[1]}{ends[2]}..{ends[3]}{ends[4]}"
         listed = _ONE_OF.match(text)
         tests = [self._item(item) for item in self._items(text[listed.end() if listed else 0 :])]
         values = [
@@ -159,7 +197,12 @@ class _Parser:
                     f"{self.cell.shown} is a limit or a range, which {self.kind.noun} cannot have; "
                     "if it is just text, put it in double quotes"
                 )
-            if _NOT.match(text) or text.lower() in ANY[1:]:
+            if re.fullmatch(r"\*[^*]*\w[^*]*\*?|[^*]*[^\W\d][^*]*\*|\d\d+\*", text):
+                raise Misfit(
+                    f"{self.cell.shown} looks like a wildcard; list the values, use starts_with "
+                    'in a column "and also", or put it in double quotes if it is just text'
+                )
+            if _NOT.match(text) or (text.lower() in ANY[1:] and text != "ALL"):
                 raise Misfit(f"{self.cell.shown} is unclear; put text like this in double quotes")
         text = text.lstrip("=") if not text.startswith(("=<", "=>")) else text
         try:
@@ -193,7 +236,12 @@ class _Parser:
         if dots := _DOTS.fullmatch(text):
             if bool(dots[1]) != bool(dots[4]):
                 raise Doubt(f"{self.cell.shown} needs a bracket at both ends or at neither")
-            return self._span(dots[2], dots[3], dots[1] in "[", dots[4] in "]")
+            has_low, has_high = dots[1] in "[", dots[4] in "]"
+            if _ENDLESS.fullmatch(dots[2].strip()):
+                return self._bound(f"<{'=' * has_high} {dots[3]}")
+            if _ENDLESS.fullmatch(dots[3].strip()):
+                return self._bound(f">{'=' * has_low} {dots[2]}")
+            return self._span(dots[2], dots[3], has_low, has_high)
         text = re.sub(r"(?i)^between ", "", text)
         for cut in _BETWEEN.finditer(text, 1):
             low, high = text[: cut.start()], text[cut.end() :]

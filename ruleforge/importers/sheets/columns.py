@@ -10,7 +10,13 @@ from ruleforge.data.cell_parsers import number_readings
 from ruleforge.data.column_matching import fold
 from ruleforge.data.units import split_unit
 from ruleforge.errors import UsageError
-from ruleforge.importers.sheets.cells import is_any, looks_like_test, read_result, read_test
+from ruleforge.importers.sheets.cells import (
+    is_any,
+    is_open_end,
+    looks_like_test,
+    read_result,
+    read_test,
+)
 from ruleforge.importers.sheets.grid import Cell
 from ruleforge.importers.sheets.layout import Found
 from ruleforge.importers.sheets.values import Conventions, Doubt, Misfit, Reader, expression
@@ -28,7 +34,9 @@ _OWN = {
     "also": "and also",
     **{name: rf"\({name}\)" for name in ("group", "by", *ATTRIBUTES[tree.Rule][1])},
 }
-_ENDS = {">=": r"from|since|min\.?|minimum|start", "<=": r"up to|to|until|max\.?|maximum|end"}
+# The words in a heading that make its cells limits, and those that do so only as a pair.
+_LIMITS = {">=": r"from|at least|min\.?|minimum|ab", "<=": r"up to|at most|max\.?|maximum|bis"}
+_ENDS = {">=": _LIMITS[">="] + "|since|start|von", "<=": _LIMITS["<="] + "|to|until|end"}
 _GUESSED = (Type.NUMBER, Type.DATE, Type.TIMESTAMP, Type.TIME)
 
 
@@ -42,7 +50,7 @@ class Column:
     kind: Type | None = None
     # What an input column tests, if that is more than a name.
     expr: tree.Expr | None = None
-    # For one of two columns such as "Weight from" and "Weight to", how the input compares to it.
+    # For a column of limits, such as "Weight from" or "Max weight", how the input compares to it.
     operator: str = ""
     # Whether it is marked `with`, as an extra is.
     is_extra: bool = False
@@ -137,7 +145,8 @@ def settle_roles(
     if sum(c.role in ("", INPUT, OUTPUT) for c in columns) < 2 and not found.title:
         for column in columns:  # As in a table of codes and their descriptions.
             column.role = "" if column.role in ("rule", "comment") else column.role
-    _pair_ends(found, [column for column in columns if column.role in ("", INPUT)])
+    unknown = [c for c in columns if c.role in ("", INPUT) and fold(c.name) not in known]
+    _pair_ends(found, unknown)
     data = [column for column in columns if column.role in ("", INPUT, OUTPUT)]
     first = next((at for at, column in enumerate(data) if column.role == OUTPUT), None)
     for at, column in enumerate(data):
@@ -149,6 +158,10 @@ def settle_roles(
             column.role = column.role or (INPUT if at < start else OUTPUT)
     if not any(column.role == OUTPUT for column in columns):
         raise columns[-1].header.error("no column is an output; name one with --outputs")
+    for column in () if found.title else unknown:
+        operator, name = end_of(column.name, _LIMITS)
+        if column.role == INPUT and not column.operator and name and _holds_limits(column):
+            column.name, column.operator = name, operator
     return first is None
 
 
@@ -157,16 +170,34 @@ def _first_output(columns: list[Column]) -> int:
     for at, column in enumerate(columns[:-1]):
         before, after = columns[:at], columns[at:]
         keys = [*zip(*([cell.text for cell in c.cells] for c in before), strict=True)]
-        has_tests = any(c.operator or c.has_tests for c in before)
+        has_tests = any(c.operator or c.has_tests or _holds_limits(c) for c in before)
+        # No input is likely to be tested for being just 4.90.
+        is_amount = at and any(re.search(r"\d[.,]\d|[$€£¥%]", c.text) for c in column.cells)
         is_result = not any(c.role or c.has_tests for c in after)
-        if has_tests and is_result and column.is_plain_numbers and len({*keys}) == len(keys):
+        is_keyed = len({*keys}) == len(keys)
+        if _holds_limits(column) and not column.role:
+            if at and is_keyed and is_result and not _holds_limits(before[-1]):
+                raise column.header.error(
+                    f"{column.header.shown} may be a limit of an input, or a result; name the "
+                    "columns of results with --outputs"
+                )
+            continue
+        is_value = (has_tests or is_amount) and column.is_plain_numbers
+        if is_value and is_result and is_keyed:
             return at
     return len(columns) - 1
 
 
-def end_of(name: str) -> tuple[str, str]:
+def _holds_limits(column: Column) -> bool:
+    """Whether its heading is like "Max weight", and its cells are bare numbers or dates."""
+    texts = [cell.text for cell in column.cells if not is_open_end(cell)]
+    is_bare = all(re.match(r"\W{0,2}\d", text) for text in texts) and not column.has_tests
+    return bool(texts and is_bare and end_of(column.name, _LIMITS)[0])
+
+
+def end_of(name: str, ends: Mapping[str, str] = _ENDS) -> tuple[str, str]:
     """Return `>=` and "Weight (kg)" for "Weight from (kg)", or two empty texts."""
-    for operator, words in _ENDS.items():
+    for operator, words in ends.items():
         word = rf"(?:^|[ _])\(?(?:{words})\)?(?:$|(?=[ _]))"
         if re.search(word, name, re.I):
             return operator, re.sub(word, "", name, count=1, flags=re.I).strip(" _")
@@ -179,7 +210,7 @@ def _pair_ends(found: Found, columns: list[Column]) -> None:
         (above, name), (below, other) = end_of(low.name), end_of(high.name)
         if (above, below) != (">=", "<=") or (other and fold(name) != fold(other)) or found.title:
             continue
-        if all(is_any(c) or re.search(r"\d", c.text) for c in (*low.cells, *high.cells)):
+        if all(is_open_end(c) or re.search(r"\d", c.text) for c in (*low.cells, *high.cells)):
             heading = found.above.get(low.header.column)
             is_named = heading and not found.band(low.header.column)
             name = name or (heading.text if heading and is_named else "value")
@@ -189,9 +220,11 @@ def _pair_ends(found: Found, columns: list[Column]) -> None:
 
 def settle_type(column: Column, conventions: Conventions) -> Type:
     """Return the type that most cells have, and note how they write numbers and dates."""
-    cells = [cell for cell in column.cells if not is_any(cell)]
+    cells = [c for c in column.cells if not (is_open_end if column.operator else is_any)(c)]
     telling = [c for c in cells if not re.fullmatch(r"(?is)(is )?(not )?missing|\{.*\}", c.text)]
-    has_order = any(re.search(r"^[<>≤≥]|\d ?\.\.", cell.text) for cell in telling)
+    has_order = any(
+        re.search(r"^[<>≤≥]|\d ?\.\.|^[\[(\]]-?[\d.]+[,;] ?-?\d", cell.text) for cell in telling
+    )
     has_order = column.role == INPUT and (has_order or bool(column.operator))
     is_code = any(re.search(r"(?:^|[;,] |not )0\d+(?:$|[;,])", cell.text) for cell in telling)
     if column.kind:

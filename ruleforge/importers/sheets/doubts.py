@@ -2,16 +2,82 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
 
 from ruleforge.data.units import PERCENT
 from ruleforge.importers.sheets.cells import is_any
-from ruleforge.importers.sheets.columns import INPUT, Column, end_of
+from ruleforge.importers.sheets.columns import INPUT, OUTPUT, Column, end_of
+from ruleforge.importers.sheets.grid import Cell
 from ruleforge.importers.sheets.layout import Found
+from ruleforge.importers.sheets.rows import Read
 from ruleforge.importers.sheets.values import Reader
+from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.language.types import Type
 
-_REST = re.compile(r"(?:all|any)?(?: ?others?\b.*)?|rest(?: of .*)?|default|anything", re.I)
+_REST = re.compile(
+    r"(?:all|any) others?\b.*|rest of .*|(?:any|every)(?:thing|where|one) else", re.I
+)
+# These are also common as the name of a category.
+_MAYBE_REST = re.compile(r"others?\b.*|rest|default|ALL", re.I)
+# The numbers by which a spreadsheet counts the days from 2000 to 2049.
+_DAYS = range(36_526, 54_789)
+
+
+def refuse_two_tables(columns: list[Column]) -> None:
+    """Raise if an empty column parts what may be two tables."""
+    data = [column for column in columns if column.role in (INPUT, OUTPUT)]
+    for left, right in pairwise(data[1:-1]):
+        between = range(left.header.column + 1, right.header.column)
+        row = {c.header.column for c in columns}
+        if left.role == right.role and any(number not in row for number in between):
+            raise right.header.error(
+                "this may start another table; give each a sheet of its own, or if all is one "
+                "table, name its --outputs"
+            )
+
+
+def refuse_hidden_limits(columns: list[Column], read: Read) -> None:
+    """Raise if a row is hidden by an earlier limit, as in tiers that a lookup reads upwards."""
+    inputs = [column for column in columns if column.role == INPUT]
+    for column in (c for c in inputs if c.operator and not _other_end(c, inputs)):
+        widest: dict[tuple[str, ...], tuple[Any, Cell]] = {}
+        limits = {
+            cell: test.operands[1].value
+            for entry in read.entries.values()
+            for test, cell in entry.places.items()
+            if isinstance(test, tree.Compare) and isinstance(test.operands[1], tree.Literal)
+        }
+        for at, cell in enumerate(column.cells):
+            if cell not in limits:
+                continue
+            key = tuple(other.cells[at].text for other in inputs if other is not column)
+            limit, there = widest.get(key, (limits[cell], cell))
+            if limit != limits[cell] and (limit < limits[cell]) == (column.operator == ">="):
+                order = "largest" if column.operator == ">=" else "smallest"
+                raise cell.error(
+                    f"this row never decides, as the limit in {there.address} comes first; sort "
+                    f"the rows with the {order} limit first"
+                )
+            widest[key] = limits[cell], cell
+
+
+def _other_end(column: Column, columns: list[Column]) -> Column | None:
+    ends = (c for c in columns if c.name == column.name and c.operator not in ("", column.operator))
+    return next(ends, None)
+
+
+def _refuse_day_number(column: Column) -> None:
+    """Raise for 46152 among small ranges: a date made of 5-10, and then formatted as text."""
+    days = [c for c in column.cells if re.fullmatch(r"\d{5}", c.text) and int(c.text) in _DAYS]
+    others = [cell.text for cell in column.cells if cell not in days] if days else []
+    has_ranges = any(re.search(r"\d ?(?:[-–]|\.\.) ?\d", text) for text in others)
+    if has_ranges and not any(re.search(r"\d[\d,' ]{4}", text.replace(" ", "")) for text in others):
+        raise days[0].error(
+            f"{days[0].text} looks like the number of a date that Excel made of a range; type it "
+            f"again as 5..10, or for just this number write: one of {days[0].text}"
+        )
 
 
 def refuse_ambiguous(found: Found, columns: list[Column], readers: list[Reader]) -> None:
@@ -25,8 +91,15 @@ def refuse_ambiguous(found: Found, columns: list[Column], readers: list[Reader])
             f"put a cell with {spell_value(sheet.separator)} in double quotes"
         )
     for column, reader in zip(columns, readers, strict=True):
+        if column.role == INPUT and reader.kind is Type.NUMBER and not found.title:
+            _refuse_day_number(column)
         if column.role == INPUT and reader.kind is Type.TEXT:
             for cell in column.cells:
+                if _REST.fullmatch(cell.text) and not found.title:
+                    raise cell.error(
+                        f"{cell.shown} may be a value or stand for any other; keep the double "
+                        "quotes for a value, or write - and put the row below the others"
+                    )
                 if re.match(r"Not [^\W\d]", cell.text) and not cell.text[4:6].isupper():
                     raise cell.error(
                         f"{cell.shown} may be a value or exclude one; keep the double quotes for "
@@ -53,7 +126,7 @@ def warnings_of(
             )
         spellings: dict[str, str] = {}
         for cell in column.cells if reader.kind is Type.TEXT else ():
-            if cell.text.lower() not in ("", "any") and _REST.fullmatch(cell.text):
+            if not is_any(cell) and _MAYBE_REST.fullmatch(cell.text):
                 yield f"{cell.address} fits only the text {cell.shown}. For any value, write -."
                 break
             if (other := spellings.setdefault(cell.text.casefold(), cell.text)) != cell.text:
@@ -73,11 +146,16 @@ def warnings_of(
 
 def remarks_of(columns: list[Column], readers: list[Reader]) -> Iterator[str]:
     """Say how what could have been read in another way was read."""
-    for at, (column, reader) in enumerate(zip(columns, readers, strict=True)):
-        name = spell_name(column.name)
-        if column.operator == ">=":
-            high = next(other for other in columns[at:] if other.operator == "<=")
+    for column, reader in zip(columns, readers, strict=True):
+        name, high = spell_name(column.name), _other_end(column, columns)
+        if column.operator and not high:
+            yield f"{column.header.shown} holds limits: {name} {column.operator} the cell."
+        elif column.operator == ">=" and high:
             pair = f"{column.header.shown} and {high.header.shown}"
             yield f"{pair} are a range of {name}, with both ends."
-        if PERCENT in reader.units and not reader.declared_unit and column.operator != "<=":
+        if (
+            PERCENT in reader.units
+            and not reader.declared_unit
+            and not (high and column.operator == "<=")
+        ):
             yield f"The percentages of {name} are fractions: 5% is 0.05."

@@ -22,6 +22,11 @@ from ruleforge.language.spelling import shorten, spell_value, visible
 
 _MOST_BYTES = 100 * 1024 * 1024
 _SEP_LINE = re.compile(r'"?sep=(.)"?\s*', re.I)
+# A piece of a number format: four ways to show text, a digit, and what shows nothing of its own.
+_FORMAT = re.compile(
+    r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|([ $€£¥<>=≤≥+-])'
+    r"|(?P<digit>[0#]|General)|\[.*?\]|[_*]?."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Cell:
     # How Excel shows it.
     format: str = ""
     struck: bool = False
+    bold: bool = False
     # Whether a merge fills it from a cell to its left.
     spanned: bool = False
 
@@ -59,6 +65,21 @@ class Cell:
         """Whether it shows no year or no day, as a date does that Excel made of 5-10."""
         parts = re.sub(r'\[.*?\]|".*?"', "", self.format.lower())
         return type(self.value) is date and not ("y" in parts and "d" in parts)
+
+    @property
+    def affixes(self) -> tuple[str, str]:
+        """The words that the format shows before and after a number, as in `"up to "0" kg"`."""
+        if type(self.value) not in (int, float) or self.format in ("", "General"):
+            return "", ""
+        sections = [["", ""]]
+        side = 0
+        for found in _FORMAT.finditer(self.format):
+            if found[0] == ";":
+                sections.append(["", ""])
+            side = 0 if found[0] == ";" else 1 if found["digit"] else side
+            sections[-1][side] += "".join(filter(None, found.groups()[:4]))
+        before, after = sections[2 if self.value == 0 and sections[2:] else 0]
+        return before.strip(), after.strip()
 
     def error(self, message: str) -> DataError:
         return DataError(visible(f"{self.sheet}cell {self.address}: {message}"))
@@ -166,8 +187,9 @@ def _workbook(source: Source) -> list[Sheet]:
                     continue
                 zeros |= {cell.coordinate} if cell.value == 0 else set()
                 shown = "error" if cell.data_type == "e" else cell.number_format
-                struck = bool(cell.font and cell.font.strike)
-                sheet.put(cell.row, cell.column, excel.value_of(cell), format=shown, struck=struck)
+                font = cell.font
+                looks = {"struck": bool(font.strike), "bold": bool(font.bold)} if font else {}
+                sheet.put(cell.row, cell.column, excel.value_of(cell), format=shown, **looks)
                 if (count := count + 1) > MOST_CELLS:
                     raise _too_large(source.name)
             markup = excel.markup_of(page)

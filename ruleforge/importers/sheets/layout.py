@@ -100,6 +100,8 @@ def ordinary_table(sheet: Sheet, skip: int | None) -> Found:
             f"{place} holds no decision table, which needs a header, rows below it, and two "
             "columns or more" + "; --sep says what parts the cells" * bool(sheet.separator)
         )
+    if skip is None:
+        _refuse_cross_table(sheet, header)
     for cell in sheet.own(header) if skip is None else ():
         if looks_like_test(cell) or re.fullmatch(r"-?\d+[.,]\d+|-", cell.text):
             raise cell.error(
@@ -115,6 +117,19 @@ def ordinary_table(sheet: Sheet, skip: int | None) -> Found:
     return found
 
 
+def _refuse_cross_table(sheet: Sheet, header: int) -> None:
+    """Raise if values stand along the top as well as down the side, as in a price matrix."""
+    corner, *others = sheet.own(header)
+    values = [c for c in others if looks_like_test(c) or re.fullmatch(r"[\d.,]+", c.text)]
+    has_corner = values[1:] and len(values) + 1 >= len(others) and not looks_like_test(corner)
+    above = sheet.rows.get(header - 1, {})
+    if has_corner or (others[1:] and [*above] == [cell.column for cell in others]):
+        raise (values[0] if has_corner else sheet.first(header - 1)).error(
+            "this is no row of headings, or it is that of a cross table; give each input a "
+            "column with a name, and each result a row of its own"
+        )
+
+
 def _header(sheet: Sheet, rows: list[int]) -> int | None:
     """The first row that is about as full as any, and is neither a band nor `Valid from: ...`."""
     counts = {row: len(sheet.own(row)) for row in rows[:100]}
@@ -126,6 +141,8 @@ def _header(sheet: Sheet, rows: list[int]) -> int | None:
     first = next(named, None)
     if full is None or first is None or first >= full:
         return full
+    if first + 1 == full and [*sheet.rows[first]] == [*sheet.rows[full]][1:]:
+        return first  # The first column has no heading, as the index of a frame has none.
     # A remark beside the table makes a row one wider than the header. A title is narrower than all.
     is_remark = 2 * sum(count == most for count in counts.values()) < len(wide) - 1
     return first if is_remark and not _is_names(sheet, full) else full
@@ -164,7 +181,7 @@ def _spread(sheet: Sheet, row: int, header: int) -> dict[int, Cell]:
 
 def _take_rows(found: Found, rows: list[int]) -> None:
     """Keep the rules, and pass over headings of sections, repeated headers and footnotes."""
-    sheet, heading = found.sheet, ""
+    sheet, heading, left = found.sheet, "", found.sheet.first(found.header).column
     names = [cell.text for cell in sheet.own(found.header)]
     while rows[1:] and _is_footer(sheet, rows[-1], rows):
         cell = sheet.first(rows.pop())
@@ -173,11 +190,22 @@ def _take_rows(found: Found, rows: list[int]) -> None:
         found.notes.insert(0, f"Passed over row {rows.pop(0)}, which holds units.")
     for row in rows:
         cells = sheet.own(row)
-        if len(cells) == 1 and (len(sheet.rows[row]) > 1 or cells[0].text.startswith("# ")):
+        is_set_off = len(sheet.rows[row]) > 1 or cells[0].text.startswith("# ")
+        is_bold = all(cell.bold for cell in cells) and not _is_bold(sheet, row + 1)
+        if len(cells) == 1 and (is_set_off or (is_bold and cells[0].column == left)):
             heading = cells[0].text.removeprefix("# ")
         elif [cell.text for cell in cells] != names:
+            is_apart = found.rows and found.rows[-1] < row - 1 and row + 1 in sheet.rows
+            if is_apart and is_bold and _is_names(sheet, row):
+                raise cells[0].error(
+                    "this looks like the header of another table; give each a sheet of its own"
+                )
             found.rows.append(row)
             found.sections[row], heading = heading, ""
+
+
+def _is_bold(sheet: Sheet, row: int) -> bool:
+    return row in sheet.rows and sheet.first(row).bold
 
 
 def _is_unit(text: str) -> bool:

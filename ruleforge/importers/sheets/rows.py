@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from ruleforge.data.cell_parsers import BOOLS
 from ruleforge.importers.decision_table import DecisionTable, Row, to_decision
-from ruleforge.importers.sheets.cells import is_any, read_result, read_test
+from ruleforge.importers.sheets.cells import is_open_end, read_result, read_test
 from ruleforge.importers.sheets.columns import INPUT, OUTPUT, Column
 from ruleforge.importers.sheets.grid import Cell
 from ruleforge.importers.sheets.layout import Found
@@ -145,7 +145,9 @@ def _entry(found: Found, columns: list[Column], readers: list[Reader], at: int) 
 def _test(cell: Cell, column: Column, reader: Reader) -> tree.Expr | None:
     if column.role == "also":
         return None if cell.text in ("", "-") else expression(cell.text)
-    if not column.operator or is_any(cell) or re.match(r"[<>≤≥]", cell.text):
+    if column.operator and is_open_end(cell):
+        return None
+    if not column.operator or re.match(r"[<>≤≥]", cell.text):
         return read_test(cell, column.subject, reader)
     value = read_result(cell, reader)
     return value and tree.Compare((column.subject, value), (column.operator,))
@@ -180,7 +182,7 @@ def _name(text: str) -> str:
 def _advice(misfit: Misfit, column: Column, reader: Reader) -> str:
     if isinstance(misfit, Doubt) or column.kind or column.role not in (INPUT, OUTPUT):
         return ""
-    if reader.kind is Type.TEXT or "is not" not in str(misfit):
+    if reader.kind is Type.TEXT or column.has_tests or "is not" not in str(misfit):
         return ""
     flag = spell_value(f"{column.name}=text")
     return f", unlike the rest of its column; if all are text, give --type {flag}"

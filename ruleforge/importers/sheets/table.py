@@ -53,6 +53,8 @@ def read_table(request: Request, found: Found, program: Program | None) -> Table
             if fold(columns[last].name) not in map(fold, owner.extra_names):
                 known[fold(column.name)] = INPUT
     by_default = cols.settle_roles(found, columns, options.outputs, known)
+    if by_default:
+        doubts.refuse_two_tables(columns)
     head = _head(request, found, columns, program)
     for name, kind in options.reading.types.items():
         for column in cols.find(name, columns, "--type"):
@@ -69,6 +71,8 @@ def read_table(request: Request, found: Found, program: Program | None) -> Table
         readers.append(Reader(kind, conventions, declared_unit=unit))
     doubts.refuse_ambiguous(found, columns, readers)
     table = Table(found, columns, read_decision(found, columns, readers, head), {})
+    if head.by.text == "first" and not any(c.role in ("also", "priority") for c in columns):
+        doubts.refuse_hidden_limits(columns, table.read)
     for column, reader in zip(columns, readers, strict=True):
         if column.role == INPUT and not column.expr and not all(map(is_any, column.cells)):
             declared = to_ruleset.declare(column.name, reader.kind)

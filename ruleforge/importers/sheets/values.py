@@ -11,7 +11,7 @@ from ruleforge.data.cell_parsers import BOOLS, date_by_format, has_short_year
 from ruleforge.data.clocks import timestamp_by_format
 from ruleforge.data.locale_inference import COMMA, DATED, DAY_FIRST, POINT, READINGS
 from ruleforge.data.read_options import ReadOptions
-from ruleforge.data.units import PERCENT, same_unit, split_unit
+from ruleforge.data.units import PERCENT, is_known_unit, same_unit, split_unit
 from ruleforge.importers.sheets.grid import Cell
 from ruleforge.language import tree
 from ruleforge.language.diagnostics import RulesError, Source
@@ -28,6 +28,8 @@ _MONTH = r"(?:jan|feb|m[aä]r|mrz|apr|ma[iy]|ju[nl]|aug|sep|o[ck]t|nov|de[cz])"
 # What a CSV file holds after Excel has made a date of 5-10 or 1.5.
 _MADE_DATE = re.compile(rf"\d\d?(?:-|\. ){_MONTH}|{_MONTH}[- ]\d\d", re.I)
 _SHOWN_AS_PERCENT = re.compile(r"[0#] ?%")
+# An accounting format shows 0 as a dash beside the currency.
+_ACCOUNTING_ZERO = re.compile(r"(?<=^[$€£¥])\s*[-–]$|^[-–]\s*(?=[$€£¥]$)")
 _EXPORTED_NUMBER = re.compile(r"-?\d+\.\d*[1-9]")
 
 
@@ -91,7 +93,8 @@ class Reader:
             number = float(f"{value:.15g}")
             if is_percent and self.declared_unit == PERCENT:
                 number = float(Decimal(repr(number)).scaleb(2))
-            self._note(PERCENT if is_percent else "", number, cell)
+            units = (u for u in cell.affixes if u != PERCENT and is_known_unit(u))
+            self._note(PERCENT if is_percent else next(units, ""), number, cell)
             return tree.Literal(number)
         is_code = type(value) in (int, float) and abs(value) < 1e15 and not is_percent
         if is_code and kind in (Type.TEXT, Type.BOOL):
@@ -141,7 +144,7 @@ class Reader:
         return tree.Literal(self._either(text, "write it as 2026-05-04, or give --date-format"))
 
     def _number(self, text: str, cell: Cell) -> tree.Literal:
-        digits, unit = split_unit(text, known=True)
+        digits, unit = split_unit(_ACCOUNTING_ZERO.sub("0", text), known=True)
         unit = unit or self._declared_in(text)
         digits = digits.removesuffix(unit).rstrip()
         number = self._either(digits, "write it another way, or give --decimal")

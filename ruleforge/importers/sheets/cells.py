@@ -32,7 +32,7 @@ _NOT = re.compile(
 _ONE_OF = re.compile(r"one of ", re.I)
 _DOTS = re.compile(r"([\[(\]]?)(.*?)(?:\.\.\.?|…)(.*?)([\])\[]?)")
 # An interval as in mathematics, such as [0, 5).
-_INTERVAL = re.compile(r"([\[(\]])([^,;]+)(?:; ?|, |,(?=[^,;]+[)\[]$))([^,;]+)([\])\[])")
+_INTERVAL = re.compile(r"([\[(\]])([^;]{1,40}?)(?:; ?|, |,(?=[^,;]+$))([^;]{1,40})([\])\[])")
 _ENDLESS = re.compile(r"[-−+]?(?:∞|inf|infinity)|no limit|unlimited|\*|", re.I)
 _BETWEEN = re.compile(r" (?:up to|to|until|and|&|through) |[-–—~]|(?=[<≤])", re.I)
 _ORDERED = re.compile(r"[<>≤≥]|.+(?:\.\.|…).")

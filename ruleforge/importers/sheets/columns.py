@@ -223,7 +223,7 @@ def settle_type(column: Column, conventions: Conventions) -> Type:
     cells = [c for c in column.cells if not (is_open_end if column.operator else is_any)(c)]
     telling = [c for c in cells if not re.fullmatch(r"(?is)(is )?(not )?missing|\{.*\}", c.text)]
     has_order = any(
-        re.search(r"^[<>≤≥]|\d ?\.\.|^[\[(\]]-?[\d.]+[,;] ?-?\d", cell.text) for cell in telling
+        re.search(r"^[<>≤≥]|\d ?\.\.|^[\[(\]]-?[\d.,]+[,;] ?-?\d", cell.text) for cell in telling
     )
     has_order = column.role == INPUT and (has_order or bool(column.operator))
     is_code = any(re.search(r"(?:^|[;,] |not )0\d+(?:$|[;,])", cell.text) for cell in telling)

@@ -21,6 +21,8 @@ _CONVERTED = re.compile(
 )
 # How Excel spells a control character.
 _ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")
+# The most characters of a number that the format General shows.
+_SHOWN = 11
 _NEGATIONS = ("!=", "not in", "is not missing")
 
 
@@ -46,7 +48,7 @@ def condition_cell(tests: Sequence[Test], parts: Sequence[tree.Expr], in_csv: bo
         if isinstance(values[0].value, bool) and isinstance(parts[0], tree.Compare):
             return f"is {spell_value(values[0].value)}"
         if is_number(values[0].value):
-            return _number(values[0])
+            return _number(values[0], in_csv)
     text = " or ".join(_test(test, in_csv) for test in tests)
     return f"is {text}" if text.startswith("-") else text
 
@@ -69,7 +71,7 @@ def result_cell(expr: tree.Expr, in_csv: bool) -> Cell:
     if not isinstance(expr, tree.Literal):
         return f"{{ {print_expression(expr)} }}"
     if not isinstance(text := expr.value, str):
-        return _number(expr) if is_number(text) else _operand(expr, in_csv)
+        return _number(expr, in_csv) if is_number(text) else _operand(expr, in_csv)
     is_plain = text.isprintable() and text == text.strip() and text[:1] not in "\"“„{'#"
     is_word = text.lower() in (*ANY, "missing") or FORMULA.match(text)
     return _text(text, is_plain and not is_word, in_csv)
@@ -97,11 +99,15 @@ def _bare(literal: tree.Literal) -> tree.Literal:
     return tree.Literal(literal.value, digits=literal.digits)
 
 
-def _number(literal: tree.Literal) -> Cell:
-    return number_cell(literal.value) if not literal.digits else print_expression(_bare(literal))
-
-
-def number_cell(value: tree.Value) -> Cell:
-    """A spreadsheet keeps 15 digits of a number, so one with more is stored as text."""
+def _number(literal: tree.Literal, in_csv: bool) -> Cell:
+    """A spreadsheet keeps 15 digits, and saves to CSV just those it shows. More go in as text."""
+    value, text = literal.value, print_expression(_bare(literal))
+    if in_csv and (len(text) > _SHOWN or "e" in text or "0.0000" in text):
+        return f"{{ {text} }}"
     is_kept = isinstance(value, float) and abs(value) < 1e15 and float(f"{value:.15g}") == value
-    return value if is_kept and isinstance(value, float) else spell_value(value)
+    return value if is_kept and isinstance(value, float) and not literal.digits else text
+
+
+def comment_cell(text: str, in_csv: bool) -> str:
+    """A comment that could be made a number or a date keeps its #, which `import` takes off."""
+    return f"# {text}" if text.startswith("# ") or (in_csv and _CONVERTED.match(text)) else text

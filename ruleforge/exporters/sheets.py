@@ -82,8 +82,8 @@ def _table(program: Program, decision: tree.Decision, in_csv: bool) -> Table:
     rows = []
     for group, node in _in_order(decision):
         key = f"{group.name}.{node.name}" if group else node.name
-        row: dict[str, Cell] = {"comment": comments.get(key, "")}
-        row |= {f"({a.name})": _attribute(a) for a in node.attributes}
+        row: dict[str, Cell] = {"comment": cells.comment_cell(comments.get(key, ""), in_csv)}
+        row |= {f"({a.name})": _attribute(a, in_csv) for a in node.attributes}
         if isinstance(node, tree.Group):
             row |= {"(group)": spell_name(node.name), "(by)": node.by.text}
         else:
@@ -134,10 +134,11 @@ def _tests(row: Row, headings: dict[tree.Expr, str], in_csv: bool) -> dict[str, 
     return found
 
 
-def _attribute(attribute: tree.Attribute) -> Cell:
+def _attribute(attribute: tree.Attribute, in_csv: bool) -> Cell:
     if isinstance(attribute.value, tree.Name):
         return f"{{ {spell_name(attribute.value.name)} }}"
-    return "yes" if attribute.value is None else cells.number_cell(attribute.value)
+    value = attribute.value
+    return "yes" if value is None else cells.result_cell(tree.Literal(value), in_csv)
 
 
 def _check_size(program: Program, node: tree.Named, texts: Iterable[Cell], count: int) -> None:

@@ -275,6 +275,7 @@ def test_a_likely_misreading_gets_a_warning(table, text, warning):
         ("a,b,,c,d\nx,1,,u,2\ny,2,,v,3", "D1: this may start another table"),
         ("Amount from,Rate\n0,1%\n1000,2%", "A3: this row never decides, .* largest limit first"),
         ("Grade,Max loan,Rate\nA,900,1%\nB,500,2%", "B1: .* a limit of an input, or a result"),
+        ("Fee,Weight\n1,< 5\n2,>= 5", "B1: this last column seems to hold tests"),
         ("a,a\nx,1", "B1: an input is called a too"),
     ],
 )

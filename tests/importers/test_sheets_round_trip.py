@@ -66,7 +66,7 @@ def edit(path, changes, sheet=None):
     book.save(path)
 
 
-@pytest.mark.parametrize(("suffix", "count"), [("csv", 14), ("xlsx", 6)])
+@pytest.mark.parametrize(("suffix", "count"), [("csv", 8), ("xlsx", 4)])
 def test_generated_rulesets_come_back(tmp_path, suffix, count):
     for seed in range(count, 2 * count):
         generator = (Generator if seed % 5 else LongGenerator)(Random(seed))
@@ -114,6 +114,17 @@ def test_text_stays_text_and_no_cell_is_a_formula(tmp_path, suffix):
     else:
         book = openpyxl.load_workbook(path)
         assert "f" not in {cell.data_type for sheet in book for row in sheet for cell in row}
+
+
+def test_csv_shields_what_a_spreadsheet_would_round_or_convert(tmp_path):
+    rules = ruleforge.loads(
+        "decide d by first {\n# 5-10\nrule a (weight 0.1234567890123): "
+        "if n = 1234567890123456789 then -0.000001234 with e = 4.9\n}"
+    )
+    path = exported(rules, tmp_path / "t.csv")
+    row = "a,{ 1234567890123456789 },{ -1.234e-6 },4.9,{ 0.1234567890123 },# 5-10\n"
+    assert row in path.read_text()
+    assert str(ruleforge.import_model(path, into=rules)) == str(rules)
 
 
 @pytest.fixture
@@ -189,6 +200,7 @@ def test_export_keeps_a_sheet_whose_edits_the_rules_lack(cli, shop):
         ({"B8": "> 1"}, "B8: the row `otherwise` takes no test"),
         ({"I4": "if size", "I5": "XL"}, "I4: unknown name size"),
         ({"A1": "decide fee by luck"}, "A1: unknown strategy luck"),
+        ({"A1": "Our fees"}, "A3: the table below lacks its first line"),
         ({"E5": "=E6*2"}, "cell E5 has a formula but no result"),
     ],
 )

@@ -185,6 +185,11 @@ def _first_output(columns: list[Column]) -> int:
         is_value = (has_tests or is_amount) and column.is_plain_numbers
         if is_value and is_result and is_keyed:
             return at
+    is_test = any(re.match(r"[<>≤≥]|\S*\d\.\.", cell.text) for cell in columns[-1].cells)
+    if is_test and not (columns[0].operator or columns[0].has_tests):
+        raise columns[-1].header.error(
+            "this last column seems to hold tests; name the columns of results with --outputs"
+        )
     return len(columns) - 1
 
 

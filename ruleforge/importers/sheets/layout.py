@@ -59,7 +59,11 @@ def exported_tables(sheet: Sheet) -> list[Found]:
             text = cell.text
         if _TITLE.fullmatch(text) or (_TITLE.fullmatch(cell.text) and _is_noted(sheet, row + 1)):
             tables.append(Found(sheet, 0, [], (cell, _title(cell))))
-        elif tables and text.startswith(CHECKSUM):
+        elif text.startswith(CHECKSUM):
+            if not tables or tables[-1].header:
+                raise cell.error(
+                    "the table below lacks its first line, such as: decide NAME by first"
+                )
             tables[-1].checksum = text.removeprefix(CHECKSUM)
         elif tables and not text.startswith(("#", MARGIN)):
             if tables[-1].header:

@@ -120,7 +120,7 @@ def _entry(found: Found, columns: list[Column], readers: list[Reader], at: int) 
                 entry.places[f"({column.role})"] = cell
         except Misfit as misfit:
             raise cell.error(f"{misfit}{_advice(misfit, column, reader)}") from None
-        comments += [cell.text] * (column.role == "comment")
+        comments += [cell.text.removeprefix("# ")] * (column.role == "comment")
         label = cell.text if column.role == "rule" else label
         entry.group = (_name(cell.text) or cell.text) if column.role == "group" else entry.group
         entry.by = cell.text.lower() if column.role == "by" else entry.by

@@ -284,6 +284,12 @@ class Generator:
             }
 
         decision = tree.Decision(self.free.pop(), values=values, **block(strategy, False, False))
+        if strategy.adds and self.chance(0.4):
+            ends = sorted(self.random.choice((-2.0, 0.0, 0.5, 1.0, 3.0, 12.25)) for _ in range(2))
+            limits = [*map(tree.Attribute, ("min", "max"), ends)]
+            decision = replace(
+                decision, attributes=(*self.random.sample(limits, 1 + self.chance(0.5)),)
+            )
         if any(decision.branches()):
             kind = ListType(kind) if gives_lists else kind
             self.define(decision.name, ListType(kind) if strategy.collects else kind)

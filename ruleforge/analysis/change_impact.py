@@ -38,7 +38,8 @@ def changed_regions(old: Encoder, new: Encoder, name: str) -> Iterator[tuple[str
     """Yield rule names with formulas, which together cover all records where the two differ."""
     first, second = old.blocks[name], new.blocks[name]
     other_ties = first.strategy.votes and first.declared != second.declared
-    if first.strategy != second.strategy or other_ties:
+    other_limits = old.program.decisions[name].limits != new.program.decisions[name].limits
+    if first.strategy != second.strategy or other_ties or other_limits:
         yield "", TRUE
         return
     before, after = (list(_branches(side, name)) for side in (old, new))

@@ -9,8 +9,8 @@ from ruleforge.engine.fields import Record
 from ruleforge.engine.outcome import Outcome, jsonable, plain
 from ruleforge.engine.reasons import Reasons, show
 from ruleforge.engine.reference import Resolution, Trace
-from ruleforge.engine.strategies import TOLERANCE, Candidate, top_priority, totals
-from ruleforge.language import tree
+from ruleforge.engine.strategies import TOLERANCE, Candidate, Verdict, top_priority, totals
+from ruleforge.language import arithmetic, tree
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, visible
@@ -162,7 +162,7 @@ def explain(
         reports[name] = _DecisionReport(
             trace.outcome(name),
             decision.strategy,
-            _formula(decision) or standings.why(),
+            _formula(decision) or standings.why() + _limited(decision, resolution.verdict),
             list(filter(None, rules)),
             others.get(name),
             reasons,
@@ -175,6 +175,15 @@ def _formula(decision: tree.Decision) -> str:
     if not (decision.formula and decision.otherwise):
         return ""
     return f"it is {shorten(print_expression(decision.otherwise.result), 200)}"
+
+
+def _limited(decision: tree.Decision, verdict: Verdict) -> str:
+    """Return the words that say so if a limit has changed the total."""
+    total = arithmetic.total([c.value for c in verdict.behind]) if decision.limits else None
+    if total is None or total == verdict.value:
+        return ""
+    moved = "raised to the min" if total < verdict.value else "lowered to the max"
+    return f"; the total of {show(total)} is {moved}"
 
 
 def _rule_report(

@@ -15,7 +15,7 @@ from ruleforge.language.tree import Block, Branch, Decision, Group
 TOLERANCE = 1e-9
 
 
-# Neither of these two is ever changed. Frozen, they would take three times as long to make.
+# Neither is changed once it is passed on. Frozen, they would take three times as long to make.
 @dataclass(slots=True)
 class Candidate:
     """A rule or group that fired, or an `otherwise`."""
@@ -63,10 +63,16 @@ def resolve(
     """Decide a block, which is the decision itself or one of its groups."""
     strategy = block.strategy
     if fired:
-        return STRATEGIES[strategy.name](top_priority(fired), decision)
-    if otherwise:
-        return _collect([otherwise], decision) if strategy.collects else sole(otherwise)
-    return Verdict(() if strategy.collects else 0.0 if strategy.adds else None, None, (), None)
+        verdict = STRATEGIES[strategy.name](top_priority(fired), decision)
+    elif otherwise:
+        verdict = _collect([otherwise], decision) if strategy.collects else sole(otherwise)
+    else:
+        verdict = Verdict(
+            () if strategy.collects else 0.0 if strategy.adds else None, None, (), None
+        )
+    if strategy.adds and decision.limits and verdict.value is not None:
+        verdict.value = min(max(verdict.value, decision.limits[0]), decision.limits[1])
+    return verdict
 
 
 def top_priority(fired: Sequence[Candidate]) -> list[Candidate]:

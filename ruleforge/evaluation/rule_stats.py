@@ -17,6 +17,7 @@ from ruleforge.engine.table.encoding import Floats, Indexes, Mask
 from ruleforge.engine.table.expressions import Chunk
 from ruleforge.engine.table.frames import Run
 from ruleforge.engine.table.replay import redecide
+from ruleforge.engine.table.strategies import STRATEGIES
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.outcomes import Coded, Outcomes, cells
 from ruleforge.language import tree
@@ -67,9 +68,13 @@ class ScoredBatch:
         """Parallel arrays: a rule, a row that deleting it may change, and the value then."""
         decision, node = self.run.decisions[self.name], self.run.program.decisions[self.name]
         values = self.values
-        if is_plain_sum(node) and np.isrealobj(values) and not np.isnan(values).any():
+        is_total = np.isrealobj(values) and not np.isnan(values).any()
+        if is_plain_sum(node) and is_total:
             own = self.decided.candidates
-            return own.branches, own.rows, arithmetic.add(values[own.rows], -own.values)
+            totals = STRATEGIES["sum"](own).value if node.limits and len(own.rows) else values
+            assert totals is not None
+            without = arithmetic.add(totals[own.rows], -own.values)
+            return own.branches, own.rows, without.clip(*node.limits) if node.limits else without
         is_rule = np.array([isinstance(branch, tree.Rule) for branch in decision.branches], bool)
         matters = is_rule[self.applied.branches] & ~_safe_votes(self)[self.applied.rows]
         branches, rows, _ = self.applied.where(matters)

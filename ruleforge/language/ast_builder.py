@@ -171,13 +171,13 @@ class AstBuilder:
         return tree.formula(name.name, expr, name_span=name.span, span=span_of(keyword, expr))
 
     def decision(self, *parts: Any) -> tree.Decision:
-        keyword, name, values, strategy, _, members, otherwise, end = parts
+        keyword, name, attributes, values, strategy, _, members, otherwise, end = parts
         return tree.Decision(
             by=_word(strategy),
             members=members,
             otherwise=otherwise,
             values=values or (),
-            **_named(name, keyword, end),
+            **_named(name, keyword, end, attributes),
         )
 
     def group(self, *parts: Any) -> tree.Group:

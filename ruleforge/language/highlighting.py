@@ -86,6 +86,8 @@ def _is_in_place(before: str, word: str, first: str, second: str) -> bool:
         return first.startswith('"')
     if word in ("function", "for"):
         return second == ("in" if word == "for" else "(")
+    if word in ("min", "max") and before in ("(", ",") and (first == "-" or first[:1].isdigit()):
+        return True
     if word in FUNCTIONS or word in _TYPES:
         return first == "(" or before == "by" or (word in _TYPES and before in (":", "["))
     return True

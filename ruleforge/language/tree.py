@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import date, datetime, time
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple, Self, TypeAlias, TypeVar, dataclass_transform
 
 from ruleforge.language.strategies import STRATEGIES, Strategy
@@ -478,6 +479,16 @@ class Decision(Block):
     values: tuple[Literal, ...] = ()
     # Written `decide name = E`, which means `by first { otherwise: E }`.
     formula: bool = False
+
+    @cached_property
+    def limits(self) -> tuple[float, float] | None:
+        """The least and the greatest value of a sum that states either. The other is infinite."""
+        return (self.number("min", -inf), self.number("max", inf)) if self.attributes else None
+
+    def limit_calls(self) -> list[tuple[str, float]]:
+        """The functions that keep a total within its limits, each with its other argument."""
+        ends = zip(("max", "min"), self.limits or (inf, inf), strict=True)
+        return [(function, end) for function, end in ends if abs(end) != inf]
 
     @cached_property
     def extra_names(self) -> tuple[str, ...]:

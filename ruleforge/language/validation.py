@@ -16,6 +16,7 @@ ATTRIBUTES: dict[type[tree.Node], tuple[str, tuple[str, ...]]] = {
     tree.Inputs: ("`inputs`", ("missing", "decimal", "date_format")),
     tree.Input: ("an input", ("required", "closed", "missing", "unit")),
     tree.Let: ("a let", ("required",)),
+    tree.Decision: ("a decision", ("min", "max")),
     tree.Rule: ("a rule", ("priority", "weight", "confidence", "covers", "errors", "locked")),
     tree.Group: ("a group", ("priority", "weight", "confidence", "locked")),
     tree.Branch: ("`otherwise`", ("confidence", "covers", "errors", "locked")),
@@ -27,6 +28,8 @@ _NUMBERS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "confidence": ("a number from 0 to 1", lambda number: 0 <= number <= 1),
     "covers": ("a number, 0 or more", lambda number: number >= 0),
     "errors": ("a number, 0 or more", lambda number: number >= 0),
+    "min": ("a number of at most 15 digits", lambda number: type(number) is float),
+    "max": ("a number of at most 15 digits", lambda number: type(number) is float),
 }
 _TEXTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "decimal": ('"." or ","', lambda text: text in (".", ",")),
@@ -142,6 +145,7 @@ def _check_decision(decision: tree.Decision, findings: Findings) -> None:
     if decision.values and decision.strategy.adds:
         message = f"a decision by `{decision.strategy}` takes no list of values"
         findings.add(decision.values[0].span, "bad-result", message)
+    _check_limits(decision, findings)
     _check_members(decision, findings)
     for group, branch in decision.branches():
         _check_attributes(branch, findings)
@@ -154,6 +158,16 @@ def _check_decision(decision: tree.Decision, findings: Findings) -> None:
                 hint = f"tables already have a column {decision.name}_{extra.name}"
                 message = f"an extra cannot be named {extra.name}"
                 findings.add(extra.name_span, "bad-name", message, hint)
+
+
+def _check_limits(decision: tree.Decision, findings: Findings) -> None:
+    limit = next((a for a in decision.attributes if a.name in ("min", "max")), None)
+    if limit and decision.limits and decision.by.text in STRATEGIES:
+        if not decision.strategy.adds:
+            hint = "use the functions min and max in the results"
+            findings.add(limit.span, "bad-attribute", f"only a `sum` has a {limit.name}", hint)
+        elif decision.limits[0] > decision.limits[1]:
+            findings.add(limit.span, "bad-attribute", "min is above max")
 
 
 def _check_members(block: tree.Block, findings: Findings) -> None:

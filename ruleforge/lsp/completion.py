@@ -28,6 +28,7 @@ _NODES: dict[str, type[tree.Node]] = {
     "inputs": tree.Inputs,
     "input": tree.Input,
     "let": tree.Let,
+    "decide": tree.Decision,
     "rule": tree.Rule,
     "group": tree.Group,
     "otherwise": tree.Branch,

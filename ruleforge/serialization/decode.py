@@ -132,7 +132,7 @@ class Reader:
             name = fields["decide"]
             start, expr = self.marks.begin(fields, name), self.formula(fields)
             return tree.formula(name.text(), expr, span=self.marks.end(fields, name, start))
-        optional = ("values", "otherwise", *BRACE_COMMENTS)
+        optional = ("values", "otherwise", "min", "max", "attribute_order", *BRACE_COMMENTS)
         fields = item.fields("a decision", ("decide", "by", "rules"), optional)
         start = self.marks.begin(fields, fields["decide"])
         return tree.Decision(values=self.values(fields), **self.block(fields, "decide", start))

@@ -69,7 +69,7 @@ def _fits(value: Any, room: int) -> bool:
 Data = dict[str, Any]
 
 # The order in which attributes are printed, unless `attribute_order` gives another.
-NUMBERS = ("priority", "weight", "confidence", "covers", "errors")
+NUMBERS = ("priority", "weight", "confidence", "covers", "errors", "min", "max")
 TEXTS = ("decimal", "date_format")
 ATTRIBUTES = (*NUMBERS, "locked", "required", "closed", "missing", "unit", *TEXTS)
 # The keys under which null is the missing value.

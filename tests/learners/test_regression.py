@@ -41,7 +41,7 @@ def results(rules):
 def test_a_quantity_gets_a_short_accurate_sum(rules):
     assert r2(rules, FRESH, FRESH.price) > 0.985
     assert "price looks like a quantity" in str(rules)
-    assert "decide price by sum" in str(rules)
+    assert re.search(r"decide price \(min [\d.]+, max [\d.]+\) by sum", str(rules))
     assert len(results(rules)) < 20
     assert all(
         len(result.split()[0].replace(".", "").strip("-0")) <= 4 for result in results(rules)
@@ -68,6 +68,14 @@ def test_odd_inputs_count_as_usual_or_extreme_ones(rules):
     assert price(plot=-1) == price(plot=0) == price(plot=40)
     assert price(area=None) == pytest.approx(price(area=HOUSES.area.median()), rel=0.05)
     assert HOUSES.price.quantile(0.2) < rules.decide({}).value < HOUSES.price.quantile(0.8)
+
+
+def test_a_rare_mix_of_inputs_stays_in_the_range_of_the_target():
+    frame, random = uniform(800, "abcd")
+    amounts = (frame.sum(axis=1) - 10 + random.normal(size=800)).clip(1).round(1)
+    corners = pd.DataFrame({name: [0, 10] for name in frame})
+    assert [*predictions(regress(frame, amounts), corners)] == [1, amounts.max()]
+    assert [*predictions(regress(frame, frame.sum(axis=1)), corners)] == [0, 40]
 
 
 @pytest.mark.parametrize("unit", [1e-9, 1, 1e12])

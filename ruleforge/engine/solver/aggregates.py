@@ -1,6 +1,7 @@
 """The strategies that combine computed results, as the stages of a term."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ruleforge.engine.solver import intervals
@@ -23,6 +24,12 @@ def additions(zero: Symbol, offers: Sequence[Symbol], has_default: bool) -> list
 
     steps = [add] * (len(offers) - has_default) + [instead] * has_default
     return [(float, [zero]), *((step, [offer]) for step, offer in zip(steps, offers, strict=True))]
+
+
+def limits(decision: tree.Decision) -> list[Stage]:
+    """Return the stages that keep a total within the decision's `min` and `max`."""
+    calls = ((tree.Call((), function), end) for function, end in decision.limit_calls())
+    return [(partial(intervals.evaluate, call, end), []) for call, end in calls]
 
 
 def extreme(sign: int, offers: Sequence[Symbol]) -> list[Stage]:

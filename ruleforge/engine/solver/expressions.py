@@ -153,7 +153,8 @@ class Encoder(ExpressionEncoder):
                 items = [(encoding.counted(entry), number(entry)) for entry in entries]
                 if strategy.collects:
                     return Collected(items)
-                if all(abs(amount) < 2**32 and amount.is_integer() for _, amount in items):
+                is_whole = all(abs(amount) < 2**32 and amount.is_integer() for _, amount in items)
+                if is_whole and not decision.limits:
                     return Total(items)
             term = partial(
                 self._term, self.program.types[decision.name], [tree.Name(decision.name)]
@@ -164,12 +165,12 @@ class Encoder(ExpressionEncoder):
             offers = self._offers(encoding, entries, lambda e: e.result)
             shape = (strategy, len(offers), has_default := bool(decision.otherwise))
             if strategy.adds:
-                return term(
-                    aggregates.additions(self.space.constant(0.0), offers, has_default), shape
-                )
+                stages = aggregates.additions(self.space.constant(0.0), offers, has_default)
+                return term([*stages, *aggregates.limits(decision)], (*shape, decision.limits))
             return term([(aggregates.collected, offers)], shape, False)
 
-        self.names[decision.name] = self._intern(("value", _signature(encoding)), meaning)
+        key = "value", decision.limits, _signature(encoding)
+        self.names[decision.name] = self._intern(key, meaning)
 
     def _projection(self, step: tree.Projection) -> None:
         encoding = self.blocks[step.decision]

@@ -195,6 +195,8 @@ class TableDecision:
                 if picked is not None:
                     np.copyto(line, picked, where=own.any_fired)
             conflict = conflict if pick.conflict is None else pick.conflict
+        if limits := self.decision.limits:
+            value = np.minimum(np.maximum(value, limits[0]), limits[1])
         blocks = [*groups.values(), own]
         if strategy.collects:
             listed = _listed(self._results, chunk, own)

@@ -72,6 +72,8 @@ STRATEGIES = {
     "by collect": ("_by_collect({0})", "byCollect({0})"),
     "by sum": ("_by_sum({0})", "bySum({0})"),
     "by decimal sum": ("_by_decimal_sum({0})", "byDecimalSum({0})"),
+    "at least": ("_at_least({0})", "atLeast({0})"),
+    "at most": ("_at_most({0})", "atMost({0})"),
     "by min": ("_by_min({0})", "byMin({0})"),
     "by max": ("_by_max({0})", "byMax({0})"),
 }

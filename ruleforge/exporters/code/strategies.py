@@ -82,7 +82,11 @@ class BlockFunction(_Function):
             template = "group by vote"
         elif self.strategy.adds and fixed_point_scale(decision) != 1:
             template = "by decimal sum"
-        return scope.construct(template, arguments, {})
+        hit = scope.construct(template, arguments, {})
+        for function, end in [] if self.group else decision.limit_calls():
+            limit = "at least" if function == "max" else "at most"
+            hit = scope.construct(limit, [hit, scope.literal(end)], {})
+        return hit
 
     def _member(self, member: tree.Rule | tree.Group, action: str) -> str:
         if isinstance(member, tree.Group):

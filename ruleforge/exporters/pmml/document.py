@@ -190,7 +190,7 @@ class _Writer:
 
 
 def _has_fixed_results(decision: tree.Decision) -> bool:
-    if decision.strategy.adds and (decision.members or not decision.otherwise):
+    if decision.strategy.adds and (decision.members or decision.limits or not decision.otherwise):
         return False
     results = [branch.result for _, branch in decision.branches()]
     return bool(results) and all(isinstance(result, tree.Literal) for result in results)

@@ -97,6 +97,9 @@ class BlockFields:
             total = self._running_total() if scale is None else self._total_of_units(scale)
             if self.decision.otherwise:
                 total = when(*listed.items[-1], total)
+        for function, end in self.decision.limit_calls():
+            total = self.scope.fields.share(total)
+            total = when(present(total), number(function, total, constant(end)))
         return self._named(when(listed.known, total), "value")
 
     def _total_of_units(self, scale: float) -> Term:

@@ -55,6 +55,8 @@ def _value(block: Block) -> Column:
         value = block.look_up(block.result, block.kind)
     elif decision.strategy.adds:
         value = _sum(block)
+        for function, end in decision.limit_calls():
+            value = translator.extreme(function, [value, translator.number(end)])
     else:
         return _collected(block)
     value = translator.values[decision.name] = sql.shared(value, decision.name)

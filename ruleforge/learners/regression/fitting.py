@@ -16,7 +16,7 @@ from ruleforge.learners.regression.least_squares import LeastSquares, largest_us
 from ruleforge.learners.regression.notes import notes
 from ruleforge.learners.regression.search import Limits, Search
 from ruleforge.learners.regression.terms import FLAT, Term
-from ruleforge.learners.regression.variables import Variable, variables
+from ruleforge.learners.regression.variables import Variable, outer_range, variables
 from ruleforge.learners.scorecard.binning import Binner
 from ruleforge.learners.scorecard.candidates import column_gains
 from ruleforge.learners.scorecard.points import rounded_in_turn
@@ -36,6 +36,8 @@ _COMMON = 20
 _ROUGH_ROUNDS, _ROUNDS = 4, 40
 # What rounding a coefficient may lose, as a share of the price of a test.
 _ROUNDING = 0.03
+# A fit that leaves less than this share of the variance is trusted beyond the target's range.
+_EXACT = 0.001
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class Regression:
     variables: Sequence[Variable]
     # In the target's units. The tests are of the variables' own codes. The first is the base.
     coefficients: Mapping[Term, float]
+    # The least and the greatest prediction, if they are limited.
+    limits: tuple[float, float] | None
     notes: tuple[str, ...]
 
 
@@ -50,7 +54,9 @@ def fit(data: Dataset, options: Options, progress: Progress) -> Regression:
     trainer = _Trainer(data, options)
     found = trainer.search(progress)
     said = tuple(notes(trainer.squares, found))
-    return Regression(trainer.variables, trainer.rounded(found), said)
+    is_exact = trainer.squares.variance < _EXACT * trainer.squares.target_variance
+    limits = None if is_exact else outer_range(np.array(data.classes, float))
+    return Regression(trainer.variables, trainer.rounded(found), limits, said)
 
 
 class _Trainer:

@@ -118,18 +118,29 @@ def _bounded(feature: Feature, codes: Codes, counts: Indexes, binner: Binner) ->
         near = values[(median - values <= below) & (values - median <= above)]
     spread = upper - lower or float(near[-1] - near[0])
     places = _places(spread, feature.type)
-    low, usual, high = (round(float(each), places) + 0.0 for each in (near[0], median, near[-1]))
-    # Rounding must cut off no value, and must not let a divisor reach 0.
-    low = low if low <= near[0] else round(low - 10.0**-places, places)
-    high = high if high >= near[-1] else round(high + 10.0**-places, places)
-    low = float(f"{near[0]:.2g}") if low <= 0 < near[0] else low
-    usual = min(max(usual, low), high)
+    low, high = _rounded_outward(float(near[0]), float(near[-1]), places)
+    usual = min(max(round(median, places) + 0.0, low), high)
     stand_in = usual if counts.sum() < len(codes) else feature.values[0]
     kept, recoded = np.unique(
         np.append(feature.values, stand_in).clip(low, high), return_inverse=True
     )
     feature, codes = replace(feature, values=kept), recoded.astype(np.int32).take(codes)
     return Variable(binner.column(feature, codes), codes, usual, (low, high))
+
+
+def outer_range(values: Floats) -> tuple[float, float] | None:
+    """Return the least and the greatest value, rounded outward. None if they are too long."""
+    low, high = float(values.min()), float(values.max())
+    ends = _rounded_outward(low, high, _places(high - low, Type.NUMBER) + 3)
+    return ends if all(abs(end) < _LARGEST for end in ends) else None
+
+
+def _rounded_outward(least: float, greatest: float, places: int) -> tuple[float, float]:
+    """Rounding must cut off no value, and must not let a divisor or a price reach 0."""
+    low, high = round(least, places) + 0.0, round(greatest, places) + 0.0
+    low = low if low <= least else round(low - 10.0**-places, places)
+    high = high if high >= greatest else round(high + 10.0**-places, places)
+    return float(f"{least:.2g}") if low <= 0 < least else low, high
 
 
 def _reach(distances: Floats, span: float) -> float:

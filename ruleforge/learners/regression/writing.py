@@ -90,7 +90,10 @@ class _Writer:
                 attributes=tuple(tree.Attribute("covers", float(rows)) for rows in counted),
             )
             rules.append(rule)
-        return tree.Decision(self.training.target, tree.Word("sum"), tuple(rules))
+        limits = tuple(map(tree.Attribute, ("min", "max"), self.model.limits or ()))
+        return tree.Decision(
+            self.training.target, tree.Word("sum"), tuple(rules), attributes=limits
+        )
 
     def result(self, term: Term) -> tree.Expr:
         amount = tree.Literal(self.model.coefficients[term])

@@ -91,6 +91,16 @@ export function byDecimalSum(fired, extraNames) {
   return hit;
 }
 
+export function atLeast(hit, limit) {
+  if (hit.value !== null && hit.value < limit) hit.value = limit;
+  return hit;
+}
+
+export function atMost(hit, limit) {
+  if (hit.value !== null && hit.value > limit) hit.value = limit;
+  return hit;
+}
+
 export function byMin(fired) {
   const missing = fired.find((hit) => hit.value === null);
   return missing ?? fired.reduce((least, hit) => (hit.value < least.value ? hit : least));

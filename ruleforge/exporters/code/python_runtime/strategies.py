@@ -90,6 +90,18 @@ def _by_decimal_sum(fired: list[_Hit], extra_names: list[str]) -> _Hit:
     return hit
 
 
+def _at_least(hit: _Hit, limit: float) -> _Hit:
+    if hit.value is not None and hit.value < limit:
+        hit.value = limit
+    return hit
+
+
+def _at_most(hit: _Hit, limit: float) -> _Hit:
+    if hit.value is not None and hit.value > limit:
+        hit.value = limit
+    return hit
+
+
 def _by_min(fired: list[_Hit]) -> _Hit:
     missing = [hit for hit in fired if hit.value is None]
     return missing[0] if missing else min(fired, key=lambda hit: hit.value)

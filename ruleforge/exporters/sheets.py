@@ -12,7 +12,7 @@ from ruleforge.language import tree
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.parser import parse
-from ruleforge.language.printer import print_file
+from ruleforge.language.printer import print_attributes, print_file
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_name, visible
 from ruleforge.language.types import Type
@@ -98,9 +98,10 @@ def _table(program: Program, decision: tree.Decision, in_csv: bool) -> Table:
     header += [*(f"({name})" for name in ATTRIBUTES[tree.Rule][1]), "comment"]
     header = [h for h in header if h in used or h in ("rule", outputs[None], "comment")]
     values = f": {' | '.join(map(_bare, decision.values))}" if decision.values else ""
+    limits = print_attributes(decision.attributes)
     ranked = "Only the rows with the top priority count. " * ("(priority)" in used)
     title = [
-        f"decide {spell_name(decision.name)}{values} by {decision.strategy}",
+        f"decide {spell_name(decision.name)}{limits}{values} by {decision.strategy}",
         f"# A row is a rule. {ranked}{_POLICIES[decision.by.text]}. An empty test fits anything.",
         shared.CHECKSUM + shared.checksum(program, decision.name),
     ]

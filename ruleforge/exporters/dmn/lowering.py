@@ -80,6 +80,8 @@ class _Lowering:
         rows, has_extras = self.rows(decision, decision), bool(decision.extra_names)
         if strategy.aggregates:
             self.aggregate(decision, self.top_priority(name, rows))
+            if decision.limits:
+                self.limit(decision)
         elif strategy.ranked or strategy.weighted:
             self.table(name, "first", self.ranked(decision, decision, rows), decision.otherwise)
         elif has_extras and (strategy.extreme or strategy.may_agree):
@@ -95,6 +97,16 @@ class _Lowering:
             self.table(name, "first", ordered, decision.otherwise)
         else:
             self.table(name, strategy.name, self.top_priority(name, rows), decision.otherwise)
+
+    def limit(self, decision: tree.Decision) -> None:
+        """Give the sum another name, and its own to a formula that applies its limits."""
+        total = self.names.fresh(f"{decision.name}_total".replace(".", "_"))
+        self.types[total], place = Type.NUMBER, [s.name for s in self.steps].index(decision.name)
+        value: Expr = Name(total)
+        for function, end in decision.limit_calls():
+            value = tree.Call((value, Literal(end)), function)
+        summed = replace(self.steps[place], name=total)
+        self.steps[place : place + 1] = summed, tree.formula(decision.name, value)
 
     def rows(self, decision: tree.Decision, block: tree.Block) -> list[_Row]:
         """Return a row for each rule. Those of a group test which of them the group chose."""

@@ -80,7 +80,8 @@ def read_decision(
             members += [part] if isinstance(part, tree.Rule | tree.Group) else []
         return replace(made, members=tuple(members))
 
-    read.decision = replace(block("", head.by.text), name=head.name, values=head.values)
+    body = block("", head.by.text)
+    read.decision = replace(head, members=body.members, otherwise=body.otherwise)
     return read
 
 

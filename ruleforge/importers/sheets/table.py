@@ -118,7 +118,11 @@ def _head(
     by = request.table.by or (head.by.text if head else "first")
     if request.table.by not in (None, *STRATEGIES):
         raise UsageError(f"--by takes {listing([*STRATEGIES], 'or')}, not {by}")
-    return tree.Decision(name, tree.Word(by), (), values=head.values if head else ())
+    if head:
+        return tree.Decision(
+            name, tree.Word(by), (), values=head.values, attributes=head.attributes
+        )
+    return tree.Decision(name, tree.Word(by), ())
 
 
 def _bind(columns: list[Column], program: Program, decision: str) -> None:

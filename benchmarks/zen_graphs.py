@@ -59,12 +59,15 @@ def same(ours: Any, theirs: Any) -> bool:
         return isinstance(theirs, str) and ours == datetime.fromisoformat(theirs)
     if type(ours) in (int, float) and type(theirs) in (int, float):
         return math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-12)
-    theirs = None if theirs == "Invalid date" else theirs
+    if ours is None or theirs is None:
+        # No object in a list has the field, or the date is invalid.
+        other = theirs if ours is None else ours
+        return other == "Invalid date" or (other != [] and _is_blank(other))
     return type(ours) is type(theirs) and ours == theirs
 
 
 def _is_blank(value: Any) -> bool:
-    return all(map(_is_blank, value)) if isinstance(value, list) else value is None
+    return all(map(_is_blank, value)) if isinstance(value, list) else value in (None, {})
 
 
 def disagreement(rules: ruleforge.Ruleset, decision: Any, record: dict[str, Any]) -> str | None:

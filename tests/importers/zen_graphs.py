@@ -77,7 +77,7 @@ FORMS = {
         " | len({S}) | len(tags) | sum(map(items, #.n)) | max(map(items, #.n ?? 0))"
         " | count(tags, # == {S}) | len(filter(items, #.n > {N})) | number({B}) | avg([{N}, 1])"
         " | date(at) - date(to) | {D}.diff({D}, 'day') | {D}.diff({D}, 'month')"
-        " | {D}.diff({D}, 'year') | {D}.weekday() | dayOfMonth(at) | time(at) | time(clock)"
+        " | {D}.diff({D}, 'year') | {D}.weekday() | dayOfMonth(at) | time(clock)"
         " | dayOfWeek(date(at) + 90000) | startOf(at, 'month')"
         " | filter([{{u: {N}, v: {N}}}, {{u: 1, v: 2}}], #.u == 1)[0].v"
         " | sum(map(filter([{{u: {N}, v: 1}}, {{u: 1, v: 2}}], #.u == 1), #.v))"

@@ -78,6 +78,7 @@ def _select_terms(tests: list[Expr], terms: list[Term], apart: bool) -> Term:
         digits=min(leaf.digits for leaf in given),
         echo=given[0].echo if len({leaf.echo for leaf in given}) == 1 else (),
         zone=given[0].zone,
+        is_unordered=any(leaf.is_unordered for leaf in terms),
         is_cleared=any(leaf.is_cleared for leaf in terms),
     )
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import MAXYEAR, datetime, timedelta
 
-from ruleforge.importers.zen.logic import both, call, either, negate
+from ruleforge.importers.zen.logic import both, call, either, flat_call, given, negate
 from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
 from ruleforge.importers.zen.shapes import BOOL, DATE, NUMBER, TEXT, TIME, TIMESTAMP, Shape
@@ -29,12 +29,18 @@ _UNITS = {
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _DURATION = re.compile(r"(\d{1,9}) *([a-zA-Z]+) *")
+_FIELD = re.compile(r"%Y-%m-%d|%.?|[^%]+", re.DOTALL)
 _GETTERS = ("year", "month", "day", "weekday", "hour", "minute")
 _ORDERS = {"isBefore": "<", "isAfter": ">", "isSame": "="}
 _ORDERS |= {"isSameOrBefore": "<=", "isSameOrAfter": ">="}
 _DAYS_AHEAD = {"isYesterday": -1.0, "isToday": 0.0, "isTomorrow": 1.0}
 _PARTS = {"year": "year", "monthOfYear": "month", "dayOfMonth": "day", "dayOfWeek": "weekday"}
-FUNCTIONS = ("d", "date", "time", "duration", "startOf", *_PARTS)
+_PARTS |= {"dayOfYear": "day_of_year", "weekOfYear": "week_of_year"}
+_NAMES = {"monthString": "short_month_name", "weekdayString": "short_day_name"}
+FUNCTIONS = ("d", "date", "time", "duration", "startOf", "endOf", *_PARTS, *_NAMES)
+# By the letter after a % in a format.
+_PADDED = {"m": "month", "d": "day", "H": "hour", "M": "minute"}
+_WORDS = {"B": "month_name", "b": "short_month_name", "A": "day_name", "a": "short_day_name"}
 
 
 def function(scope: Scope, name: str, arguments: list[Term]) -> Term:
@@ -56,16 +62,26 @@ def function(scope: Scope, name: str, arguments: list[Term]) -> Term:
             return _whole(expr, value)
         case "time", [value]:
             return _time(now if value.constant == "now" else value)
-        case "startOf", [value, unit]:
+        case "startOf", [value, unit] if _unit(unit) != "quarter":
             seconds = function(scope, "date", [value])
             start = _start(call("unix_day", seconds.expr), _unit(unit))
             return _whole(call("unix_time", start), seconds)
+        case "endOf", [value, unit] if _unit(unit) in ("day", "week", "month"):
+            seconds = function(scope, "date", [value])
+            start, step = _start(call("unix_day", seconds.expr), _unit(unit)), _unit(unit)
+            after = _shift(Term(start, Shape(DATE)), _whole(tree.Literal(1.0)), step, False)
+            last = tree.Arithmetic((call("unix_time", after.expr), tree.Literal(1.0)), ("-",))
+            return _whole(last, seconds)
+        case _, [value] if name in _NAMES:
+            seconds = function(scope, "date", [value])
+            expr = call(_NAMES[name], call("unix_day", seconds.expr))
+            return Term(expr, Shape(TEXT), ok=seconds.ok)
         case _, [value] if name in _PARTS and value.shape.kind == NUMBER:
             match value.expr:
                 case tree.Call((instant,), "unix_time"):
                     return _whole(call(_PARTS[name], instant), value)
             return _whole(call(_PARTS[name], call("unix_day", value.expr)), value)
-        case _, [value] if name not in ("duration", "startOf"):
+        case _, [value] if name not in ("duration", "startOf", "endOf"):
             instant = _instant(now if value.constant == "now" else value)
             return _whole(call(_PARTS.get(name, "unix_time"), instant), value)
     raise inexpressible(f"this call of {name}")
@@ -103,6 +119,26 @@ def as_date(value: Term) -> Term:
     return Term(_instant(value), Shape(DATE), value.nullable, ok=value.ok)
 
 
+def is_date(value: Term) -> bool:
+    return value.shape.kind == DATE or value.shape.is_date
+
+
+def operand(value: Term) -> Term:
+    """Return a date for a use at which a null fails, though an invalid date does not."""
+    if value.shape.kind == DATE:
+        return value
+    return replace(as_date(value), nullable=False, ok=sound(value))
+
+
+def extreme(name: str, days: Term) -> Term:
+    """Return the `min` or `max` of dates, among which an invalid one comes first."""
+    if not isinstance(days.expr, tree.ListExpr | tree.ListOf):
+        raise inexpressible(f"the {name} of dates that are not written out")
+    each = tree.Variable("instant")
+    valid = tree.Comprehension((days.expr,), each.name, (each, given(each)))
+    return Term(call(name, valid if name == "max" else days.expr), Shape(DATE), True, ok=days.ok)
+
+
 def simplified(test: tree.Compare) -> Expr:
     """Compare instants in place of their whole seconds, where that is the same."""
     match test:
@@ -138,6 +174,7 @@ def order(operator: str, a: Term, b: Term) -> Term:
 
 
 def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
+    day = operand(day) if day.shape.is_date else day
     day.shape.require(DATE)
     ok = both(day.ok, *(argument.ok for argument in arguments))
 
@@ -160,8 +197,16 @@ def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
             return Term(day.present, Shape(BOOL), ok=ok)
         case "tz", [Term(constant=str(zone))] if times.zone_named(zone):
             return replace(day, zone=zone)
+        case "format", [Term(constant=str(pattern))] if "%" in pattern:
+            text = flat_call("concat", *(_field(p, day) for p in _FIELD.findall(pattern)))
+            text = call("coalesce", text, tree.Literal("Invalid date")) if day.nullable else text
+            return Term(text, Shape(TEXT), ok=ok)
         case _ if day.zone:
             raise inexpressible(f"the method {name} in a time zone")
+        case "dayOfYear" | "week", []:
+            return number(part("week_of_year" if name == "week" else "day_of_year"))
+        case "isLeapYear", []:
+            return Term(part("is_leap_year"), Shape(BOOL), day.nullable, ok=ok)
         case _, [] if name in _DAYS_AHEAD:
             days = tree.Arithmetic((part("date"), call("date", tree.Name(scope.run.clock))), ("-",))
             test = tree.Compare((days, tree.Literal(_DAYS_AHEAD[name])), ("=",))
@@ -175,10 +220,12 @@ def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
         case "startOf", [unit_name]:
             start = _start(call("unix_day", call("unix_time", day.expr)), _unit(unit_name))
             return replace(day, expr=start)
-        case "format", [Term(constant="%Y-%m-%d")]:
-            text = call("text", part("date"))
-            text = call("coalesce", text, tree.Literal("Invalid date")) if day.nullable else text
-            return Term(text, Shape(TEXT), ok=ok)
+        case "diff", [other]:
+            other = as_date(other)
+            expr = call(
+                "truncate", _scaled(call("seconds_between", other.expr, day.expr), "*", 1000)
+            )
+            return number(expr, day.nullable or other.nullable)
         case "diff", [other, unit_name]:
             other = as_date(other)
             expr = _difference(other.expr, day.expr, _unit(unit_name))
@@ -191,6 +238,22 @@ def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
         case "add" | "sub", [amount, unit_name]:
             return _shift(day, amount, _unit(unit_name), name == "sub")
     raise inexpressible(f"the method {name}")
+
+
+def _field(code: str, day: Term) -> Expr:
+    """Return the text for one part of a format."""
+    of = (day.expr, *[tree.Literal(day.zone)] * bool(day.zone))
+    if not code.startswith("%"):
+        return tree.Literal(code)
+    if code in ("%Y-%m-%d", "%F", "%Y"):
+        return call("text", call("year" if code == "%Y" else "date", *of))
+    if code[1:] in _PADDED:
+        return call("padded", call(_PADDED[code[1:]], *of))
+    if code[1:] in _WORDS:
+        return call(_WORDS[code[1:]], call("date", *of))
+    if code == "%S":
+        return call("padded", call("mod", call("unix_time", day.expr), tree.Literal(60.0)))
+    raise inexpressible(f"{quoted(code)} in a date's format")
 
 
 def _unit(name: Term) -> str:
@@ -220,12 +283,12 @@ def _coarse(instant: Expr, unit: str = "") -> Expr:
     if unit in _MONTHS:
         return call("floor", _scaled(call("month_number", instant), "/", _MONTHS[unit]))
     if unit == "week":
-        raise inexpressible("comparing dates by the week")
+        return call("start_of_week", call("date", instant))
     return call("floor", _scaled(call("unix_time", instant), "/", _SECONDS[unit]))
 
 
 def _start(midnight: Expr, unit: str) -> Expr:
-    if unit not in ("day", "week", "month", "year"):
+    if unit not in ("day", "week", *_MONTHS):
         raise inexpressible(f"the start of the {unit}")
     return midnight if unit == "day" else call(f"start_of_{unit}", midnight)
 
@@ -239,10 +302,14 @@ def _difference(start: Expr, end: Expr, unit: str) -> Expr:
 
 def _shift(day: Term, amount: Term, unit: str, backwards: bool) -> Term:
     amount.shape.require(NUMBER)
-    if amount.digits != Digits.WHOLE:
-        raise inexpressible("moving a date by a number that the schema does not make an integer")
     if unit in ("second", "minute", "hour"):
         raise inexpressible(f"moving a date by the {unit}")
+    if amount.digits != Digits.WHOLE:
+        if unit not in _MONTHS:
+            raise inexpressible(
+                f"moving a date by {unit}s that the schema does not make an integer"
+            )
+        amount = replace(amount, expr=call("truncate", amount.expr))
     factor = _MONTHS.get(unit) or _SECONDS[unit] // 86400
     steps = _scaled(amount.expr, "*", -factor if backwards else factor)
     # A move by years from 29 February can give an invalid date.

@@ -150,7 +150,9 @@ class Writer:
         def change(node: Expr) -> Expr:
             if isinstance(node, tree.Conditional):
                 pairs = list(zip(node.operands[::2], node.operands[1::2], strict=False))
-                return logic.cases(pairs, node.operands[-1])
+                while pairs and logic.same(pairs[-1][1], node.operands[-1]):
+                    pairs.pop()
+                return logic.cases(pairs, node.operands[-1]) if pairs else node.operands[-1]
             return self._meanings.get(node.name, node) if isinstance(node, tree.Name) else node
 
         return logic.tidy(tree.rewrite(expr, change))
@@ -186,9 +188,11 @@ class Writer:
         for key in others:
             name = self._name(key, part)
             is_output = key in self._outputs
-            short = name.rpartition(".")[2]
+            short = part.wanted[key].rpartition(".")[2]
+            # An extra with the name of an output would be taken for that output.
+            is_taken = short in self._outputs.values()
             names[key] = extras.fresh(
-                name if is_output or short in self._outputs.values() else short
+                name if is_output else name.rpartition(".")[2] if is_taken else short
             )
             projection = f"{names[first]}.{names[key]}"
             if "." in names[key] and self._reads[key] > is_output:
@@ -199,7 +203,9 @@ class Writer:
                     self.expected[self._outputs[key]] = projection
         rows = list(table.rows)
         if part.is_guarded and not is_true(part.place.runs):
-            rows = [Row([part.place.idle], {}, name="not_reached"), *map(_numbered, count(1), rows)]
+            last = rows[-1:] if rows and is_true(rows[-1].conditions[0]) else []
+            numbered = map(_numbered, count(1), rows[: len(rows) - len(last)])
+            rows = [Row([part.place.idle], {}, name="not_reached"), *numbered, *last]
         rows = [_changed(row, names, self._resolve) for row in rows]
         named = replace(table, name=names[first], outputs=list(names.values()), rows=rows)
         decision, comments = to_decision(named)
@@ -208,8 +214,8 @@ class Writer:
 
 
 def _numbered(number: int, row: Row) -> Row:
-    """Keep a row's number in its name, unless it has a label or may be the `otherwise`."""
-    return row if row.label or is_true(row.conditions[0]) else replace(row, name=f"r{number}")
+    """Keep a row's number in its name, unless its label names it."""
+    return row if name_of(row.label) else replace(row, name=f"r{number}")
 
 
 def _changed(row: Row, names: dict[str, str], change: Callable[[Expr], Expr]) -> Row:

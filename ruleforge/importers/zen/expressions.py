@@ -1,22 +1,24 @@
 """Evaluates ZEN's syntax to values in terms of the inputs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 
 from ruleforge.importers.zen import dates, functions, lists, operators
 from ruleforge.importers.zen.choices import select
-from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, flat_call, negate
-from ruleforge.importers.zen.refusal import Refusal, TypeFailure, inexpressible
+from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, flat_call, negate, same
+from ruleforge.importers.zen.refusal import Failure, Refusal, at, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, TEXT, Shape
-from ruleforge.importers.zen.syntax import COMPARISONS, Syntax
+from ruleforge.importers.zen.shapes import BOOL, NUMBER, TEXT, Shape
+from ruleforge.importers.zen.syntax import COMPARISONS, Syntax, parse_expression
 from ruleforge.importers.zen.values import (
     Digits,
     Items,
     Object,
     Term,
     Value,
+    assign,
     is_null,
     literal,
     member,
@@ -28,15 +30,31 @@ from ruleforge.language import tree
 from ruleforge.language.numbers import parse_finite
 from ruleforge.language.spelling import shorten, spell_value
 
+_LONGEST_INTERVAL = 1000
+
+
+def compute(text: str, scope: Scope, parse: Callable[[str], Syntax] = parse_expression) -> Value:
+    """Return the value of a cell or a condition."""
+    with at(quoted(text)):
+        try:
+            syntax = parse(text)
+        except Failure as failure:
+            return _failed(Failure(f"ZEN cannot read {quoted(text)}: {failure}"), scope)
+        return evaluate(syntax, scope)
+
+
+def _failed(failure: Failure, scope: Scope) -> Value:
+    if not scope.forgives:
+        raise failure
+    scope.run.warn(f"a test never holds. {failure}".replace("fails here", "fails"))
+    return replace(null(), ok=FALSE)
+
 
 def evaluate(node: Syntax, scope: Scope) -> Value:
     try:
         value = _evaluate(node, scope)
-    except TypeFailure as failure:
-        if not scope.forgives:
-            raise
-        scope.run.warn(f"a test never holds. {failure}".replace(" here", ""))
-        value = replace(null(), ok=FALSE)
+    except Failure as failure:
+        value = _failed(failure, scope)
     if not scope.forgives:  # An error would end ZEN's run, so there is no answer to match.
         value = value if value.ok is TRUE else replace(value, ok=TRUE)
     scope.run.charge(value.ok, value.expr if isinstance(value, Term) else value.present)
@@ -58,13 +76,18 @@ def _evaluate(node: Syntax, scope: Scope) -> Value:
             return _evaluate(listed, scope)
         case Syntax("call", name, (items, closure)) if name in lists.FUNCTIONS:
             alias, items = (items.text, items.parts[0]) if items.kind == "alias" else ("", items)
-            value = evaluate(items, scope)
+            value = _steps(items) if items.kind == "interval" else evaluate(items, scope)
             return lists.apply(scope, name, value, alias, lambda inner: evaluate(closure, inner))
         case Syntax(
             "binary", _, (Syntax("call", "len", (inner,)), Syntax("number", "0") as zero)
         ) if node.text in COMPARISONS:
             length = functions.length(evaluate(inner, scope))
             return operators.binary(node.text, length, evaluate(zero, scope))
+        case Syntax("sequence", _, parts):
+            return _sequence(parts, scope)
+        case Syntax("call", "merge" | "mergeDeep" as name, (Syntax("array", _, parts),)):
+            if merged := functions.merged([evaluate(p, scope) for p in parts], name != "merge"):
+                return merged
         case Syntax("call", "flatMap"):
             raise inexpressible("the function flatMap")
         case Syntax("interval" | "alias"):
@@ -88,7 +111,8 @@ def _combine(node: Syntax, parts: list[Value], scope: Scope) -> Value:
                 if not isinstance(name := term(key).constant, str):
                     raise inexpressible("a computed key")
                 fields[name] = replace(value, keyed=TRUE, ok=TRUE)
-            return Object(fields, ok=both(*(part.ok for part in parts)))
+            ok = both(*(part.ok for part in parts))
+            return Object(fields, order=tuple(reversed(fields)), ok=ok)
         case "member":
             return _index(parts[0], term(parts[1]))
         case "unary":
@@ -97,13 +121,52 @@ def _combine(node: Syntax, parts: list[Value], scope: Scope) -> Value:
             return operators.binary(node.text, *parts)
         case "if":
             test, then, otherwise = term(parts[0], BOOL), parts[1], parts[2]
-            ok = both(sound(test), either(test.no, then.ok), either(test.yes, otherwise.ok))
+            ok = both(either(test.no, then.ok), either(test.yes, otherwise.ok))
+            ok = both(sound(test), then.ok if same(then.ok, otherwise.ok) else ok)
             return replace(select([(test.yes, then)], otherwise), ok=ok)
         case "method":
             return dates.method(scope, node.text, term(parts[0]), [*map(term, parts[1:])])
     if node.text in dates.FUNCTIONS:
         return dates.function(scope, node.text, [*map(term, parts)])
     return functions.apply(scope, node.text, parts)
+
+
+def _sequence(parts: tuple[Syntax, ...], scope: Scope) -> Value:
+    """Return the last expression, or else an object of all that is assigned."""
+    made, ok, names = Object(), TRUE, dict(scope.names)
+    # ZEN would add the assigned fields to any input of such a name.
+    changed: set[str] = set()
+    for part in parts:
+        if read := changed.intersection(_names_in(part)):
+            raise inexpressible(f"reading {min(read)} after a field of it is assigned")
+        is_assignment = part.kind == "assignment"
+        value = evaluate(part.parts[0] if is_assignment else part, replace(scope, names=names))
+        ok = both(ok, value.ok)
+        if not is_assignment:
+            return replace(value, ok=ok)
+        made = assign(made, tuple(part.text.split(".")), value)
+        if "." in part.text:
+            changed |= {part.text.partition(".")[0]}
+        else:
+            names[part.text] = value
+    return replace(made, order=None, ok=ok)
+
+
+def _names_in(node: Syntax) -> list[str]:
+    return [node.text] if node.kind == "name" else [n for p in node.parts for n in _names_in(p)]
+
+
+def _steps(interval: Syntax) -> Value:
+    """Return the whole numbers of an interval."""
+    if interval.text[0] == "]" or interval.text[1] == "[":
+        raise inexpressible("going through an interval with a reversed bracket")
+    if not all(end.kind == "number" and end.text.isdigit() for end in interval.parts):
+        raise inexpressible("going through an interval whose ends are not written out")
+    low, high = (int(Decimal(end.text)) for end in interval.parts)
+    numbers = range(low + (interval.text[0] == "("), high + (interval.text[1] == "]"))
+    if high - low > _LONGEST_INTERVAL:
+        raise inexpressible(f"going through more than {_LONGEST_INTERVAL:,} numbers")
+    return functions.array([_number(str(number)) for number in numbers])
 
 
 def _number(text: str) -> Term:
@@ -165,13 +228,13 @@ def _index(value: Value, key: Term) -> Value:
         return replace(select(branches, null()), ok=both(value.ok, key.ok))
     if isinstance(value, Items) and key.constant == 0 and (first := lists.first(value)):
         return first
-    if isinstance(value, Term) and isinstance(value.expr, tree.ListOf) and value.shape.kind == LIST:
+    if isinstance(value, Term) and isinstance(value.expr, tree.ListOf) and not value.is_unordered:
         whole = term(key, NUMBER)
         if key.digits != Digits.WHOLE:
             whole = replace(key, expr=call("floor", key.expr))
         branches = [
-            (operators.equal(whole, literal(float(at))).yes, Term(item, value.shape.item))
-            for at, item in enumerate(value.expr.items)
+            (operators.equal(whole, literal(float(place))).yes, Term(item, value.shape.item))
+            for place, item in enumerate(value.expr.items)
         ]
         usable = either(negate(key.present), operators.order(">=", key, literal(0.0)).yes)
         return replace(select(branches, null()), ok=both(key.ok, usable))

@@ -100,6 +100,15 @@ def _check_nulls(old: Value, new: Value, path: Path) -> None:
         raise inexpressible(
             f"merging {name} from branches that run together, where one gives null,"
         )
+    elif _is_input(new, path) and not (
+        is_true(new.present) or is_null(old) or _is_input(old, path)
+    ):
+        name = quoted(tables.dotted(path))
+        raise inexpressible(f"merging {name} with the input that another branch passes through")
+
+
+def _is_input(value: Value, path: Path) -> bool:
+    return isinstance(value, Term) and value.echo == path
 
 
 def _as_merged(value: Value) -> Value:

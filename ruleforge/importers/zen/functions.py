@@ -5,12 +5,22 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from ruleforge.importers.conditions import compare
-from ruleforge.importers.zen import logic, operators
+from ruleforge.importers.zen import dates, logic, operators
 from ruleforge.importers.zen.choices import select
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, is_true
 from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.shapes import BOOL, DATE, LIST, NUMBER, TEXT, TIME, TIMESTAMP, Shape
+from ruleforge.importers.zen.shapes import (
+    BOOL,
+    DATE,
+    LIST,
+    NUMBER,
+    TEXT,
+    TIME,
+    TIMESTAMP,
+    Shape,
+    is_plural,
+)
 from ruleforge.importers.zen.values import (
     ITEMS,
     Digits,
@@ -79,7 +89,7 @@ def text_of(value: Value) -> Term:
         return literal("null")
     if kind == NUMBER and value.digits == Digits.UNKNOWN:
         raise inexpressible('the text of a computed number, which keeps zeros as in "1.50",')
-    if kind in (LIST, DATE, TIME, TIMESTAMP):
+    if kind in (LIST, DATE, TIME, TIMESTAMP) or value.shape.is_date:
         raise inexpressible(f"making text of {value.shape.noun}")
     expr = expr if kind == TEXT else call("text", expr)
     expr = call("coalesce", expr, tree.Literal("null")) if value.nullable else expr
@@ -93,7 +103,7 @@ def apply(scope: Scope, name: str, arguments: list[Value]) -> Value:
             if isinstance(value, Term) and value.shape.kind == TEXT:
                 scope.run.warn("ZEN's len counts UTF-8 bytes, so it gives more beyond ASCII")
             return length(value)
-        case "contains", [Term() as items, value] if items.shape.suggest(TEXT) != TEXT:
+        case "contains", [Term() as items, value] if items.shape.suggest(_likely(items)) != TEXT:
             if items.shape.kind:
                 return operators.among(scope, value, items)
             if term(value).shape.kind in (NUMBER, BOOL):
@@ -106,6 +116,13 @@ def apply(scope: Scope, name: str, arguments: list[Value]) -> Value:
             scale = literal(10.0**places)
             whole = apply(scope, name, [operators.arithmetic("*", term(value), scale)])
             return operators.arithmetic("/", term(whole), scale)
+        case "min" | "max", [Term(shape=shape) as days] if _holds(shape, DATE):
+            return dates.extreme(name, days)
+        case "median" | "mode", [value]:
+            items = term(value, LIST)
+            greatest = _aggregate("max", items)  # ZEN fails at the same lists.
+            digits = items.digits if name == "mode" else Digits.UNKNOWN
+            return replace(greatest, expr=call(name, items.expr), digits=digits)
         case "min" | "max" | "sum" | "avg", [value]:
             return _aggregate(name, term(value, LIST))
         case "matches", [value, Term(constant=str(pattern))]:
@@ -118,10 +135,13 @@ def apply(scope: Scope, name: str, arguments: list[Value]) -> Value:
         case "split", [value, Term(constant=str(separator))] if separator:
             expr = call("split", term(value, TEXT).expr, tree.Literal(separator))
             return Term(expr, Shape(LIST, Shape(TEXT, required=True)), ok=ok)
-        case "flatten" | "merge", [Term(tree.ListExpr(parts), shape)] if shape.item.kind == LIST:
+        case "flatten" | "merge", [Term(tree.ListExpr(parts), shape)] if _holds(shape, LIST):
             return replace(_flattened(scope, parts, shape.item), ok=ok)
         case "string", [value]:
             return text_of(value)
+        case "type", [Object() | Items() as value]:
+            named = literal("object" if isinstance(value, Object) else "array")
+            return replace(select([(value.present, named)], literal("null")), ok=value.ok)
         case "number" | "isNumeric" | "bool" | "type", [Term() as value]:
             return _convert(name, value)
         case "keys" | "values", [Object() as value] if not value.origins:
@@ -134,7 +154,40 @@ def apply(scope: Scope, name: str, arguments: list[Value]) -> Value:
                 call(function, *(t.expr for t in terms)), Shape(gives), digits=digits, ok=ok
             )
     is_known = name in (*_PLAIN, "flatten", "merge", "matches", "split", "keys", "values")
+    is_known = is_known or name == "mergeDeep"
     raise inexpressible(f"{'this call of' if is_known else 'the function'} {name}")
+
+
+def _holds(shape: Shape, kind: str) -> bool:
+    return shape.kind == LIST and shape.item.kind == kind
+
+
+def _likely(value: Term) -> str:
+    """Return the kind that an input's name suggests."""
+    return LIST if is_plural(value.shape.root.name) else TEXT
+
+
+def merged(parts: list[Value], is_deep: bool) -> Object | None:
+    """Return the merge of objects, in which the later one wins, or None if they are not objects."""
+    objects = [part for part in parts if isinstance(part, Object)]
+    if not objects or len(objects) < sum(not is_null(part) for part in parts):
+        return None
+    fields: dict[str, Value] = {}
+    for part in objects:
+        if part.origins or not is_true(part.present):
+            raise inexpressible("merging an input's object, or one that may be null,")
+        for name, value in part.fields.items():
+            old = fields.get(name, null())
+            if is_deep and not (is_null(old) or _is_scalar(old) or _is_scalar(value)):
+                if not (inner := merged([old, value], True)) or is_null(value):
+                    raise inexpressible(f"this deep merge of {quoted(name)}")
+                value = replace(inner, keyed=TRUE)
+            fields[name] = select([(keyed(value), value)], old)
+    return Object(fields, ok=both(*(part.ok for part in parts)))
+
+
+def _is_scalar(value: Value) -> bool:
+    return isinstance(value, Term) and value.shape.kind not in ("", LIST)
 
 
 def length(value: Value) -> Term:
@@ -191,8 +244,9 @@ def _convert(name: str, value: Term) -> Value:
     kind = value.shape.suggest(BOOL if name == "bool" else TEXT if name == "type" else NUMBER)
     parsed = call("number", call("trim", value.expr))
     if name == "type":
-        named = literal(_TYPES.get(kind, "string"))
-        return replace(select([(value.present, named)], literal("null")), ok=value.ok)
+        named = literal("date" if value.shape.is_date else _TYPES.get(kind, "string"))
+        present = TRUE if kind == DATE else value.present
+        return replace(select([(present, named)], literal("null")), ok=value.ok)
     if name == "isNumeric":
         test = value.present if kind == NUMBER else logic.given(parsed) if kind == TEXT else FALSE
         return Term(test, Shape(BOOL), ok=value.ok)
@@ -212,13 +266,15 @@ def _convert(name: str, value: Term) -> Value:
 
 
 def _entries(scope: Scope, name: str, value: Object) -> Value:
-    """Return an object's keys or values. ZEN gives them in no particular order."""
-    fields = value.fields
+    """Return an object's keys or values."""
+    fields = {key: value.fields[key] for key in value.order or value.fields}
     sure = all(is_true(keyed(v)) or logic.same(keyed(v), value.present) for v in fields.values())
     if name == "keys":
         found = array([select([(keyed(v), literal(key))], null()) for key, v in fields.items()])
     else:
         found = array(list(fields.values()))
+    if value.order is None and len(fields) > 1:
+        found = replace(term(found), is_unordered=True)
     if sure:
         return found
     if name == "values" and any(v.keyed and v.present is not TRUE for v in fields.values()):

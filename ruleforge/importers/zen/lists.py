@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ruleforge.importers.zen.logic import TRUE, both, call, either, given, is_true
-from ruleforge.importers.zen.refusal import TypeFailure, inexpressible
+from ruleforge.importers.zen.refusal import Failure, inexpressible
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, Shape
+from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, Shape, is_plural
 from ruleforge.importers.zen.values import (
     Columns,
     Digits,
@@ -36,11 +36,11 @@ def enter(scope: Scope, value: Value, alias: str = "") -> tuple[Items, Scope]:
             raise inexpressible("this loop within another over computed objects")
         return value, replace(scope, loops={**scope.loops, value.variable: None})
     if is_null(value):
-        raise TypeFailure("ZEN fails here, since the list is always null")
+        raise Failure("ZEN fails here, since the list is always null")
     value = term(value, LIST)
     name = value.echo[-1] if value.echo else ""
-    is_plural = name.endswith("s") and not name.endswith(("ies", "ss", "ses", "us"))
-    variable = scope.variable(alias or (name[:-1] if is_plural else "item"))
+    is_regular = is_plural(name) and not name.endswith(("ies", "ses"))
+    variable = scope.variable(alias or (name[:-1] if is_regular else "item"))
     item = null() if value.expr == tree.ListExpr(()) else read(value.shape.item, (), variable)
     if isinstance(item, Term):
         is_literal = isinstance(value.expr, tree.ListOf)
@@ -88,17 +88,18 @@ def apply(
     result = closure(replace(inner, names={**scope.names, alias or "#": items.item}))
     if not scope.forgives:
         result = replace(result, ok=TRUE)
+    is_unordered = isinstance(value, Term) and value.is_unordered
     if name == "map":
-        return mapped(items, result)
+        found = mapped(items, result)
+        return replace(term(found), is_unordered=True) if is_unordered else found
     test = term(result, BOOL)
     safe = sound(test) if scope.forgives else TRUE
     ok = both(sound(items), _for_all(items, safe))
     if name == "filter":
         kept = replace(items, keep=both(items.keep, test.yes), present=TRUE, ok=ok, keyed=None)
         if isinstance(value, Term):
-            return Term(
-                kept.listed(tree.Variable(items.variable)), value.shape, digits=value.digits, ok=ok
-            )
+            expr = kept.listed(tree.Variable(items.variable))
+            return Term(expr, value.shape, digits=value.digits, is_unordered=is_unordered, ok=ok)
         return kept
     if name in ("count", "one"):
         count = call("count", items.listed(test.yes))

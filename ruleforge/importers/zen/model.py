@@ -7,7 +7,7 @@ from ruleforge.importers.to_ruleset import ImportedModel, Request, declare, writ
 from ruleforge.importers.zen import examples, flow, graph, inputs, prelude, shapes, values
 from ruleforge.importers.zen.definitions import Writer
 from ruleforge.importers.zen.graph import Graph, get
-from ruleforge.importers.zen.refusal import Refusal, at, quoted
+from ruleforge.importers.zen.refusal import Refusal, at, inexpressible, quoted
 from ruleforge.importers.zen.scope import Run
 from ruleforge.importers.zen.shapes import OBJECT, TEXT, Path, Shape
 from ruleforge.importers.zen.tables import dotted
@@ -76,6 +76,10 @@ def _model(
     }
     if not outputs:
         raise Refusal("the graph gives nothing but its input")
+    for name, (_, leaf) in outputs.items():
+        if leaf.is_unordered:
+            with at(f"output {quoted(name)}"):
+                raise inexpressible("the order of this object's keys() or values()")
     definitions = run.definitions
     keys = definitions.outputs(
         {n: definitions.guard(leaf.expr) for n, (_, leaf) in outputs.items()}

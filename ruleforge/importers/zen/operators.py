@@ -6,7 +6,7 @@ from ruleforge.importers import conditions
 from ruleforge.importers.zen import dates, logic
 from ruleforge.importers.zen.choices import coalesce
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, is_true, negate
-from ruleforge.importers.zen.refusal import inexpressible
+from ruleforge.importers.zen.refusal import Failure, inexpressible
 from ruleforge.importers.zen.scope import Scope
 from ruleforge.importers.zen.shapes import BOOL, DATE, LIST, NUMBER, OBJECT, TEXT, Shape
 from ruleforge.importers.zen.values import (
@@ -68,8 +68,10 @@ def equal(a: Value, b: Value) -> Term:
             present = logic.or_false(present)
         return condition(negate(present), present, ok, True)
     if not isinstance(a, Term) or not isinstance(b, Term) or LIST in (a.shape.kind, b.shape.kind):
-        raise inexpressible("comparing lists or objects, which ZEN never finds equal,")
-    if DATE in (a.shape.kind, b.shape.kind):
+        # ZEN never finds lists or objects equal.
+        yes = both(negate(a.present), negate(b.present))
+        return condition(yes, negate(yes), ok, True)
+    if dates.is_date(a) or dates.is_date(b):
         a, b = dates.as_date(a), dates.as_date(b)
     if "" != a.sure_kind != b.sure_kind != "":
         yes = both(negate(a.present), negate(b.present))
@@ -94,16 +96,21 @@ def equal(a: Value, b: Value) -> Term:
 
 
 def order(operator: str, a: Term, b: Term) -> Term:
-    if DATE in (a.shape.kind, b.shape.kind):
-        return dates.order(operator, dates.as_date(a), dates.as_date(b))
+    if dates.is_date(a) or dates.is_date(b):
+        if not (dates.is_date(a) and dates.is_date(b)):  # Text is compared with valid dates only.
+            a, b = (replace(dates.as_date(v), nullable=False, ok=sound(v)) for v in (a, b))
+        return dates.order(operator, dates.operand(a), dates.operand(b))
     test = tree.Compare((term(a, NUMBER).expr, term(b, NUMBER).expr), (operator,))
     return Term(dates.simplified(test), Shape(BOOL), ok=sound(a, b))
 
 
 def within(value: Term, brackets: str, low: Term, high: Term) -> Term:
-    above = order(">=" if brackets[0] == "[" else ">", value, low)
-    below = order("<=" if brackets[1] == "]" else "<", value, high)
-    return replace(_connect(True, above, below), ok=both(above.ok, below.ok))
+    """ZEN reads a reversed bracket as the outer side of its bound, and a first one as `or` too."""
+    if len({dates.is_date(part) for part in (value, low, high)}) > 1:
+        raise Failure("ZEN fails here, since an interval mixes dates with other values")
+    above = order({"[": ">=", "(": ">", "]": "<="}[brackets[0]], value, low)
+    below = order({"]": "<=", ")": "<", "[": ">="}[brackets[1]], value, high)
+    return replace(_connect(brackets[0] != "]", above, below), ok=both(above.ok, below.ok))
 
 
 def among(scope: Scope, value: Value, items: Value) -> Term:
@@ -113,6 +120,8 @@ def among(scope: Scope, value: Value, items: Value) -> Term:
         has = either(*tests)
         return condition(has, negate(logic.or_false(has)), sound(key, items), False)
     value, items = term(value), term(items, LIST)
+    if value.sure_kind == LIST:
+        raise Failure("ZEN fails here, since a list is looked for in a list")
     if OBJECT in (value.shape.kind, items.shape.item.kind) or value.shape.kind == LIST:
         raise inexpressible("looking for a list or an object in a list")
     ok, absent = both(value.ok, sound(items)), negate(value.present)
@@ -142,7 +151,8 @@ def arithmetic(operator: str, a: Term, b: Term) -> Term:
     keeps = operator in "+-" and Digits.WHOLE in (a.digits, b.digits)
     keeps = keeps or (operator in "*%" and a.digits == b.digits == Digits.WHOLE)
     if operator == "^":
-        expr = call("power", x, y)
+        is_plain = _is_positive(a) or (_is_positive(b) and b.digits == Digits.WHOLE)
+        expr = call("power" if is_plain else "signed_power", x, y)
     elif operator == "%":
         expr = call("remainder", x, y)
     elif isinstance(x, tree.Arithmetic) and (x.operators[0] in "+-") == (operator in "+-"):
@@ -152,6 +162,10 @@ def arithmetic(operator: str, a: Term, b: Term) -> Term:
     nullable = operator in "/%" and not b.constant  # A division by zero is null.
     digits = min(a.digits, b.digits) if keeps else Digits.UNKNOWN
     return Term(expr, Shape(NUMBER), nullable, digits=digits, ok=ok)
+
+
+def _is_positive(value: Term) -> bool:
+    return isinstance(value.constant, float | int) and value.constant > 0
 
 
 def prefixed(operator: str, value: Value) -> Term:

@@ -11,8 +11,8 @@ class Refusal(DataError):
     pass
 
 
-class TypeFailure(Refusal):
-    """A value has a type at which ZEN always fails."""
+class Failure(Refusal):
+    """ZEN always fails here too, at the syntax or at a value's type."""
 
 
 def quoted(text: str) -> str:

@@ -8,12 +8,10 @@ from ruleforge.importers import conditions
 from ruleforge.importers.decision_table import DecisionTable, Row
 from ruleforge.importers.zen import logic
 from ruleforge.importers.zen.definitions import identifier
-from ruleforge.importers.zen.expressions import evaluate
+from ruleforge.importers.zen.expressions import compute
 from ruleforge.importers.zen.graph import Node, get, objects
 from ruleforge.importers.zen.logic import TRUE, both, either, is_true
-from ruleforge.importers.zen.refusal import at, quoted
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.syntax import parse_expression
 from ruleforge.importers.zen.tables import hit_policy, holds
 from ruleforge.language import tree
 from ruleforge.language.spelling import UniqueNames
@@ -112,8 +110,7 @@ def switch(node: Node, scope: Scope, route: Route) -> dict[str, Route]:
             names.fresh(targets.get(key, "stop")),
         )
         if text.strip():
-            with at(quoted(text)):
-                tests[key] = holds(evaluate(parse_expression(text), scope))
+            tests[key] = holds(compute(text, scope))
     definitions, routes = scope.run.definitions, {}
     if hit_policy(node.content) == "collect":
         for key, condition in tests.items():

@@ -41,8 +41,12 @@ class Shape:
     is_shown: bool = False
     required: bool = False
     whole: bool = False
+    # The schema's `format` has ZEN read this text as a date.
+    is_date: bool = False
     values: tuple[Any, ...] = ()
     comment: str = ""
+    # That of the input's field.
+    name: str = ""
 
     @property
     def root(self) -> Shape:
@@ -70,7 +74,7 @@ class Shape:
         return root.own_item
 
     def member(self, name: str) -> Shape:
-        return self.require(OBJECT).fields.setdefault(name, Shape())
+        return self.require(OBJECT).fields.setdefault(name, Shape(name=name))
 
     def require(self, kind: str) -> Shape:
         is_date = self.kind == TEXT and kind in (TIMESTAMP, TIME) and self.root.is_shown
@@ -102,6 +106,10 @@ class Shape:
             raise Refusal("the objects of two lists are mixed, which rules cannot do")
 
 
+def is_plural(name: str) -> bool:
+    return name.endswith("s") and not name.endswith(("ss", "us", "is"))
+
+
 def walk(root: Shape) -> Iterator[tuple[Path, Shape]]:
     """Yield each shape with its path, in which `[]` stands for an item."""
     stack: list[tuple[Path, Shape]] = [((), root)]
@@ -128,6 +136,7 @@ def read_schema(root: Shape, document: Any) -> None:
         kinds = {_BY_SCHEMA[name] for name in names if name in _BY_SCHEMA}
         shape.required = is_required and bool(kinds) and "null" not in names
         shape.whole = "integer" in names and "number" not in names
+        shape.is_date = kinds == {TEXT} and schema.get("format") in ("date", "date-time")
         shape.comment = str(schema.get("description") or "")
         listed = schema.get("enum")
         if isinstance(listed, list) and all(isinstance(value, str) for value in listed):

@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from ruleforge.importers.zen.refusal import Refusal, inexpressible, quoted
+from ruleforge.importers.zen.refusal import Failure, Refusal, inexpressible, quoted
 
 
 class Syntax(NamedTuple):
     # number, text, name, template, array, object, interval, member, unary, binary, if, call,
-    # method or alias.
+    # method, alias, assignment or sequence.
     kind: str
     text: str = ""
     parts: tuple["Syntax", ...] = ()
@@ -18,7 +18,9 @@ SUBJECT = Syntax("name", "$")
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in")
 _PRECEDENCE = {"or": 10, "and": 15, "+": 30, "-": 30, "*": 60, "/": 60, "%": 60, "^": 70, "??": 80}
 _PRECEDENCE |= dict.fromkeys(COMPARISONS, 20)
+_TIGHTER_THAN_AND = _PRECEDENCE["and"] + 1
 _PREFIXES = {"not": 50, "!": 50, "-": 200, "+": 200}
+_CLOSURES = {"all", "some", "none", "one", "count", "filter", "map", "flatMap"}
 _PREDICATES = {"contains", "startsWith", "endsWith", "matches", "isNumeric"}
 _PREDICATES |= {"all", "some", "none", "one"}
 # Text has no escapes.
@@ -33,7 +35,7 @@ _TEMPLATE_TEXT = re.compile(r"(.*?)(`|\$\{)", re.DOTALL)
 
 def parse_expression(text: str) -> Syntax:
     parser = _Parser(text)
-    found = parser.expression()
+    found = parser.sequence()
     parser.expect("")
     return found
 
@@ -41,6 +43,7 @@ def parse_expression(text: str) -> Syntax:
 def parse_test(text: str) -> Syntax:
     """Return a unary test as an expression of `$`. Its commas, `or` and `and` bind alike."""
     parser = _Parser(text)
+    parser.joins = False
     found = parser.test()
     while joint := parser.take(",", "or", "and"):
         found = Syntax("binary", joint.replace(",", "or"), (found, parser.test()))
@@ -54,10 +57,22 @@ def _is_condition(node: Syntax) -> bool:
         case "binary":
             return node.text in (*COMPARISONS, "and", "or")
         case "unary":
-            return node.text == "not"
+            return node.text == "not" and (
+                _is_condition(node.parts[0]) or node.parts[0][:2] == ("binary", "??")
+            )
         case "method":
             return node.text.startswith("is")
     return node.kind == "call" and node.text in _PREDICATES
+
+
+def _target(node: Syntax) -> str:
+    """Return the dotted name that an assignment sets."""
+    match node:
+        case Syntax("name", name) if name[0] not in "$#" and name not in ("true", "false", "null"):
+            return name
+        case Syntax("member", _, (holder, Syntax("text", name))) if name.isidentifier():
+            return f"{_target(holder)}.{name}"
+    raise inexpressible("this use of =")
 
 
 class _Parser:
@@ -65,6 +80,8 @@ class _Parser:
         self.text, self.end, self.token = text, 0, ""
         # Within the end of an interval, a `[` closes it.
         self.in_interval = self.in_template = False
+        # In a unary test, `and` and `or` join only whole tests, or the parts of a closure.
+        self.joins = True
         self.advance()
 
     def advance(self) -> str:
@@ -83,12 +100,15 @@ class _Parser:
 
     def unexpected(self) -> Refusal:
         if self.token in ("=", ";"):
-            return inexpressible(f"an assignment or a sequence, with {self.token},")
-        return Refusal(f"unexpected {quoted(self.token) if self.token else 'end'}")
+            return inexpressible(f"this use of {self.token}")
+        found = quoted(self.token) if self.token else "end"
+        # Other versions of ZEN may have syntax that is unknown here.
+        is_wrong = self.token in ("", "&", "|", ",", "and", "or", *COMPARISONS)
+        return (Failure if is_wrong else Refusal)(f"unexpected {found}")
 
     def test(self) -> Syntax:
         operator = self.take(*COMPARISONS)
-        node = self.conditional(self.binary(_PRECEDENCE["and"] + 1))
+        node = self.expression()
         if not operator and _is_condition(node):
             return node
         if not operator and node[:2] == ("binary", "??"):
@@ -98,9 +118,18 @@ class _Parser:
         implied = "in" if node.kind in ("array", "interval") else "=="
         return Syntax("binary", operator or implied, (SUBJECT, node))
 
-    def expression(self) -> Syntax:
+    def sequence(self) -> Syntax:
+        """Return an expression, which assignments may precede or stand in for."""
+        parts = []
+        while (node := self.expression()) and self.take("="):
+            parts.append(Syntax("assignment", _target(node), (self.expression(),)))
+            if not (self.take(";") and self.token):
+                return Syntax("sequence", "", tuple(parts))
+        return Syntax("sequence", "", (*parts, node)) if parts else node
+
+    def expression(self, is_closure: bool = False) -> Syntax:
         outer, self.in_interval = self.in_interval, False
-        node = self.conditional(self.binary(0))
+        node = self.conditional(self.binary(0 if self.joins or is_closure else _TIGHTER_THAN_AND))
         self.in_interval = outer
         return node
 
@@ -155,7 +184,9 @@ class _Parser:
         if opening := self.take("(", "[", "]"):
             return self.bracketed(opening)
         name = self.name()
-        return Syntax("call", name, self.items(")")) if self.take("(") else Syntax("name", name)
+        if self.take("("):
+            return Syntax("call", name, self.items(")", name in _CLOSURES))
+        return Syntax("name", name)
 
     def bracketed(self, opening: str) -> Syntax:
         if opening == "[" and self.take("]"):
@@ -169,14 +200,16 @@ class _Parser:
         if opening == "(":
             self.expect(")")
             return first
+        if opening == "]":
+            raise self.unexpected()
         if self.token != "]":
             self.expect(",")
         return Syntax("array", "", (first, *self.items("]")))
 
-    def items(self, closing: str) -> tuple[Syntax, ...]:
-        found = []
+    def items(self, closing: str, has_closure: bool = False) -> tuple[Syntax, ...]:
+        found: list[Syntax] = []
         while not self.take(closing):
-            node = self.expression()
+            node = self.expression(has_closure and len(found) == 1)
             found.append(Syntax("alias", self.name(), (node,)) if self.take("as") else node)
             if self.token != closing:
                 self.expect(",")

@@ -6,13 +6,14 @@ from typing import Any
 from ruleforge.importers.decision_table import DecisionTable, Row, name_of
 from ruleforge.importers.zen import logic, values
 from ruleforge.importers.zen.choices import select
-from ruleforge.importers.zen.expressions import evaluate
+from ruleforge.importers.zen.expressions import compute
+from ruleforge.importers.zen.functions import array
 from ruleforge.importers.zen.graph import get, objects
 from ruleforge.importers.zen.logic import TRUE, both, is_true
 from ruleforge.importers.zen.refusal import Refusal, at, inexpressible, quoted
 from ruleforge.importers.zen.scope import Scope
 from ruleforge.importers.zen.shapes import BOOL, LIST, Path, Shape
-from ruleforge.importers.zen.syntax import parse_expression, parse_test
+from ruleforge.importers.zen.syntax import parse_test
 from ruleforge.importers.zen.values import ITEMS, Object, Term, Value, for_row, is_null, null, term
 from ruleforge.language import tree
 from ruleforge.language.tree import Expr
@@ -42,15 +43,40 @@ def hit_policy(content: dict[str, Any]) -> str:
 
 def run(content: dict[str, Any], scope: Scope, path: Path, old: Value) -> Value:
     """Return what the table gives. That will be put at `path`, and merged into `old`."""
-    policy, rows = hit_policy(content), _rows(content, replace(scope, forgives=True))
+    policy, names = hit_policy(content), [get(c, "field", str) for c in objects(content, "outputs")]
+    listed = [_path(name) for name in names if name.endswith(ITEMS) and policy == "first"]
+    rows = _rows(content, replace(scope, forgives=True), bool(listed))
     if policy == "collect":
         return _collect_in_loop(rows, scope) if scope.loops else _collect(rows, scope, path)
+    if listed:
+        return _first_with_lists(rows, scope, path, listed)
     if not scope.loops:
         return _first(rows, scope, path, old)
     return select([(row.test, row.result) for row in rows], null())
 
 
-def _rows(content: dict[str, Any], scope: Scope) -> list[_Row]:
+def _path(field: str) -> Path:
+    return tuple(field.removesuffix(ITEMS).split("."))
+
+
+def _first_with_lists(rows: list[_Row], scope: Scope, path: Path, listed: list[Path]) -> Value:
+    """Return the first match, but with the cells of all matches in each column named `x[]`."""
+    if scope.loops:
+        raise inexpressible("a [] column in a loop")
+    if any(c[: len(p)] == p and c != p for row in rows for c in row.cells for p in listed):
+        raise inexpressible("a [] column of objects")
+    firsts = [replace(r, cells={c: v for c, v in r.cells.items() if c not in listed}) for r in rows]
+    matched = logic.either(*(row.test for row in rows))
+    result = _first(firsts, scope, path, null()) if any(row.cells for row in firsts) else null()
+    found = result if isinstance(result, Object) else Object()
+    for column in listed:
+        own = [replace(r, cells={column: r.cells[column]}) for r in rows if column in r.cells]
+        items = values.leaves(_collect(own, scope, path))[ITEMS, *column] if own else array([])
+        found = values.assign(found, column, select([(matched, items)], null()), matched)
+    return replace(found, present=matched, order=None)
+
+
+def _rows(content: dict[str, Any], scope: Scope, collects: bool) -> list[_Row]:
     inputs = [(get(c, "id", str), _subject(c, scope)) for c in objects(content, "inputs")]
     outputs = [(get(c, "id", str), get(c, "field", str)) for c in objects(content, "outputs")]
     rows = []
@@ -60,18 +86,16 @@ def _rows(content: dict[str, Any], scope: Scope) -> list[_Row]:
         with at(f"row {number}"):
             for key, subject in inputs:
                 if text := get(rule, key, str).strip():
-                    with at(quoted(text)):
-                        tests.append(_test(text, subject, scope))
+                    tests.append(_test(text, subject, scope))
                     notes += [f"Never true in ZEN: {text}"] * logic.is_false(tests[-1])
             for key, name in outputs:
                 if name and (text := get(rule, key, str).strip()):
-                    if name.endswith(ITEMS):
-                        raise inexpressible(f"the collecting column {quoted(name)}")
-                    with at(quoted(text)):
-                        value = evaluate(parse_expression(text), scope)
+                    value = compute(text, scope)
+                    if collects and not logic.follows(both(*tests), value.ok):
+                        raise inexpressible(f"{quoted(text)}, which can fail beside a [] column,")
                     tests.append(value.ok)
                     notes += [f"Always fails in ZEN: {text}"] * logic.is_false(value.ok)
-                    result = values.assign(result, tuple(name.split(".")), value)
+                    result = values.assign(result, _path(name), value)
             label = get(rule, "_description", str)
             rows.append(_Row(both(*tests), result, values.leaves(result), label, "\n".join(notes)))
     return rows
@@ -81,8 +105,8 @@ def _subject(column: dict[str, Any], scope: Scope) -> Value | None:
     """Return what a column tests, as a let if it is long."""
     if not (text := get(column, "field", str).strip()):
         return None
-    with at(f"column {quoted(text)}"):
-        value = evaluate(parse_expression(text), replace(scope, names={"$": null()}))
+    with at("a column"):
+        value = compute(text, replace(scope, names={"$": null()}))
     if not isinstance(value, Term) or scope.loops or logic.size(value.expr) < 3:
         return value
     name = scope.run.definitions.let(name_of(get(column, "name", str)) or "value", value.expr, True)
@@ -93,8 +117,8 @@ def _subject(column: dict[str, Any], scope: Scope) -> Value | None:
 
 def _test(text: str, subject: Value | None, scope: Scope) -> Expr:
     if subject is None:
-        return holds(evaluate(parse_expression(text), scope))
-    return both(subject.ok, holds(evaluate(parse_test(text), replace(scope, names={"$": subject}))))
+        return holds(compute(text, scope))
+    return both(subject.ok, holds(compute(text, replace(scope, names={"$": subject}), parse_test)))
 
 
 def holds(value: Value) -> Expr:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from ruleforge.importers.zen import logic
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, either, is_true
-from ruleforge.importers.zen.refusal import Refusal, TypeFailure, inexpressible
+from ruleforge.importers.zen.refusal import Failure, Refusal, inexpressible
 from ruleforge.importers.zen.shapes import BOOL, LIST, OBJECT, PLAIN, Path, Shape
 from ruleforge.language import tree
 from ruleforge.language.tree import Expr
@@ -56,6 +56,8 @@ class Term(_Value):
     zone: str = ""
     # A node may have set it to null, and whether that null is kept depends on the record.
     is_cleared: bool = False
+    # It is a list whose order in ZEN is not known.
+    is_unordered: bool = False
 
     @property
     def present(self) -> Expr:
@@ -88,6 +90,8 @@ class Object(_Value):
     present: Expr = TRUE
     # The input objects that it passes on, whose other fields it has too.
     origins: tuple[Shape, ...] = ()
+    # Its keys in ZEN's order, if that is known.
+    order: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.size > logic.LARGEST:
@@ -162,7 +166,7 @@ def term(value: Value, kind: str = "") -> Term:
     if not isinstance(value, Term):
         raise inexpressible(f"this use of {'an object' if isinstance(value, Object) else 'a list'}")
     if value.sure_kind not in ("", kind) and kind in PLAIN:
-        raise TypeFailure(f"ZEN fails here, since {value.shape.noun} is used as {Shape(kind).noun}")
+        raise Failure(f"ZEN fails here, since {value.shape.noun} is used as {Shape(kind).noun}")
     if kind:
         value.shape.require(kind)
     return value
@@ -206,7 +210,7 @@ def find(value: Value, path: Path) -> Value:
     return value
 
 
-def assign(target: Object, path: Path, value: Value) -> Object:
+def assign(target: Object, path: Path, value: Value, where: Expr = TRUE) -> Object:
     name, rest = path[0], path[1:]
     if name in ("", ITEMS):
         raise Refusal("a part of this name is empty")
@@ -214,9 +218,11 @@ def assign(target: Object, path: Path, value: Value) -> Object:
         inner = target.fields.get(name, Object())
         if not isinstance(inner, Object):
             return target  # ZEN leaves a value that is in the way.
-        value = assign(inner, rest, value)
-    fields = target.fields | {name: replace(value, keyed=TRUE, ok=TRUE)}
-    return replace(target, fields=fields, present=TRUE)
+        value = assign(inner, rest, value, where)
+    fields = target.fields | {name: replace(value, keyed=where, ok=TRUE)}
+    known = target.order if target.fields else ()
+    order = None if known is None else tuple(dict.fromkeys((*known, name)))
+    return replace(target, fields=fields, present=TRUE, order=order)
 
 
 def leaves(value: Value, path: Path = ()) -> dict[Path, Term]:

@@ -20,6 +20,7 @@ import zen
 
 import ruleforge
 from ruleforge.language import tree
+from ruleforge.language.times import parse_timestamp
 
 GRAPHS = Path(__file__).parents[2] / "shared" / "data" / "models" / "zen"
 ABSENT = object()
@@ -56,7 +57,7 @@ def same(ours: Any, theirs: Any) -> bool:
     if isinstance(ours, list) and isinstance(theirs, list):
         return len(ours) == len(theirs) and all(map(same, ours, theirs))
     if isinstance(ours, datetime):
-        return isinstance(theirs, str) and ours == datetime.fromisoformat(theirs)
+        return isinstance(theirs, str) and ours == parse_timestamp(theirs)
     if type(ours) in (int, float) and type(theirs) in (int, float):
         return math.isclose(ours, theirs, rel_tol=1e-12, abs_tol=1e-12)
     if ours is None or theirs is None:

@@ -48,7 +48,7 @@ def test_a_table_is_one_decision_with_its_labels_and_tests():
         "inputs {\n  country: text\n  weight: number\n}\n\n"
         "# n1\ndecide fee by first {\n"
         '  rule near_and_light: if country in ["DE", "FR"] and 5 <= weight < 10'
-        ' then 4 with by_way = "post"\n'
+        ' then 4 with by_way = "post"\n\n'
         "  # The carrier takes nothing over thirty kilograms.\n"
         '  rule r2: if weight > 30 then 20 with by_way = "freight"\n'
         '  otherwise: 9 with by_way = "post"\n}\n\n'
@@ -91,6 +91,7 @@ merge([{a: x, c: 1}, null, {a: y}]) | mergeDeep([{a: {b: x, c: 1}}, {a: {b: y}}]
 d(at).dayOfYear() | d(at).add(1, 'y').week() | d(at).isLeapYear() | d(at).diff(to) | d(at) < to
 d(at).startOf('quarter') | d(at).isSame(to, 'week') | d(at).add(y, 'M') | max([d(at), d(to)])
 d(at).format('%d/%m/%Y %H:%M:%S %A %b') | d(at).tz('Asia/Tokyo').format('%F %a %B')
+o != null and o.a > 1 | o == null or o.a == null | o == null or o.a < 1 | d(at ?? '2020-01-01')
 weekOfYear(at) | monthString(at) | endOf(at, 'month') | date(at) + duration('1h30m')
 """
 
@@ -116,7 +117,7 @@ def test_cells_agree(column, cell):
     assert faults(graph(table([column], ["v"], [[cell, "1"], ["", "2"]]))) == {""}
 
 
-@pytest.mark.parametrize("cell", ["> 1 && < 3", "($ > 1 and $ < 3)", "-", "not (1, 2)"])
+@pytest.mark.parametrize("cell", ["> 1 && < 3", "($ > 1 and $ < 3)", "-", "not (1, 2)", "over 2"])
 def test_a_cell_that_zen_cannot_read_never_holds_and_is_named(cell):
     document = graph(table(["x"], ["v"], [[cell, "1"], ["", "2"]]))
     assert faults(document) == {""}
@@ -129,6 +130,22 @@ def test_a_collecting_column(policy, passes):
     rows = [["> 2", "'big'", "1"], ["> 1", "s", ""], ["> 0", "", "3"], ["> 0", "'some'", "4"]]
     options = {"hitPolicy": policy, "passThrough": passes, "outputPath": "out" * passes}
     assert faults(graph(table(["x"], ["notes[]", "v"], rows, **options))) == {""}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "hits[0].code",
+        "map(filter(hits, #.points > 1), #.code)[0]",
+        "flatten([hits, filter(hits, #.points > 1)])",
+        "flatten([map(hits, #.code), ['z']])",
+        "sum(map(flatten([hits, [{points: 7}]]), #.points))",
+    ],
+)
+def test_the_rows_that_a_table_collects(text):
+    rows = [["> 0", "'a'", "1"], ["> 1", "'b'", "2.5"], ["null", "s", "0"]]
+    hits = table(["x"], ["code", "points"], rows, hitPolicy="collect", outputPath="hits")
+    assert faults(graph(hits, expressions({"v": text}))) == {""}
 
 
 def test_the_schema_makes_dates_and_closed_inputs():

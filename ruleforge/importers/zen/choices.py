@@ -6,7 +6,7 @@ from dataclasses import replace
 from ruleforge.importers.zen import logic
 from ruleforge.importers.zen.logic import TRUE, either, is_false, is_true
 from ruleforge.importers.zen.refusal import inexpressible
-from ruleforge.importers.zen.shapes import OBJECT
+from ruleforge.importers.zen.shapes import OBJECT, TIMESTAMP
 from ruleforge.importers.zen.values import (
     Items,
     Object,
@@ -18,10 +18,12 @@ from ruleforge.importers.zen.values import (
     is_null,
     keyed,
     leaves,
+    literal,
     null,
     term,
 )
 from ruleforge.language import tree
+from ruleforge.language.times import parse_timestamp
 from ruleforge.language.tree import Expr
 
 
@@ -58,7 +60,16 @@ def _pick(tests: list[Expr], results: list[Expr]) -> Expr:
     return logic.cases(list(zip(tests, results, strict=False)), results[-1])
 
 
+def _dated(terms: list[Term]) -> list[Term]:
+    """Return the terms with a date's text as an instant, if another of them is read as one."""
+    if all(leaf.shape.kind != TIMESTAMP for leaf in terms):
+        return terms
+    instants = (isinstance(t.constant, str) and parse_timestamp(t.constant) for t in terms)
+    return [literal(at) if at else leaf for leaf, at in zip(terms, instants, strict=True)]
+
+
 def _select_terms(tests: list[Expr], terms: list[Term], apart: bool) -> Term:
+    terms = _dated(terms)
     given = [leaf for leaf in terms if not is_null(leaf)]
     if not given:
         return null()
@@ -114,6 +125,7 @@ def coalesce(first: Value, second: Value) -> Value:
         return replace(first, present=second.present)
     if not (isinstance(first, Term) and isinstance(second, Term)):
         return select([(first.present, first)], second)
+    first, second = _dated([first, second])
     chosen = _select_terms([TRUE], [first, second], False)
     expr = logic.flat_call("coalesce", first.expr, second.expr)
     return replace(chosen, expr=expr, nullable=second.nullable)

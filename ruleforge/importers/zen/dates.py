@@ -175,6 +175,8 @@ def order(operator: str, a: Term, b: Term) -> Term:
 
 def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
     day = operand(day) if day.shape.is_date else day
+    if day.shape.kind not in ("", DATE):
+        raise inexpressible(f"the method {name} of {day.shape.noun}")
     day.shape.require(DATE)
     ok = both(day.ok, *(argument.ok for argument in arguments))
 

@@ -73,7 +73,7 @@ def with_time(test: tree.Test, clock: str, program: Program) -> tree.Test:
         def excess(second: int) -> float:
             return sign * float((found(second).get(name) or 0) - wanted[name])
 
-        return bisect_left(range(today), 0, key=excess)
+        return bisect_left(range(today), 0.0, key=excess)
 
     today = int(time.time()) // 86400 * 86400
     numbers = [name for name in wrong(today) if is_number(wanted[name])]

@@ -88,6 +88,10 @@ def _evaluate(node: Syntax, scope: Scope) -> Value:
         case Syntax("call", "merge" | "mergeDeep" as name, (Syntax("array", _, parts),)):
             if merged := functions.merged([evaluate(p, scope) for p in parts], name != "merge"):
                 return merged
+        case Syntax("call", "flatten", (Syntax("array", _, parts),)) if joined := lists.joined(
+            scope, [evaluate(part, scope) for part in parts]
+        ):
+            return joined
         case Syntax("call", "flatMap"):
             raise inexpressible("the function flatMap")
         case Syntax("interval" | "alias"):
@@ -133,7 +137,8 @@ def _combine(node: Syntax, parts: list[Value], scope: Scope) -> Value:
 
 def _sequence(parts: tuple[Syntax, ...], scope: Scope) -> Value:
     """Return the last expression, or else an object of all that is assigned."""
-    made, ok, names = Object(), TRUE, dict(scope.names)
+    made, names = Object(), dict(scope.names)
+    ok: tree.Expr = TRUE
     # ZEN would add the assigned fields to any input of such a name.
     changed: set[str] = set()
     for part in parts:
@@ -187,9 +192,11 @@ def _name(name: str, scope: Scope) -> Value:
         raise inexpressible(f"{name} in this place")
     if name == "$nodes":
         return Object(dict(scope.run.nodes))
+    if name == "$root":
+        return scope.context
     if isinstance(scope.context, Items):
         raise Refusal(f"{name} is read from a list, and not from an object")
-    return scope.context if name == "$root" else member(scope.context, name)
+    return member(scope.context, name)
 
 
 def _as_list(node: Syntax) -> Syntax | None:
@@ -226,8 +233,9 @@ def _index(value: Value, key: Term) -> Value:
         fields = value.fields.items()
         branches = [(operators.equal(key, literal(name)).yes, part) for name, part in fields]
         return replace(select(branches, null()), ok=both(value.ok, key.ok))
-    if isinstance(value, Items) and key.constant == 0 and (first := lists.first(value)):
-        return first
+    items = value.items if isinstance(value, Term) else value
+    if isinstance(items, Items) and key.constant == 0 and (first := lists.first(items)):
+        return replace(first, ok=value.ok)
     if isinstance(value, Term) and isinstance(value.expr, tree.ListOf) and not value.is_unordered:
         whole = term(key, NUMBER)
         if key.digits != Digits.WHOLE:

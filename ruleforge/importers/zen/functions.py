@@ -77,8 +77,9 @@ def array(values: list[Value]) -> Value:
         return replace(lists[(ITEMS,)], ok=ok)
     if any(() in table and not is_null(table[()]) for table in tables):
         raise inexpressible("a list of both objects and other values")
-    across = over_rows([(TRUE, table) for table in tables])
-    return replace(from_columns({path[1:]: part for path, part in lists.items()}, across), ok=ok)
+    rows = [(TRUE, table) for table in tables]
+    columns = {path[1:]: part for path, part in lists.items()}
+    return replace(from_columns(columns, over_rows(rows), rows), ok=ok)
 
 
 def text_of(value: Value) -> Term:
@@ -154,7 +155,7 @@ def apply(scope: Scope, name: str, arguments: list[Value]) -> Value:
                 call(function, *(t.expr for t in terms)), Shape(gives), digits=digits, ok=ok
             )
     is_known = name in (*_PLAIN, "flatten", "merge", "matches", "split", "keys", "values")
-    is_known = is_known or name == "mergeDeep"
+    is_known = is_known or name in ("mergeDeep", "min", "max", "sum", "avg", "len")
     raise inexpressible(f"{'this call of' if is_known else 'the function'} {name}")
 
 

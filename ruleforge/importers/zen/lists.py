@@ -6,18 +6,22 @@ from dataclasses import replace
 from ruleforge.importers.zen.logic import TRUE, both, call, either, given, is_true
 from ruleforge.importers.zen.refusal import Failure, inexpressible
 from ruleforge.importers.zen.scope import Scope
-from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, Shape, is_plural
+from ruleforge.importers.zen.shapes import BOOL, LIST, NUMBER, Path, Shape, is_plural
 from ruleforge.importers.zen.values import (
     Columns,
     Digits,
     Items,
     Term,
     Value,
+    column,
     condition,
+    for_row,
+    from_columns,
     from_leaves,
     is_null,
     leaves,
     null,
+    over_rows,
     present_where,
     read,
     sound,
@@ -54,9 +58,8 @@ def mapped(items: Items, result: Value) -> Value:
     """Return the list of a result for each item."""
     ok = both(sound(items), _for_all(items, result.ok))
     if isinstance(result, Term):
-        return Term(
-            items.listed(result.expr), Shape(LIST, result.shape), digits=result.digits, ok=ok
-        )
+        expr, loop = items.listed(result.expr), replace(items, item=result, present=TRUE)
+        return Term(expr, Shape(LIST, result.shape), digits=result.digits, items=loop, ok=ok)
     return replace(items, item=replace(result, ok=TRUE), present=TRUE, ok=ok, keyed=None)
 
 
@@ -72,9 +75,48 @@ def first(items: Items) -> Value | None:
 
     parts = leaves(items.item).items()
     found = {
-        p: replace(t, expr=pick(t.expr), nullable=True, truth=None, keyed=None) for p, t in parts
+        p: replace(t, expr=pick(t.expr), nullable=True, truth=None, keyed=None, items=None)
+        for p, t in parts
     }
     return replace(present_where(from_leaves(found), given(pick(TRUE))), ok=items.ok)
+
+
+def joined(scope: Scope, parts: list[Value]) -> Value | None:
+    """Return lists joined into one, if a table collects some and the others are written out."""
+    found = [_rows(part) for part in parts]
+    rows = [row for part in found for row in part or ()]
+    if None in found or all(is_true(test) for test, _ in rows):
+        return None
+    paths = dict.fromkeys(path for _, cells in rows for path in cells)
+    if () in paths and len(paths) > 1:
+        raise inexpressible("a list of both objects and other values")
+    across, variable, lists = over_rows(rows), scope.variable("row"), {}
+    for path in paths:
+        cells, shape = [column(cells, path) for _, cells in rows], Shape(LIST)
+        for cell in cells:
+            shape.item.unify(cell.shape)
+        expr = across(variable, tree.Variable(variable, ".".join(path)), TRUE, False)
+        lists[path] = Term(expr, shape, digits=min(cell.digits for cell in cells))
+    whole = lists[()] if () in paths else from_columns(lists, across, rows)
+    return replace(whole, ok=both(*(part.ok for part in parts)))
+
+
+def _rows(value: Value) -> list[tuple[Expr, dict[Path, Term]]] | None:
+    """Return each item that may be in a list, with its condition, or None if they are unknown."""
+    if isinstance(value, Term) and isinstance(value.expr, tree.ListOf):
+        shape, digits = value.shape.item, value.digits
+        return [(TRUE, {(): Term(item, shape, digits=digits)}) for item in value.expr.items]
+    items = value.items if isinstance(value, Term) else value
+    if not (isinstance(items, Items) and isinstance(items.source, Columns) and items.source.rows):
+        return None
+    name, parts = items.variable, leaves(items.item).items()
+    return [
+        (
+            both(test, for_row(items.keep, name, cells)),
+            {path: replace(leaf, expr=for_row(leaf.expr, name, cells)) for path, leaf in parts},
+        )
+        for test, cells in items.source.rows
+    ]
 
 
 def _for_all(items: Items, test: Expr) -> Expr:

@@ -51,11 +51,24 @@ def _connect(is_and: bool, a: Term, b: Term) -> Term:
     join, other = (both, either) if is_and else (either, both)
     yes, no = join(a.yes, b.yes), other(a.no, b.no)
     ok = both(sound(a), either(a.no if is_and else a.yes, b.ok))
+    if _guards_field(a, b) and logic.same(*((yes, b.yes) if is_and else (no, b.no))):
+        # Rules cannot ask whether an object is null, and here its field tells enough.
+        settled = logic.or_false(yes if is_and else no)
+        truth = (yes, negate(settled)) if is_and else (negate(settled), no)
+        return Term(settled if is_and else truth[0], Shape(BOOL), truth=truth, ok=ok)
     plain = (conditions.all_of if is_and else conditions.any_of)([a.expr, b.expr])
     if a.expr is a.yes and b.expr is b.yes:
         return Term(plain, Shape(BOOL), b.nullable, truth=(plain, no), ok=ok)
     expr = plain if b.nullable else logic.or_false(yes)
     return Term(expr, Shape(BOOL), b.nullable, truth=(yes, no), ok=ok)
+
+
+def _guards_field(guard: Term, test: Term) -> bool:
+    """Whether the guard asks if an object is null, and the test reads a field of that."""
+    match guard.expr:
+        case tree.IsMissing((tree.Name(name),)) if not test.nullable:
+            return any(use.name.startswith(f"{name}.") for use in tree.names_in(test.expr))
+    return False
 
 
 def equal(a: Value, b: Value) -> Term:

@@ -103,7 +103,7 @@ class _Parser:
             return inexpressible(f"this use of {self.token}")
         found = quoted(self.token) if self.token else "end"
         # Other versions of ZEN may have syntax that is unknown here.
-        is_wrong = self.token in ("", "&", "|", ",", "and", "or", *COMPARISONS)
+        is_wrong = self.token in ("", "&", "|", ",", "..", *COMPARISONS) or self.token[0].isalnum()
         return (Failure if is_wrong else Refusal)(f"unexpected {found}")
 
     def test(self) -> Syntax:

@@ -229,7 +229,7 @@ def _collect(rows: list[_Row], scope: Scope, path: Path) -> Value:
         return _define(scope, (), copies, {("rows",): numbers, key: items}, "collect")[key]
 
     lists = {c: Term(names[c], Shape(LIST, j.shape), digits=j.digits) for c, j in joined.items()}
-    items = values.from_columns(lists, across)
+    items = values.from_columns(lists, across, [(row.test, row.cells) for row in rows])
     cells = {
         column: replace(
             cell,

@@ -58,6 +58,8 @@ class Term(_Value):
     is_cleared: bool = False
     # It is a list whose order in ZEN is not known.
     is_unordered: bool = False
+    # The loop that made this list.
+    items: Items | None = None
 
     @property
     def present(self) -> Expr:
@@ -109,6 +111,8 @@ class Columns:
 
     lists: dict[str, Term]
     across: Across | None = None
+    # Each object that may be in the list, with its condition, if they are written out.
+    rows: Sequence[tuple[Expr, dict[Path, Term]]] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -265,14 +269,18 @@ def present_where(value: Value, present: Expr = TRUE) -> Value:
     return replace(value, present=present) if isinstance(value, Object) else value
 
 
-def from_columns(lists: dict[Path, Term], across: Across | None = None) -> Items:
+def from_columns(
+    lists: dict[Path, Term],
+    across: Across | None = None,
+    rows: Sequence[tuple[Expr, dict[Path, Term]]] = (),
+) -> Items:
     cells = {
         path: Term(
             tree.Variable("each", ".".join(path)), column.shape.item, True, digits=column.digits
         )
         for path, column in lists.items()
     }
-    source = Columns({".".join(path): column for path, column in lists.items()}, across)
+    source = Columns({".".join(path): column for path, column in lists.items()}, across, rows)
     item = present_where(from_leaves(cells))
     return Items(source, "each", item, present=next((c.present for c in lists.values()), TRUE))
 

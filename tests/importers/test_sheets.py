@@ -243,6 +243,7 @@ def test_from_and_to_are_a_range(table):
     assert rules_of(rules) == [("Weight >= 0 and Weight <= 5", "1"), ("Weight >= 5", "2")]
     assert rules.decide({"Weight": 1}).rule == "small_parcel"
     assert rules.decide({"Weight": 5}).value == 2
+    assert rules_of(table("Age from,Age to,Fee\n0,<18,1\n18,,2"))[0][0] == "Age >= 0 and Age < 18"
     rows = [["Zone", "Weight", None, "Fee"], [None, "From", "To"], ["A", 0, 5, 1], ["B", 0, 9, 2]]
     rules = table(rows, ["A1:A2", "B1:C1", "D1:D2"])
     assert rules_of(rules)[0] == ('Zone = "A" and Weight >= 0 and Weight <= 5', "1")
@@ -252,6 +253,7 @@ def test_from_and_to_are_a_range(table):
     ("text", "warning"),
     [
         ("Weight to,Fee\n5,1\n10,2", "write <= 5 in A2"),
+        ("From zone,Fee\n2,1\n1,2", "`From zone` must equal its cells"),
         ("Zone,Fee\nA,1\nOther,2", "A3 fits only the text"),
         ("Zone,Fee\nyes,1\nYes,2", "by case"),
         ("Zone,Kg,Fee\nA,< 1,1\n,< 2,2\nB,< 1,3\n,< 2,4", "does not repeat the one above"),
@@ -276,6 +278,7 @@ def test_a_likely_misreading_gets_a_warning(table, text, warning):
         ("Amount from,Rate\n0,1%\n1000,2%", "A3: this row never decides, .* largest limit first"),
         ("Grade,Max loan,Rate\nA,900,1%\nB,500,2%", "B1: .* a limit of an input, or a result"),
         ("Fee,Weight\n1,< 5\n2,>= 5", "B1: this last column seems to hold tests"),
+        ("From zone,To zone,Fare\n1,2,3\n2,1,4", "A3: this is above B3"),
         ("a,a\nx,1", "B1: an input is called a too"),
     ],
 )

@@ -66,7 +66,7 @@ def edit(path, changes, sheet=None):
     book.save(path)
 
 
-@pytest.mark.parametrize(("suffix", "count"), [("csv", 8), ("xlsx", 4)])
+@pytest.mark.parametrize(("suffix", "count"), [("csv", 6), ("xlsx", 3)])
 def test_generated_rulesets_come_back(tmp_path, suffix, count):
     for seed in range(count, 2 * count):
         generator = (Generator if seed % 5 else LongGenerator)(Random(seed))

@@ -35,8 +35,11 @@ _OWN = {
     **{name: rf"\({name}\)" for name in ("group", "by", *ATTRIBUTES[tree.Rule][1])},
 }
 # The words in a heading that make its cells limits, and those that do so only as a pair.
-_LIMITS = {">=": r"from|at least|min\.?|minimum|ab", "<=": r"up to|at most|max\.?|maximum|bis"}
-_ENDS = {">=": _LIMITS[">="] + "|since|start|von", "<=": _LIMITS["<="] + "|to|until|end"}
+_LIMITS = {
+    ">=": r"(?<=.)from|at least|min\.?|minimum|ab",  # "From zone" is an origin.
+    "<=": r"up to|at most|max\.?|maximum|bis",
+}
+_ENDS = {">=": _LIMITS[">="] + "|from|since|start|von", "<=": _LIMITS["<="] + "|to|until|end"}
 _GUESSED = (Type.NUMBER, Type.DATE, Type.TIMESTAMP, Type.TIME)
 
 
@@ -196,7 +199,7 @@ def _first_output(columns: list[Column]) -> int:
 def _holds_limits(column: Column) -> bool:
     """Whether its heading is like "Max weight", and its cells are bare numbers or dates."""
     texts = [cell.text for cell in column.cells if not is_open_end(cell)]
-    is_bare = all(re.match(r"\W{0,2}\d", text) for text in texts) and not column.has_tests
+    is_bare = all(re.match(r"[^\w=]{0,2}\d", text) for text in texts) and not column.has_tests
     return bool(texts and is_bare and end_of(column.name, _LIMITS)[0])
 
 
@@ -257,7 +260,7 @@ def settle_type(column: Column, conventions: Conventions) -> Type:
 
 def _fits(cell: Cell, column: Column, reader: Reader) -> bool:
     try:
-        if column.role == INPUT and not column.operator:
+        if column.role == INPUT and (not column.operator or looks_like_test(cell)):
             read_test(cell, column.subject, reader)
         else:
             read_result(cell, reader)

@@ -38,17 +38,35 @@ def refuse_two_tables(columns: list[Column]) -> None:
             )
 
 
+def _limits(read: Read) -> dict[Cell, Any]:
+    """Return the value of each cell that is one comparison with a constant."""
+    return {
+        cell: test.operands[1].value
+        for entry in read.entries.values()
+        for test, cell in entry.places.items()
+        if isinstance(test, tree.Compare) and isinstance(test.operands[1], tree.Literal)
+    }
+
+
+def refuse_empty_ranges(columns: list[Column], read: Read) -> None:
+    """Raise for a range that runs backwards, as do "From zone" and "To zone", which are none."""
+    for low in (column for column in columns if column.operator == ">="):
+        high, limits = _other_end(low, columns), _limits(read)
+        for start, end in zip(low.cells, high.cells if high else (), strict=False):
+            a, b = limits.get(start), limits.get(end)
+            if a is not None and b is not None and type(a) is type(b) and a > b:
+                raise start.error(
+                    f"this is above {end.address}, so nothing is within the range; if the columns "
+                    "are two inputs, name them otherwise, such as Origin and Destination"
+                )
+
+
 def refuse_hidden_limits(columns: list[Column], read: Read) -> None:
     """Raise if a row is hidden by an earlier limit, as in tiers that a lookup reads upwards."""
     inputs = [column for column in columns if column.role == INPUT]
     for column in (c for c in inputs if c.operator and not _other_end(c, inputs)):
         widest: dict[tuple[str, ...], tuple[Any, Cell]] = {}
-        limits = {
-            cell: test.operands[1].value
-            for entry in read.entries.values()
-            for test, cell in entry.places.items()
-            if isinstance(test, tree.Compare) and isinstance(test.operands[1], tree.Literal)
-        }
+        limits = _limits(read)
         for at, cell in enumerate(column.cells):
             if cell not in limits:
                 continue

@@ -71,6 +71,7 @@ def read_table(request: Request, found: Found, program: Program | None) -> Table
         readers.append(Reader(kind, conventions, declared_unit=unit))
     doubts.refuse_ambiguous(found, columns, readers)
     table = Table(found, columns, read_decision(found, columns, readers, head), {})
+    doubts.refuse_empty_ranges(columns, table.read)
     if head.by.text == "first" and not any(c.role in ("also", "priority") for c in columns):
         doubts.refuse_hidden_limits(columns, table.read)
     for column, reader in zip(columns, readers, strict=True):

@@ -99,6 +99,7 @@ def compare(
     method: Iterable[str] | str | None = None,
     seed: int = Options.seed,
     *,
+    task: str | None = None,
     folds: int = CV_FOLDS,
     frontier: bool = False,
     trials: int = Options.trials,
@@ -116,6 +117,7 @@ def compare(
 ) -> Comparison:
     """Cross-validate one method, several or all on the same folds, beside the majority class.
 
+    For a quantity, the figures are RMSE, MAE and R squared, beside those of the mean.
     `frontier` also tries other sizes, and `trials` also tries boosting. With `group`, no group is
     on both sides of a fold. With `time`, each fold learns from the rows before its own. Each
     result has its difference from the best, with a 95% interval by the corrected resampled t.
@@ -124,7 +126,7 @@ def compare(
     from ruleforge.evaluation.compare import Experiment
     from ruleforge.evaluation.splits import Splitter
 
-    options = {"seed": seed, "trials": trials, "boosting": boosting, "use": use}
+    options = {"seed": seed, "trials": trials, "boosting": boosting, "use": use, "task": task}
     options |= {"positive": positive, "alert_rate": alert_rate, "monotone": monotone}
     experiment = Experiment(method, folds, frontier, options, as_costs(costs))
     table = _unmarked(frame, missing)

@@ -14,6 +14,7 @@ from ruleforge.cli.data_options import (
     Positive,
     Seed,
     Target,
+    Task,
     Time,
     Use,
     Weights,
@@ -39,10 +40,11 @@ def compare(
             help="Only this: forge, scorecard, ripper, c50, tree or oner. Repeatable.",
         ),
     ] = None,
+    task: Task = None,
     frontier: Annotated[bool, typer.Option("--frontier", help="Try other sizes too.")] = False,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE.svg", help="Draw accuracy, AUC or cost against size."),
+        typer.Option(metavar="FILE.svg", help="Draw accuracy, AUC, RMSE or cost against size."),
     ] = None,
     force: Force = False,
     folds: Annotated[
@@ -64,7 +66,7 @@ def compare(
     seed: Seed = Options.seed,
     as_json: Json = False,
 ) -> None:
-    """Cross-validate the methods on the same folds, beside the majority class."""
+    """Cross-validate the methods on the same folds, beside the majority class or the mean."""
     if plot is not None and plot.suffix.lower() != ".svg":
         raise UsageError(f"--plot writes an SVG image, so name a file that ends in .svg: {plot}")
     check_output(plot, [data, costs], Kind.PLOT, force)
@@ -73,6 +75,7 @@ def compare(
 
     given: dict[str, Any] = {"seed": seed, "trials": trials, "boosting": boosting, "use": use}
     given |= {"positive": positive, "alert_rate": alert_rate, "monotone": directions(monotone)}
+    given["task"] = task
     experiment = Experiment(method, folds, frontier, given, files.read_costs(costs))
     read, splitter = read_to_split(data, options, target, ignore, weights, use, group, time)
     with read.rows.naming_rows():

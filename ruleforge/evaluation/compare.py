@@ -12,13 +12,22 @@ import pandas as pd
 from ruleforge.data.costs import Costs, by_classes
 from ruleforge.errors import DataError, UsageError
 from ruleforge.evaluation import comparison
-from ruleforge.evaluation.comparison import Comparison, Measure, Result, title
+from ruleforge.evaluation.comparison import (
+    BASELINES,
+    MAJORITY,
+    MEAN,
+    Comparison,
+    Measure,
+    Result,
+    title,
+)
 from ruleforge.evaluation.cross_validation import (
     Focus,
     Fold,
     cross_validate,
     learn_from_part,
     majority,
+    means_alone,
     without_goals,
 )
 from ruleforge.evaluation.holdout import untested
@@ -29,7 +38,7 @@ from ruleforge.language.types import Type
 from ruleforge.learners import registry
 from ruleforge.learners.encoding import column_names, encode
 from ruleforge.learners.goals import check_monotone
-from ruleforge.learners.options import METHOD, Progress, checked
+from ruleforge.learners.options import CLASSIFICATION, METHOD, REGRESSION, Progress, checked
 from ruleforge.learners.registry import METHODS, Plan
 
 Working = Callable[[str], AbstractContextManager[Progress]]
@@ -54,7 +63,9 @@ class Experiment:
         asked = [name for name in _CONSTRAINTS if options.get(name) not in (None, {})]
         self.able = [name for name in METHODS if {*asked} <= {*METHODS[name].options}]
         self.constraints = listing([_CONSTRAINTS[name] for name in asked], "or") if asked else ""
-        names = [*dict.fromkeys(self.named or self.able)]
+        regressors = [name for name in self.able if METHODS[name].regresses]
+        usual = regressors if options.get("task") == REGRESSION else self.able
+        names = [*dict.fromkeys(self.named or usual)]
         # A vote of boosted rulesets would not keep to the constraints.
         is_boosted = options["trials"] is not None and checked("trials", options["trials"]) > 1
         self.unboosted = [name for name in names if asked and is_boosted and name in self.able]
@@ -83,7 +94,10 @@ class Experiment:
         first, frame = self.plans[0], frame.rename(columns=str)
         splitter.check_target(str(target))
         ignore = [*column_names(ignore), *untested(splitter, first, frame, weights)]
-        training = encode(frame, target, weights, ignore, types, first.use)
+        settled = self._settled(frame, str(target), types)
+        task = settled[0].task
+        splitter = replace(splitter, by_quantity=task == REGRESSION)
+        training = encode(frame, target, weights, ignore, types, first.use, task=task)
         data, target = training.data, training.target
         by_classes(self.costs or (), data.classes)  # Checked here, since a fold may lack a class.
         rows = counted(len(data), "row")
@@ -98,21 +112,27 @@ class Experiment:
             used[weights] = frame[weights].to_numpy()[training.kept]
         elif weights is not None:  # As a column with a free name, they are split with the rows.
             used[weights := "_" * (1 + max(map(len, used.columns)))] = data.target.weights
-        focus = Focus.of(used[target], self.positive, self.alert_rate)
+        focus = Focus.of(used[target], self.positive, self.alert_rate, task)
         splitter = splitter.among(training.kept)
         splits, how = splitter.folds(used[target], self.folds, first.options.seed)
-        plans = [replace(focus.aim(plan), types=types, use=tested) for plan in self.plans]
+        plans = [replace(focus.aim(plan), types=types, use=tested) for plan in settled]
         plans = self._feasible(plans, used[target], splits, focus)
         # These also raise any refusal of a learner, before the long work begins.
-        sample = _sample(used, target)
+        sample = (
+            used[:: len(used) // _WARM_UP_ROWS or 1]
+            if task == REGRESSION
+            else _sample(used, target)
+        )
+        sample = used if sample[target].nunique() < 2 else sample
         for plan in (plan for plan in plans if plan.options.trials == 1):
             check_monotone(training.inputs, plan.options)
             with working(plan.method):
                 learn_from_part(plan, sample, target, weights, lambda _: None)
 
-        folds = [majority(used, target, splits, weights, focus)]
+        baseline, constant = (MEAN, means_alone) if task == REGRESSION else (MAJORITY, majority)
+        folds = [constant(used, target, splits, weights, focus)]
         results: list[Result] = [
-            {"method": "majority", "trials": 1} | comparison.means(folds[0], self.costs, focus)
+            {"method": baseline, "trials": 1} | comparison.means(folds[0], self.costs, focus)
         ]
 
         def validate(plan: Plan, size: Result) -> None:
@@ -126,7 +146,7 @@ class Experiment:
         for plan in plans:
             validate(plan, {})
             if self.frontier and plan.options.trials == 1 and plan.method in resized:
-                for size in _other_sizes(plan.method, results[-1]["rules"]):
+                for size in _other_sizes(plan, results[-1]["rules"]):
                     validate(plan, size)
         measure = self._measure(folds, focus)
         self._add_differences(results, folds, splits, measure)
@@ -134,10 +154,26 @@ class Experiment:
             results.sort(key=lambda result: result["tests"])
             comparison.mark_pareto_front(results, measure)
         spread = "" if focus.leads else "; spread is the standard deviation"
-        notes = [*training.notes, f"Means of {len(splits)} folds of {rows}{spread}.", *how]
+        notes = [*settled[0].task_notes, *training.notes]
+        notes += [f"Means of {len(splits)} folds of {rows}{spread}.", *how]
         notes += self._notes(results, folds[0], measure, focus)
         subject = f"{target}, over {len(splits)} folds"
         return Comparison(results, subject, measure, focus.leads, tuple(notes))
+
+    def _settled(
+        self, frame: pd.DataFrame, target: str, types: Mapping[str, Type] | None
+    ) -> list[Plan]:
+        """Return the plans with their task. For a quantity, only named or able methods are left."""
+        if [*frame.columns].count(target) != 1:  # Encoding says what is wrong.
+            return self.plans
+        plans = [replace(plan, types=types) for plan in self.plans]
+        if plans[0].task is None and (self.positive is not None or self.alert_rate is not None):
+            return [replace(plan, task=CLASSIFICATION) for plan in plans]
+        able = [plan for plan in plans if self.named or METHODS[plan.method].regresses]
+        first, *_ = (registry.settled(plan, frame[target]) for plan in able)
+        if first.task == REGRESSION:
+            plans = able
+        return [replace(plan, task=first.task, task_notes=first.task_notes) for plan in plans]
 
     def _feasible(
         self, plans: list[Plan], labels: pd.Series, splits: Sequence[Split], focus: Focus
@@ -154,6 +190,8 @@ class Experiment:
         return [plan for plan in plans if plan.method != "scorecard" or self.named or fits]
 
     def _measure(self, folds: Sequence[Sequence[Fold]], focus: Focus) -> Measure:
+        if focus.task == REGRESSION:
+            return comparison.RMSE
         if self.costs is not None:
             return comparison.COST
         wanted = comparison.AUC if self.alert_rate is None else comparison.RECALL
@@ -175,7 +213,7 @@ class Experiment:
         measure: Measure,
     ) -> None:
         """Give each result its difference from the best. Of equals, the smallest is the best."""
-        rivals = [r for r in results if r["method"] in (*self.able, "majority")]
+        rivals = [r for r in results if r["method"] in (*self.able, *BASELINES)]
         best = min(rivals, key=lambda result: (measure.loss(result), result["tests"]))
         figures = self._by_fold(folds, measure)
         top = next(own for own, result in zip(figures, results, strict=True) if result is best)
@@ -192,23 +230,23 @@ class Experiment:
             if lacking := sum(fold.score.auc is None for fold in folds):
                 yield f"No AUC in {counted(lacking, 'fold')}, for lack of a class to score on."
         unable = [name for name in self.named or METHODS if name not in self.able]
-        if unable:
+        if unable and focus.task != REGRESSION:
             fate = "ran without, and cannot be the best" if self.named else "were left out"
             yield f"Methods that do not take {self.constraints} {fate}: {listing(unable)}."
         if self.unboosted:
             methods = listing(self.unboosted)
             yield f"Boosting does not keep to {self.constraints}, so it was left out for {methods}."
-        name = measure.title if measure is comparison.AUC else measure.title.lower()
+        name = measure.title if measure.title.isupper() else measure.title.lower()
         yield f"Against best is the difference in {name}, with its 95% interval."
         close = [
             title(result)
             for result in results
             if not result["best"] and np.prod(result["difference_interval"]) <= 0
         ]
-        if "majority" in close:
+        if baseline := next((name for name in BASELINES if name in close), None):
             scarce = "positives" if focus.leads else "rows"
             yield (
-                "Even the majority baseline is within noise of the best: "
+                f"Even the {baseline} baseline is within noise of the best: "
                 f"there are too few folds or {scarce} to tell which is better."
             )
         elif close:
@@ -224,11 +262,12 @@ def _sample(frame: pd.DataFrame, target: str) -> pd.DataFrame:
     return frame.iloc[np.flatnonzero(earliest | spaced)]
 
 
-def _other_sizes(method: str, rules: float) -> Iterator[dict[str, float]]:
+def _other_sizes(plan: Plan, rules: float) -> Iterator[dict[str, float]]:
     """Yield options that give fewer rules than the method's usual number, and then more."""
     limits = (step * 10**power for power in count() for step in _STEPS)
-    if method == "scorecard":  # It has more rules than a list, and each size takes longer.
+    if plan.method == "scorecard" or plan.task == REGRESSION:
+        # A sum has more rules than a list, and each size takes longer.
         limits = (2**power for power in count(1))
     yield from ({"max_rules": most} for most in takewhile(lambda most: most < rules, limits))
-    if "penalty" in METHODS[method].options:
+    if "penalty" in METHODS[plan.method].options:
         yield from ({"penalty": penalty} for penalty in _LOWER_PENALTIES)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from math import pi, sqrt, tan
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
@@ -15,8 +16,16 @@ from ruleforge.engine.outcome import jsonable
 from ruleforge.evaluation.cross_validation import Focus, Fold
 from ruleforge.evaluation.metrics import Score, pool
 from ruleforge.evaluation.plot import Point, plot
+from ruleforge.evaluation.residuals import FIGURES
 from ruleforge.evaluation.score_tables import decimals
-from ruleforge.evaluation.text_tables import amount, columns, percent
+from ruleforge.evaluation.text_tables import (
+    ERROR_TITLES,
+    amount,
+    columns,
+    error_text,
+    percent,
+    quantity,
+)
 
 Result = dict[str, Any]
 
@@ -37,14 +46,19 @@ class Measure(NamedTuple):
         return found
 
     def loss(self, result: Result) -> float:
-        return float(result[self.key] if self is COST else -result[self.key])
+        return float(result[self.key] if self in (COST, RMSE) else -result[self.key])
 
     def spell(self, value: float) -> str:
+        if self is RMSE:
+            return quantity(value)
         return percent(value) if self.is_share else amount(value)
 
 
 ACCURACY, RECALL = Measure("accuracy", "Accuracy", True), Measure("recall", "Recall", True)
 AUC, COST = Measure("auc", "AUC"), Measure("cost", "Cost per record")
+RMSE = Measure("rmse", "RMSE")
+# What is compared with the learners: for classes, and for a quantity.
+BASELINES = MAJORITY, MEAN = "majority", "mean"
 
 
 def means(folds: Sequence[Fold], costs: Costs | None, focus: Focus) -> Result:
@@ -55,7 +69,9 @@ def means(folds: Sequence[Fold], costs: Costs | None, focus: Focus) -> Result:
         values = [value for score in scores if (value := getattr(score, key)) is not None]
         return fmean(values) if values else None
 
-    found: Result = {"accuracy": mean("accuracy"), "spread": stdev(s.accuracy for s in scores)}
+    keys = FIGURES if scores[0].residuals else ("accuracy",)
+    found: Result = {key: mean(key) for key in keys}
+    found["spread"] = stdev(getattr(score, keys[0]) for score in scores)
     found |= {key: fmean(getattr(f, key) for f in folds) for key in ("rules", "tests", "seconds")}
     if costs is not None:
         found["cost"] = pool(scores).cost(costs)
@@ -112,9 +128,9 @@ class Comparison:
         return pd.DataFrame(self._results)
 
     def to_svg(self) -> str:
-        """Plot the measure against size. The log scale has no place for the majority."""
+        """Plot the measure against size. The log scale has no place for the baseline."""
         measure, series = self._measure, dict[str, list[Point]]()
-        for result in (result for result in self._results if result["method"] != "majority"):
+        for result in (result for result in self._results if result["method"] not in BASELINES):
             value = result[measure.key]
             note = f"{title(result)}: {measure.spell(value)}"
             point = Point(result["tests"], value * 100 if measure.is_share else value, note)
@@ -139,7 +155,14 @@ class Comparison:
     def _columns(self) -> Iterator[tuple[str, str, Callable[[Any], str]]]:
         """Yield the heading, the key and the format of each figure."""
         first = self._results[0]
-        if self._leads:
+        if self._measure is RMSE:
+            scale = min(result["rmse"] for result in self._results)
+            yield "RMSE", "rmse", partial(quantity, beside=scale)
+            yield "Spread", "spread", lambda spread: f"± {quantity(spread, scale)}"
+            yield from (
+                (ERROR_TITLES[k], k, partial(error_text, k, beside=scale)) for k in ("mae", "r2")
+            )
+        elif self._leads:
             yield from ((key.title(), key, percent) for key in ("recall", "precision", "flagged"))
         else:
             yield "Accuracy", "accuracy", percent
@@ -160,6 +183,9 @@ class Comparison:
         gap, margin = result["difference"], result["difference_interval"][1] - result["difference"]
         if self._measure.is_share:
             return f"{gap * 100:+z.1f} ± {margin * 100:.1f}"
+        if self._measure is RMSE:
+            scale = min(each["rmse"] for each in self._results)
+            return f"{quantity(gap, scale, '+')} ± {quantity(margin, scale)}"
         spell = amount if self._measure is COST else decimals
         return f"{'+-'[gap < 0]}{spell(abs(gap))} ± {spell(margin)}"
 

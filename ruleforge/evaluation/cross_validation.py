@@ -5,16 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ruleforge.data.costs import among
 from ruleforge.evaluation.confusion import RARE
 from ruleforge.evaluation.metrics import Score, score, size
 from ruleforge.evaluation.splits import Split
+from ruleforge.evaluation.totals import refuse_for_quantity
 from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.learners.goals import positive_class
-from ruleforge.learners.options import GOALS, METHOD, Progress, checked
+from ruleforge.learners.options import GOALS, METHOD, REGRESSION, Progress, checked
 from ruleforge.learners.registry import METHODS, Learned, Plan, learn
 from ruleforge.ruleset import Ruleset, loads
 
@@ -34,16 +36,23 @@ class Focus:
     positive: Any = None
     # Whether its recall and precision come before accuracy: it is rare, or was asked for.
     leads: bool = False
+    # How the rows are scored, if that is settled.
+    task: str | None = None
 
     @classmethod
-    def of(cls, labels: pd.Series, given: Any, alert_rate: float | None = None) -> "Focus":
+    def of(
+        cls, labels: pd.Series, given: Any, alert_rate: float | None = None, task: str | None = None
+    ) -> "Focus":
+        if task == REGRESSION:
+            refuse_for_quantity(str(labels.name), positive=given)
+            return cls(task=task)
         counts = labels.value_counts()
         rows = {label: n for label, n in zip(counts.index.tolist(), counts, strict=True) if n}
         if given is None and len(rows) != 2:
-            return cls()
+            return cls(task=task)
         positive = positive_class(given if given is None else checked("positive", given), rows)
         asked = given is not None or alert_rate is not None
-        return cls(positive, asked or rows[positive] <= RARE * sum(rows.values()))
+        return cls(positive, asked or rows[positive] <= RARE * sum(rows.values()), task)
 
     def aim(self, plan: Plan) -> Plan:
         """Name the positive class in a plan whose goals depend on it."""
@@ -52,7 +61,15 @@ class Focus:
         return replace(plan, options=replace(plan.options, positive=self.positive))
 
     def score(self, rules: Ruleset, rows: pd.DataFrame, target: str, weights: Any) -> Score:
-        found = score(rules, rows, target, rows[target], positive=self.positive, weights=weights)
+        found = score(
+            rules,
+            rows,
+            target,
+            rows[target],
+            positive=self.positive,
+            weights=weights,
+            task=self.task,
+        )
         return replace(found, asked=self.leads)
 
 
@@ -105,6 +122,20 @@ def cross_validate(
         seconds = time.perf_counter() - start
         scored = (focus or Focus()).score(rules, frame[split.test], target, weights)
         folds.append(Fold(scored, *learned_size(rules, plan.method), seconds))
+    return folds
+
+
+def means_alone(
+    frame: pd.DataFrame, target: str, splits: Sequence[Split], weights: str | None, focus: Focus
+) -> list[Fold]:
+    """Return the folds of a regression's baseline, which gives the mean of the training rows."""
+    folds = []
+    for split in splits:
+        part = frame[split.train]
+        amounts = None if weights is None else part[weights].astype(float)
+        mean = spell_value(float(np.average(part[target].astype(float), weights=amounts)))
+        rules = loads(f"decide {spell_name(target)} by first {{ otherwise: {mean} }}")
+        folds.append(Fold(focus.score(rules, frame[split.test], target, weights), 0, 0, 0.0))
     return folds
 
 

@@ -19,7 +19,7 @@ from ruleforge.evaluation.splits import Splitter
 from ruleforge.language.types import Type
 from ruleforge.learners import registry
 from ruleforge.learners.encoding import column_names
-from ruleforge.learners.options import HOLDOUT, Progress
+from ruleforge.learners.options import CLASSIFICATION, HOLDOUT, REGRESSION, Progress
 from ruleforge.learners.registry import Learned, Plan
 from ruleforge.ruleset import Ruleset
 
@@ -84,7 +84,13 @@ class Trial:
         labels, amounts = find_columns(frame, [target])[target], weights_of(frame, weights)
         if classes := labels.dropna().drop_duplicates().tolist():
             by_classes(plan.costs, classes)  # Checked on all rows, since a part may lack a class.
-        focus = Focus.of(labels, self.positive, plan.options.alert_rate) if classes else Focus()
+        expansion = whole.expansion if whole else None
+        if self.positive is not None and plan.task is None:  # Not every method's options have it.
+            plan = replace(plan, task=CLASSIFICATION)
+        plan = registry.settled(replace(plan, expansion=expansion), labels.rename(target))
+        splitter = replace(splitter, by_quantity=plan.task == REGRESSION)
+        rate = plan.options.alert_rate
+        focus = Focus.of(labels, self.positive, rate, plan.task) if classes else Focus()
         parts: dict[str, Any] = {TRAINING: slice(None)}
         notes: list[str] = []
         if self.holdout is not None:
@@ -100,7 +106,6 @@ class Trial:
 
         unused = [*column_names(ignore), *untested(splitter, plan, frame, weights)]
         rows = parts[TRAINING]
-        expansion = whole.expansion if whole else None
         plan = replace(plan, expansion=None if expansion is None else expansion[rows])
         learned = learn_from_part(plan, frame[rows], target, weights_in(rows), progress, unused)
         scores = {}

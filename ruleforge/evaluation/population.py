@@ -51,8 +51,8 @@ class Population:
         """Return rows in memory, which are their own sample."""
         return cls(lambda _, __, count: count(frame, labels, None), labels)
 
-    def score(self, rules: Ruleset, name: str, positive: Any) -> Score:
-        return self.measure(rules, name, positive, ())[0]
+    def score(self, rules: Ruleset, name: str, positive: Any, task: str | None = None) -> Score:
+        return self.measure(rules, name, positive, (), task)[0]
 
     def coverage(self, rules: Ruleset, name: str) -> dict[str, Coverage]:
         if (rules, name) not in self._known:
@@ -61,11 +61,18 @@ class Population:
         return self._known[rules, name].coverage[name]
 
     def measure(
-        self, rules: Ruleset, name: str, positive: Any, counted: Sequence[str]
+        self,
+        rules: Ruleset,
+        name: str,
+        positive: Any,
+        counted: Sequence[str],
+        task: str | None = None,
     ) -> tuple[Score, dict[str, dict[str, Coverage]]]:
         """Return a decision's score, and the unweighted coverage of the `counted` decisions."""
         kind = label_type(Shape.of(rules._program, name), self.labels, positive)
-        start = partial(ScoreAccumulator, rules, name, positive=positive, label_type=kind)
+        start = partial(
+            ScoreAccumulator, rules, name, positive=positive, label_type=kind, task=task
+        )
         found = self.scan(rules._program, [name, *counted], _counter(rules, counted, start))
         assert found.scores
         return found.scores.score(str(self.labels.name)), found.coverage

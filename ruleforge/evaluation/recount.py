@@ -30,14 +30,14 @@ def recount(
 ) -> tuple[Learned, Score]:
     """Return the rules with new attributes and a note in their header, and their score."""
     rules = learned.rules
-    score, coverage = whole.measure(rules, target, positive, rules.decisions)
+    score, coverage = whole.measure(rules, target, positive, rules.decisions, plan.task)
     decision = rules._program.decisions[target]
     weighs = {tree.full_name(*pair): tree.weighs(decision, *pair) for pair in decision.branches()}
     measured = "The counts and confidences were measured on the whole table."
     if votes := {r: c for r, c in _confidences(learned, plan, score).items() if weighs[r]}:
         # These confidences change decisions, so new ones must prove themselves.
         tried = _with_numbers(rules, {target: {r: {"confidence": c} for r, c in votes.items()}})
-        again = whole.measure(tried, target, positive, rules.decisions)
+        again = whole.measure(tried, target, positive, rules.decisions, plan.task)
         if _loss(again[0], plan.costs) <= _loss(score, plan.costs):
             rules, (score, coverage) = tried, again
         else:

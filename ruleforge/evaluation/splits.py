@@ -1,7 +1,7 @@
 """Holdouts and folds: stratified by class, and where asked, by group and forward in time."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +11,8 @@ from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.cells import Reader
 from ruleforge.data.column_matching import bind
 from ruleforge.data.tables import Batch
-from ruleforge.engine.table.columns import absent_error
-from ruleforge.engine.table.encoding import Indexes, Mask
+from ruleforge.engine.table.columns import absent_error, read_column
+from ruleforge.engine.table.encoding import Codebook, Indexes, Mask
 from ruleforge.errors import DataError, UsageError
 from ruleforge.evaluation.grouping import deal
 from ruleforge.evaluation.instants import Instants, read_instants
@@ -37,6 +37,8 @@ class Splitter:
     # Each row's group, or -1.
     groups: Indexes | None = None
     instants: Instants | None = None
+    # Whether the labels are a quantity, whose quartiles then stand for classes.
+    by_quantity: bool = False
 
     @classmethod
     def of_frame(
@@ -87,10 +89,11 @@ class Splitter:
         """Return the splitter of a table that has only these rows."""
         times = self.instants and Instants(self.instants.ranks[rows], self.instants.cells[rows])
         groups = None if self.groups is None else self.groups[rows]
-        return Splitter(self.group, self.time, groups, times)
+        return replace(self, groups=groups, instants=times)
 
     def hold_out(self, labels: pd.Series, share: float, seed: int) -> tuple[Split, list[str]]:
         """Hold out about `share` of the labelled rows. The notes say which, and what is amiss."""
+        labels = self._strata(labels)
         if not self.columns or not share:
             held = hold_out(labels, share, seed)
             return Split(~held, held), []
@@ -111,12 +114,13 @@ class Splitter:
                 "is on both sides of the cut."
             )
         for side, name in ((split.train, "training"), (split.test, "held-out")):
-            if lacked := _lacked(labels[classes >= 0], labels[side]):
+            if not self.by_quantity and (lacked := _lacked(labels[classes >= 0], labels[side])):
                 notes.append(f"No {name} row has the class {lacked}.")
         return split, notes
 
     def folds(self, labels: pd.Series, folds: int, seed: int) -> tuple[list[Split], list[str]]:
         """Return the folds, and notes on them. With a group or a time there may be fewer."""
+        labels = self._strata(labels)
         if not self.columns:
             return [Split(~held, held) for held in stratified_folds(labels, folds, seed)], []
         classes = self._classes(labels)
@@ -150,6 +154,13 @@ class Splitter:
     @property
     def _by(self) -> str:
         return listing([*map(spell_name, self.columns)])
+
+    def _strata(self, labels: pd.Series) -> pd.Series:
+        if not self.by_quantity:
+            return labels
+        numbers = pd.Series(read_column(labels, Type.NUMBER, Codebook())[0].real, labels.index)
+        quartiles: pd.Series = 4 * (numbers.rank() - 0.5) // numbers.count()
+        return quartiles.rename(labels.name)
 
     def _classes(self, labels: pd.Series) -> Indexes:
         """Return each row's class, or -1 for a row on neither side."""
@@ -205,7 +216,7 @@ class Splitter:
     def _fault(self, labels: pd.Series, split: Split) -> str:
         if not (split.train.any() and split.test.any()):
             return "one side has no rows"
-        if labels[split.train].nunique() < 2 <= labels.nunique():
+        if not self.by_quantity and labels[split.train].nunique() < 2 <= labels.nunique():
             only = shorten(_spell(labels[split.train].iloc[0]))
             return f"every row to learn from has the class {only}"
         return ""

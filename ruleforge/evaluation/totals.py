@@ -19,6 +19,7 @@ from ruleforge.evaluation.text_tables import quoted
 from ruleforge.language.spelling import listing, spell_name
 from ruleforge.language.types import Type
 from ruleforge.learners.goals import positive_class
+from ruleforge.learners.identifiers import FEW_VALUES
 from ruleforge.learners.options import CLASSIFICATION, REGRESSION
 from ruleforge.learners.tasks import is_quantity
 
@@ -156,6 +157,8 @@ def is_regression(shape: Shape, totals: Totals) -> bool:
         exact = sum(totals.rows[value, value] >= _EXACT * rows for value, rows in given.items())
         return not (shape.closed and 2 * exact > len(given))
     # A few labels, such as ratings, are a quantity to a decision that gives the numbers between.
+    if given and all(value % 1 == 0 for value in given) and max(map(abs, labels)) <= FEW_VALUES:
+        return False
     among = sum(rows for value, rows in given.items() if value in labels)
     return totals.positive is None and 2 * among < residuals.rows
 

@@ -135,7 +135,7 @@ def test_pooled_folds_have_the_metrics_of_all_their_rows(learned):
 def test_merging_keeps_to_the_limit_on_classes(monkeypatch):
     monkeypatch.setattr(totals, "MOST_CLASSES", 3)
     rules = ruleforge.loads("decide d by first { otherwise: 0 }")
-    first, second = (metrics.ScoreAccumulator(rules, "d") for _ in range(2))
+    first, second = (metrics.ScoreAccumulator(rules, "d", task="classification") for _ in range(2))
     for accumulator, labels in ((first, [1, 2]), (second, [3, 4])):
         accumulator.add(pd.DataFrame(index=range(2)), pd.Series(labels))
     with pytest.raises(ruleforge.DataError, match="limit of 3 classes"):

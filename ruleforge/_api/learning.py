@@ -79,7 +79,15 @@ def learn(
     if large := to_sample(frame, sample, (), weights):
         needed = [target, weights, group, time, *trial.plan.use]
         table, ignore, whole = training_sample(
-            large, str(target), weights, ignore, needed, marks, sample, trial.plan.options.seed
+            large,
+            str(target),
+            weights,
+            ignore,
+            needed,
+            marks,
+            sample,
+            trial.plan.options.seed,
+            trial.plan.task,
         )
     else:
         table, whole = marks.masked(to_pandas(frame)) if marks else to_pandas(frame), None

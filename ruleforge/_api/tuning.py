@@ -35,6 +35,10 @@ def tune(
     time: Hashable = None,
     seed: int = Options.seed,
     sample: int | None = None,
+    task: str | None = None,
+    weights: Any = None,
+    max_rules: int | None = None,
+    max_conditions: int | None = None,
 ) -> Tuned:
     """Refresh `covers`, `errors` and `confidence`, after the edits that are asked for.
 
@@ -44,9 +48,13 @@ def tune(
     as `positive`. A policy, whose values are not the labels, needs `costs` or `alert_rate`.
     `group` and `time` name the columns to hold rows out by. The result's `rules` is the edited
     ruleset. A lazy frame with more than `sample` rows is sampled as `learn` does it.
+
+    For a quantity, `points` refits the coefficients, and `weights`, `max_rules` and
+    `max_conditions` apply as in `learn`. `task` says whether numbers are a quantity or classes.
     """
     from ruleforge.evaluation.frame_samples import to_sample, tuning_sample
     from ruleforge.evaluation.labelled import labelled
+    from ruleforge.evaluation.labels import weights_of
     from ruleforge.evaluation.splits import Splitter
     from ruleforge.learners.encoding import column_names
     from ruleforge.tuning import tuner
@@ -64,11 +72,16 @@ def tune(
         alert_rate=alert_rate,
         positive=positive,
         monotone=monotone,
+        task=task,
+        max_rules=max_rules,
+        max_conditions=max_conditions,
     )
     whole = None
-    if large := to_sample(frame, sample, [as_ruleset(rules)._program], None):
-        others = None if extend else [group, time]
-        frame, whole = tuning_sample(large, rules, target, decision, others, sample, plan.seed)
+    if large := to_sample(frame, sample, [as_ruleset(rules)._program], weights):
+        others = None if extend else [group, time, weights]
+        frame, whole = tuning_sample(
+            large, rules, target, decision, others, sample, plan.seed, plan.strata_task
+        )
     name, table, labels = labelled(rules, frame, target, decision)
     splitter = Splitter.of_frame(table, group, time, rules._program.spellings.get("date_format"))
-    return tuner.tune(rules, name, table, labels, plan, splitter, whole)
+    return tuner.tune(rules, name, table, labels, plan, splitter, whole, weights_of(table, weights))

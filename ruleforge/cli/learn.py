@@ -129,7 +129,7 @@ def learn(
     check_size(sample)
 
     def opened(table: "Table", target: str, closing: ExitStack) -> "Table":
-        table = sampled(table, target, sample, trial.plan.options.seed)
+        table = sampled(table, target, sample, trial.plan.options.seed, trial.plan.task)
         if isinstance(table, SampledTable):  # It is read again, to measure the rules.
             stack.enter_context(closing.pop_all())
         return table

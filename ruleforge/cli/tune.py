@@ -17,7 +17,9 @@ from ruleforge.cli.data_options import (
     Positive,
     SampleSize,
     Seed,
+    Task,
     Time,
+    Weights,
     directions,
     reading_labelled,
 )
@@ -52,7 +54,7 @@ def tune(
     thresholds: Annotated[bool, _flag("--thresholds", "Move cut points to fit.")] = False,
     prune: Annotated[bool, _flag("--prune", "Drop tests and rules that do not pay.")] = False,
     extend: Annotated[bool, _flag("--extend", "Learn new rules for what is wrong.")] = False,
-    points: Annotated[bool, _flag("--points", "Refit a scorecard's points.")] = False,
+    points: Annotated[bool, _flag("--points", "Refit points or coefficients.")] = False,
     alert_rate: AlertRate = None,
     positive: Positive = None,
     monotone: Monotone = None,
@@ -67,6 +69,14 @@ def tune(
     ignore: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Keep it out of new rules. Repeatable."),
+    ] = None,
+    task: Task = None,
+    weights: Weights = None,
+    max_rules: Annotated[
+        int | None, typer.Option(metavar="N", help="For a quantity, at most this many rules.")
+    ] = None,
+    max_conditions: Annotated[
+        int | None, typer.Option(metavar="N", help="For a quantity, the most tests in a rule.")
     ] = None,
     holdout: Annotated[
         float,
@@ -111,18 +121,25 @@ def tune(
         alert_rate=alert_rate,
         positive=positive,
         monotone=directions(monotone),
+        task=task,
+        max_rules=max_rules,
+        max_conditions=max_conditions,
     )
     check_size(sample)
     with ExitStack() as stack:
         with working("Reading"):
             source = stack.enter_context(reading_labelled(data, options, rules, target, decision))
-            large, splitter, whole = source.sample(sample, plan.seed), Splitter(), None
+            large, splitter, whole = (
+                source.sample(sample, plan.seed, plan.strata_task),
+                Splitter(),
+                None,
+            )
             if group is not None or time is not None:
                 splitter = Splitter.of_file(source.inputs.reader, source.table.whole(), group, time)
-            barred = [*plan.ignore, *splitter.columns]
-            frame, labels, ignored = (
-                source.with_other_columns(barred) if extend else (*source.whole(), [])
-            )
+            barred = [*plan.ignore, *splitter.columns, *filter(None, [weights])]
+            ignored = source.widen(barred) if extend else []
+            frame, labels, beside = source.whole_with(weights=weights, task=task)
+            frame = source.with_other_columns(frame, barred) if extend else frame
         if large:  # It stays open, to measure the rules on.
             strict = rules._program.field_names
             whole = large.population(source.name, labels, plan.positive, strict=strict)
@@ -130,7 +147,9 @@ def tune(
             stack.close()
         with working("Tuning"):
             plan = replace(plan, ignore=(*ignored,))
-            tuned = tuner.tune(rules, source.name, frame, labels, plan, splitter, whole)
+            tuned = tuner.tune(
+                rules, source.name, frame, labels, plan, splitter, whole, beside.weights
+            )
         warn(large.strays.values() if large else ())
     changed, destination = tuned.rules != rules, path if write else output
     if write and path.read_bytes() != saved:

@@ -15,7 +15,7 @@ from ruleforge.data.tables import Batch, Table
 from ruleforge.engine.table.columns import read_column
 from ruleforge.engine.table.encoding import Codebook, Floats
 from ruleforge.evaluation.labels import LabelReader
-from ruleforge.evaluation.population import Count, Counts, Population
+from ruleforge.evaluation.population import Count, Counts, Population, has_classes
 from ruleforge.frames.sampling import Candidates, Design, Strata, default_size
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import spell_name
@@ -99,7 +99,7 @@ class SampledTable(Table):
         return column.mask(wrong)
 
 
-def sampled(table: Table, label: str, size: int | None, seed: int, by_class: bool = True) -> Table:
+def sampled(table: Table, label: str, size: int | None, seed: int, task: str | None) -> Table:
     """Return a `SampledTable`, or one that is read already if the file has at most `size` rows.
 
     By default that is as many rows as fit the limits on rows, cells and text.
@@ -128,10 +128,11 @@ def sampled(table: Table, label: str, size: int | None, seed: int, by_class: boo
             break
     else:
         return replace(table, batches=held.__iter__)
-    strata = Strata(labels(held.pop(0)), by_class)
+    strata = Strata(labels(held.pop(0)))
     for batch in chain((held.pop(0) for _ in range(len(held))), batches):
-        strata.merge(Strata(labels(batch), by_class))
-    design, found, first = Design(strata, min(limit(), rows - 1), seed), Candidates([]), 0
+        strata.merge(Strata(labels(batch)))
+    design = Design(strata, min(limit(), rows - 1), seed, has_classes(task, strata))
+    found, first = Candidates([]), 0
     for batch in table.batches():
         cells = pd.DataFrame(dict(enumerate(batch.columns)), batch.index, copy=False)
         found.merge(design.candidates(cells, labels(batch), first))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ruleforge.engine.table.columns import find_columns
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.labelled import labelled, without_marks
 from ruleforge.evaluation.labels import column_of, refuse_lists, weights_of
-from ruleforge.evaluation.population import Count, Counts, Population
+from ruleforge.evaluation.population import Count, Counts, Population, has_classes
 from ruleforge.frames.dispatch import to_pandas
 from ruleforge.frames.partitioned import InMemory, Partitioned, partitioned
 from ruleforge.frames.sampling import check_size, default_size, draw
@@ -46,6 +47,7 @@ def training_sample(
     marks: Declarations | None,
     size: int | None,
     seed: int,
+    task: str | None,
 ) -> tuple[pd.DataFrame, list[str], Population | None]:
     """Return the rows to learn from, the columns of `ignore` that they have, and the population.
 
@@ -62,7 +64,7 @@ def training_sample(
         refuse_lists(labels := column_of(rows, target), "labels")
         return rows, labels
 
-    frame, whole = _sample(table, names, target, weights, read, size, seed)
+    frame, whole = _sample(table, names, target, weights, read, size, seed, task)
     return frame, [name for name in ignored if name in names], whole
 
 
@@ -74,6 +76,7 @@ def tuning_sample(
     others: Sequence[Hashable] | None,
     size: int | None,
     seed: int,
+    task: str | None,
 ) -> tuple[pd.DataFrame, Population | None]:
     """Return the rows to tune on, and the population.
 
@@ -91,7 +94,7 @@ def tuning_sample(
     def read(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
         return rows, without_marks(rules._program, name, column_of(rows, label))
 
-    return _sample(table, names, label, None, read, size, seed)
+    return _sample(table, names, label, None, read, size, seed, task)
 
 
 def _sample(
@@ -102,6 +105,7 @@ def _sample(
     read: Read,
     size: int | None,
     seed: int,
+    task: str | None,
 ) -> tuple[pd.DataFrame, Population | None]:
     """Return a sample of the named columns with its population, or else all rows and None."""
 
@@ -110,7 +114,9 @@ def _sample(
         return table.fold(wanted, lambda rows: count(*read(rows), weights_of(rows, weights)))
 
     size = int(size or default_size(len(names)))
-    sample = draw(table, names, label, lambda rows: read(rows)[1], size, seed)
+    sample = draw(
+        table, names, label, lambda rows: read(rows)[1], size, seed, partial(has_classes, task)
+    )
     frame, labels = read(sample.frame)
     whole = Population(scan, labels, sample.expansion, sample.description)
     return frame, whole if sample.description else None

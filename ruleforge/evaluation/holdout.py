@@ -66,6 +66,9 @@ class Trial:
         # Any method's figures can be those of a positive class.
         self.positive = options.get("positive")
         self.plan = registry.plan(method, without_goals(method, options, ["positive"]), costs)
+        has_classes = costs or self.positive is not None or self.plan.options.alert_rate
+        if has_classes and self.plan.task is None:
+            self.plan = replace(self.plan, task=CLASSIFICATION)
 
     def run(
         self,
@@ -85,8 +88,6 @@ class Trial:
         if classes := labels.dropna().drop_duplicates().tolist():
             by_classes(plan.costs, classes)  # Checked on all rows, since a part may lack a class.
         expansion = whole.expansion if whole else None
-        if self.positive is not None and plan.task is None:  # Not every method's options have it.
-            plan = replace(plan, task=CLASSIFICATION)
         plan = registry.settled(replace(plan, expansion=expansion), labels.rename(target))
         splitter = replace(splitter, by_quantity=plan.task == REGRESSION)
         rate = plan.options.alert_rate

@@ -99,14 +99,10 @@ class LabelledFile:
                 errors = accumulator.add(frame, labels, list(batch.faults), *others)
             self.inputs.count_refused(batch, errors | batch.faults)
 
-    def sample(self, size: int | None, seed: int) -> SampledTable | None:
-        """If the file is too large, make `whole` and its kin give a sample, and return that."""
-        self.table = sampled(self.table, self.label.name, size, seed)
+    def sample(self, size: int | None, seed: int, task: str | None) -> SampledTable | None:
+        """If the file is too large, make `whole_with` give a sample, and return that."""
+        self.table = sampled(self.table, self.label.name, size, seed, task)
         return self.table if isinstance(self.table, SampledTable) else None
-
-    def whole(self) -> tuple[pd.DataFrame, pd.Series]:
-        """Return all inputs and labels. Rows are checked here, where errors can name a line."""
-        return self.whole_with()[:2]
 
     def whole_with(
         self,
@@ -115,7 +111,7 @@ class LabelledFile:
         by: str | None = None,
         task: str | None = None,
     ) -> tuple[pd.DataFrame, pd.Series, Beside]:
-        """As `whole`, plus the columns of weights and groups."""
+        """Return all inputs, labels, weights and groups. Errors here can still name a line."""
         accumulator = ScoreAccumulator(self.rules, self.name, positive=positive, task=task)
         parts = []
         batches = (
@@ -130,13 +126,8 @@ class LabelledFile:
         others = Beside(*(None if each[0] is None else pd.concat(each) for each in rest))
         return pd.concat(frames), pd.concat(columns), others
 
-    def with_other_columns(
-        self, ignore: Sequence[str]
-    ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-        """As `whole`, plus the columns that new rules may test, and the inputs that `ignore` names.
-
-        Those columns are the other declared inputs, or without an `inputs` block all the rest.
-        """
+    def widen(self, ignore: Sequence[str]) -> list[str]:
+        """Make `whole_with` read all declared inputs. Return those that `ignore` names."""
         program, table = self.rules._program, self.table
         declared = [d.name for d in program.definitions.values() if isinstance(d, tree.Input)]
         ignored = {field for name in ignore for field in bind(table, [name]).values()}
@@ -145,15 +136,20 @@ class LabelledFile:
             name for name, field in fields.items() if field not in (None, self.label, *ignored)
         ]
         self.inputs = Inputs(table, program, [self.name, *usable])
-        frame, labels = self.whole()
-        if not program.declares_inputs:
+        return [name for name, field in fields.items() if field in ignored]
+
+    def with_other_columns(self, frame: pd.DataFrame, ignore: Sequence[str]) -> pd.DataFrame:
+        """Return the inputs and, if there is no `inputs` block, the other columns but `ignore`."""
+        table = self.table
+        if not self.rules._program.declares_inputs:
+            ignored = {field for name in ignore for field in bind(table, [name]).values()}
             unused = (field for field in table.fields if field.unused)
             taken = {*self.inputs.fields.values(), *ignored, *unused} - {self.label}
             read = read_training(table, self.label.name, [f.name for f in taken])
             self.warnings += read.warnings
             others = [name for name in read.frame if name not in (read.target, *frame)]
             frame = frame.join(read.frame[others])
-        return frame, labels, [name for name, field in fields.items() if field in ignored]
+        return frame
 
     def _batches(
         self,

@@ -11,8 +11,20 @@ from ruleforge.engine.table.coverage import Coverage, measure
 from ruleforge.engine.table.encoding import Floats
 from ruleforge.evaluation.metrics import Score, ScoreAccumulator
 from ruleforge.evaluation.outcomes import Shape, label_type, read_weights
+from ruleforge.frames.sampling import Strata
 from ruleforge.language.program import Program
+from ruleforge.learners.options import CLASSIFICATION
+from ruleforge.learners.tasks import is_quantity
 from ruleforge.ruleset import Ruleset
+
+
+def has_classes(task: str | None, strata: Strata) -> bool:
+    """Whether to stratify a sample. The rare values of a quantity need no rows of their own."""
+    if task is not None:
+        return task == CLASSIFICATION
+    numbers = pd.to_numeric(pd.Series([*strata.rows], dtype=object), errors="coerce")
+    counts = pd.Series([*strata.rows.values()]).groupby(numbers.astype(float)).sum()
+    return bool(numbers.isna().any()) or not is_quantity(counts)
 
 
 @dataclass

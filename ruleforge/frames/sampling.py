@@ -52,17 +52,13 @@ def random_keys(seed: int, first: int, rows: int) -> Floats:
 
 
 class Strata:
-    """The rows of each label, by its text. Without `by_class`, all labels make one stratum."""
+    """The rows of each label, by its text. Unless `by_class`, all labels make one stratum."""
 
-    def __init__(self, labels: pd.Series, by_class: bool = True) -> None:
-        self.total, self.by_class = len(labels), by_class
+    def __init__(self, labels: pd.Series) -> None:
+        self.total, self.by_class = len(labels), True
         self.rows: Counter[str] = Counter()
         # A cell for each text, as far as the limit.
         self.cells: dict[str, Any] = {}
-        if not by_class:
-            if known := int(labels.notna().sum()):
-                self._add(_ALL, labels.dropna().iloc[0], known)
-            return
         places, cells = distinct_cells(labels)
         counts = np.bincount(places % max(len(cells), 1), minlength=len(cells)).tolist()
         for cell, count in zip(cells, counts, strict=True):
@@ -114,10 +110,10 @@ class Sample(NamedTuple):
 class Design:
     """How many rows each stratum gives: its share of `size`, or more if that is too few."""
 
-    def __init__(self, strata: Strata, size: int, seed: int) -> None:
+    def __init__(self, strata: Strata, size: int, seed: int, by_class: bool) -> None:
         self.seed, self.total, self.is_whole = seed, strata.total, strata.total <= size
         # A sample with less than two rows for each class cannot promise any class its rows.
-        self.by_class = strata.by_class and 2 * len(strata.rows) <= size
+        self.by_class = by_class and strata.by_class and 2 * len(strata.rows) <= size
         rows = dict(sorted(strata.rows.items())) if self.by_class else {_ALL: strata.rows.total()}
         self.places = {text: place for place, text in enumerate(rows)}
         self.rows = np.array([*rows.values()], np.int64)
@@ -190,10 +186,11 @@ def draw(
     labels_of: Callable[[pd.DataFrame], pd.Series],
     size: int,
     seed: int,
-    by_class: bool = True,
+    has_classes: Callable[[Strata], bool],
 ) -> Sample:
     """Return `size` labelled rows of the named columns, or the whole table if it has no more."""
-    design = Design(table.fold([label], lambda rows: Strata(labels_of(rows), by_class)), size, seed)
+    strata = table.fold([label], lambda rows: Strata(labels_of(rows)))
+    design = Design(strata, size, seed, has_classes(strata))
 
     def candidates(rows: pd.DataFrame, first: int) -> Candidates:
         return design.candidates(rows, labels_of(rows), first)

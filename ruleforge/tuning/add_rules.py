@@ -15,7 +15,6 @@ from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.spelling import spell_value
 from ruleforge.language.strategies import FIRST
 from ruleforge.language.tree import Value
-from ruleforge.language.types import Type
 from ruleforge.learners.dataset import Codes, Dataset, Feature, Features, Target, Tests
 from ruleforge.learners.encoding import encode_column
 from ruleforge.learners.forge.description_length import Measure
@@ -44,14 +43,7 @@ class _Slot:
 def usable_features(evaluator: EditEvaluator, names: list[str], others: list[str]) -> Features:
     """Encode what a new rule may test: the ruleset's own `names`, and `others` of the table."""
     chunk, frame, types = evaluator.chunk, evaluator.objective.frame, evaluator.program.scalar_types
-
-    def own(name: str) -> pd.Series:
-        floats = np.broadcast_to(chunk.values[name], chunk.size)
-        if types[name] is Type.NUMBER and not np.iscomplexobj(floats):
-            return pd.Series(floats)
-        return pd.Series(chunk.codebook.decode(floats, types[name]), dtype=object)
-
-    encoded = [encode_column(own(name), name, types[name]) for name in names]
+    encoded = [encode_column(evaluator.column(name), name, types[name]) for name in names]
     encoded += [encode_column(frame[name], name, None) for name in others]
     truth = loss.classes if (loss := evaluator.objective.loss) else evaluator.truth
     labels = pd.factorize(truth, use_na_sentinel=False)[0].astype(np.int32)

@@ -7,12 +7,10 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ruleforge.engine.table.encoding import Floats, Mask
 from ruleforge.errors import UsageError
 from ruleforge.evaluation.text_tables import percent
-from ruleforge.language import tree
 from ruleforge.language.spelling import spell_name, spell_value
 from ruleforge.learners.scorecard.sampling import as_evidence, misses
 from ruleforge.ruleset import Ruleset
@@ -29,6 +27,7 @@ from ruleforge.tuning.logistic import (
 )
 from ruleforge.tuning.losses import LogLoss
 from ruleforge.tuning.monotone import Column, Monotone
+from ruleforge.tuning.objective import records_of_tests
 from ruleforge.tuning.patches import Proposal
 from ruleforge.tuning.plan import Plan
 from ruleforge.tuning.scorecards import Probe, base_rules, counted_where
@@ -230,25 +229,7 @@ class CardStages(Stages):
 
     def _counted_in_tests(self, places: Iterable[int]) -> Floats:
         """Return, for each of these test blocks, 1 for the branches that count in its record."""
-        program = self.rules._program
-        given = [
-            {g.name: tree.value_of(g.value) for g in program.tests[place].givens}
-            for place in places
-        ]
-        inputs = program.input_names([self.objective.name])
-        frame = pd.DataFrame(
-            [[g.get(name) for name in inputs] for g in given], columns=inputs, dtype=object
-        )
-        none = np.zeros(len(frame), bool)
-        objective = Objective(
-            self.objective.name,
-            frame,
-            pd.Series(0.0, frame.index),
-            none,
-            none,
-            none,
-            np.ones(len(frame)),
-        )
+        objective = records_of_tests(self.rules._program, self.objective.name, places)
         return counted_where(EditEvaluator(self.rules, objective)).astype(float)
 
     @cached_property

@@ -1,9 +1,10 @@
 """Evaluates candidate edits incrementally on all the labelled rows, without touching the text."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from ruleforge.evaluation.rule_stats import Prices
 from ruleforge.evaluation.splits import Split
 from ruleforge.language import tree
 from ruleforge.language.strategies import FIRST
+from ruleforge.language.types import Type
 from ruleforge.learners.options import Options
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.losses import Loss
@@ -58,6 +60,12 @@ class Objective:
     # The folds that confirm a threshold, if they are not random, and each row's group.
     folds: Sequence[Split] = ()
     groups: Indexes | None = None
+
+    @classmethod
+    def unlabelled(cls, name: str, frame: pd.DataFrame) -> Self:
+        """Return an objective that serves only to decide these rows."""
+        none, labels = np.zeros(len(frame), bool), pd.Series(0.0, frame.index)
+        return cls(name, frame, labels, none, none, none, np.ones(len(frame)))
 
     def share(self, marked: Mask, among: Mask) -> float:
         """Return the share of some rows that are marked, by weight, or 0 if there are none."""
@@ -118,6 +126,13 @@ class EditEvaluator:
         self.fired, self.rows = self.table.fired(self.chunk), np.arange(len(self.truth))
         self.values, self.branches = redecide(self.chunk, self.table, self.fired, self.rows)
 
+    def copy(self, objective: Objective) -> Self:
+        """Return an evaluator of its own, for an objective with the same rows and labels."""
+        other = copy(self)
+        other.objective, other.fired = objective, self.fired.copy()
+        other.values, other.branches = self.values.copy(), self.branches.copy()
+        return other
+
     @cached_property
     def unlocked(self) -> dict[int, tree.Branch]:
         """The branches that may be edited, by number."""
@@ -128,6 +143,14 @@ class EditEvaluator:
     def tests(self) -> dict[int, tree.Expr]:
         """By branch, what holds its thresholds: a rule's condition, or the whole of a formula."""
         return {0: self.table.branches[0].result} if self.node.formula else self._conditions
+
+    def column(self, name: str) -> pd.Series:
+        """Return the values of an input or a let."""
+        kind = self.program.scalar_types[name]
+        floats = np.broadcast_to(self.chunk.values[name], self.chunk.size)
+        if kind is Type.NUMBER and not np.iscomplexobj(floats):
+            return pd.Series(floats)
+        return pd.Series(self.codebook.decode(floats, kind), dtype=object)
 
     def losses(self, values: Floats | float, rows: Indexes) -> Floats:
         truth, encode = self.truth[rows], self.codebook.encode
@@ -162,21 +185,26 @@ class EditEvaluator:
     def _saved(self, values: Floats | float, rows: Indexes) -> Floats:
         return self.losses(self.values[rows], rows) - self.losses(values, rows)
 
-    def attempt(self, overrides: Overrides, owners: Sequence[int | str]) -> CandidateEdit:
-        """Evaluate an edit. `owners` are the rules' numbers and lets' names that hold its nodes."""
+    def edited_chunk(
+        self, overrides: Overrides, owners: Sequence[int | str]
+    ) -> tuple[_EditedChunk, set[str]]:
+        """Return the rows under an edit, and the lets that had to be evaluated again."""
         old, overrides = self.chunk, {**self.chunk.overrides, **overrides}
         chunk = replace(old, values=old.values.copy(), overrides=overrides)
         stale = {owner for owner in owners if isinstance(owner, str)}
-        numbers = {
-            owner for owner in owners if isinstance(owner, int) and owner in self._conditions
-        }
         for let in self.lets if stale else ():
             if let.name in stale or stale.intersection(self.program.reads[let.name]):
                 stale.add(let.name)
                 chunk.values[let.name] = chunk.evaluate(let.expr)
-                numbers |= self._readers.get(let.name, set())
+        return chunk, stale
+
+    def attempt(self, overrides: Overrides, owners: Sequence[int | str]) -> CandidateEdit:
+        """Evaluate an edit. `owners` are the rules' numbers and lets' names that hold its nodes."""
+        chunk, stale = self.edited_chunk(overrides, owners)
+        numbers = {n for n in owners if isinstance(n, int) and n in self._conditions}
+        numbers = numbers.union(*(self._readers.get(name, ()) for name in stale))
         fired = {n: chunk.holds(self._conditions[n]) for n in numbers}
-        moved = np.full(old.size, self.node.formula)
+        moved = np.full(chunk.size, self.node.formula)
         for number, line in fired.items():
             moved |= line != self.fired[number]
         if self._in_file_order and numbers and not stale:

@@ -13,6 +13,7 @@ from ruleforge.engine.table.frames import Decisions, Run
 from ruleforge.evaluation.outcomes import Shape, class_name, scores_of
 from ruleforge.evaluation.paired import half_width
 from ruleforge.evaluation.ranking import Ranking
+from ruleforge.evaluation.residuals import FIGURES
 from ruleforge.evaluation.rule_stats import Prices
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.logistic import Scale, log_losses
@@ -73,7 +74,10 @@ class Figures:
         found: dict[str, Any] = {"rows": int(rows.sum())}
         if task.positive is not None:
             found["positive"] = jsonable(task.positive)
-        old, new = (dict(self._estimates(side, rows)) for side in sides)
+        estimates = self._errors if task.is_quantity else self._estimates
+        old, new = (dict(estimates(side, rows)) for side in sides)
+        if task.is_quantity:
+            found["baseline_rmse"] = _errors(*self._predicted(sides[1], rows))["spread"].value
         found |= {key: change(old[key], new[key]) for key in old}
         recalls = []
         for label in task.classes if task.gives_labels else [task.positive] * bool(task.flags):
@@ -87,6 +91,16 @@ class Figures:
         if task.flags and not task.gives_labels:
             found["outcomes"] = self._outcomes(sides, rows)
         return found
+
+    def _predicted(self, side: _Decided, rows: Mask) -> tuple[Floats, Floats, Floats]:
+        """Return the labels, the errors and the weights, which are 0 without a prediction."""
+        labels, values = self.sample.numbers[rows], side.values[rows].astype(float)
+        known = np.isfinite(values)
+        return labels, np.where(known, values - labels, 0), self.sample.weights[rows] * known
+
+    def _errors(self, side: _Decided, rows: Mask) -> Iterator[tuple[str, _Estimate]]:
+        found = _errors(*self._predicted(side, rows))
+        return ((key, found[key]) for key in FIGURES)
 
     def _estimates(self, side: _Decided, rows: Mask) -> Iterator[tuple[str, _Estimate]]:
         task, values, ranks = self.task, side.values[rows], side.ranks[rows]
@@ -152,6 +166,21 @@ def _mean(amounts: Floats | Mask, weights: Floats) -> _Estimate:
         return _Estimate(None, np.zeros(len(among)))
     mean = float(np.average(amounts[among], weights=weights[among]))
     return _Estimate(mean, np.where(among, amounts - mean, 0) * weights / weights.sum())
+
+
+def _errors(labels: Floats, errors: Floats, weights: Floats) -> dict[str, _Estimate]:
+    """Return the RMSE, MAE and R squared, and as `spread` the RMSE of the mean."""
+    squared, nothing = _mean(errors**2, weights), _mean(errors, 0 * weights)
+    variance = _mean((labels - (_mean(labels, weights).value or 0)) ** 2, weights)
+    found = {"mae": _mean(np.abs(errors), weights), "r2": nothing}
+    for key, (value, influence) in (("rmse", squared), ("spread", variance)):
+        root = None if value is None else value**0.5
+        found[key] = _Estimate(root, influence / (2 * (root or 1)))
+    if squared.value is not None and variance.value:
+        share = squared.value / variance.value
+        sway = (share * variance.influence - squared.influence) / variance.value
+        found["r2"] = _Estimate(1 - share, sway)
+    return found
 
 
 def _auc(positive: Mask, ranks: Floats, weights: Floats) -> _Estimate:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Protocol
 
 from ruleforge.analysis.check import reason_within
 from ruleforge.analysis.scheduler import budget_for
@@ -9,15 +10,20 @@ from ruleforge.analysis.test_runner import failures
 from ruleforge.engine.table.frames import Run
 from ruleforge.errors import RecordError
 from ruleforge.language.diagnostics import RulesError
+from ruleforge.language.program import Program
 from ruleforge.language.spelling import shorten, spell_value
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.edit_evaluator import Objective
-from ruleforge.tuning.monotone import Monotone
 from ruleforge.tuning.patches import Proposal, edited
 
 
+class Directed(Protocol):
+    def fault(self, program: Program) -> str:
+        """Return what goes against a monotone column's direction, or nothing."""
+
+
 class EditGuard:
-    def __init__(self, original: Ruleset, objective: Objective, monotone: Monotone | None) -> None:
+    def __init__(self, original: Ruleset, objective: Objective, monotone: Directed | None) -> None:
         self.monotone = monotone
         self.objective, self.comments = objective, original._program.file.comments
         self.failing, self.faults = self._failing(original), self._faults(original)

@@ -1,14 +1,22 @@
 """What a decided value loses in each row, where that is not whether it equals the label."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from ruleforge.engine.table.encoding import Codebook, Floats, Indexes, Mask
 from ruleforge.language.tree import Value
+from ruleforge.learners.regression.least_squares import largest_usual
 from ruleforge.tuning.logistic import Scale, log_losses
+
+# A residual is an outlier from so many times the size that only a few exceed.
+_FAR = 3.0
+# The least noise, as a share of the labels' spread. An exact fit would leave none.
+_LEAST_NOISE = 1e-7
+# In nats, what it costs to leave a row without its prediction.
+_STRANDED = 1e6
 
 
 @dataclass(frozen=True)
@@ -45,4 +53,43 @@ class OutcomeCosts:
         return losses
 
 
-Loss: TypeAlias = LogLoss | OutcomeCosts
+@dataclass(frozen=True)
+class HuberLoss:
+    """The squared error, in nats at a given noise, which past `limit` grows only in proportion."""
+
+    labels: Floats
+    # The rows that must keep a prediction. Any other counts as given the mean while it has none.
+    predicted: Mask
+    variance: float = 1.0
+    limit: float = np.inf
+
+    @property
+    def classes(self) -> Indexes:
+        return (self.labels > np.median(self.labels)).astype(np.intp)
+
+    def scaled_to(self, values: Floats, weights: Floats) -> Self:
+        """Return the loss at the noise that these predictions leave in the rows with weight."""
+        if not (rows := (weights > 0) & np.isfinite(values)).any():
+            return self
+        labels, sizes = self.labels[rows], np.abs(self.labels - values)[rows]
+        spread = largest_usual(np.abs(labels - np.median(labels))) or float(labels.std()) or 1.0
+        limit = max(_FAR * largest_usual(sizes), spread / 4)
+        variance = float(np.average(np.minimum(sizes, limit) ** 2, weights=weights[rows]))
+        return replace(self, variance=max(variance, (_LEAST_NOISE * spread) ** 2), limit=limit)
+
+    def residuals(self, values: Floats) -> Floats:
+        return np.where(np.isfinite(values), self.labels - values, 0.0)
+
+    def curvatures(self, residuals: Floats) -> Floats:
+        """Return the rows' weights in iteratively reweighted least squares."""
+        return self.limit / np.maximum(np.abs(residuals), self.limit) / self.variance
+
+    def of(self, values: Floats | float, rows: Indexes, _: Codebook) -> Floats:
+        known = np.isfinite(values)
+        sizes = np.abs(self.labels[rows] - np.where(known, np.real(values), self.labels.mean()))
+        inside = np.minimum(sizes, self.limit)
+        losses: Floats = inside * (sizes - inside / 2) / self.variance
+        return losses + _STRANDED * (self.predicted[rows] & ~known)
+
+
+Loss: TypeAlias = LogLoss | OutcomeCosts | HuberLoss

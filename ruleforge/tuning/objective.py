@@ -14,10 +14,12 @@ from ruleforge.errors import AbsentColumnError
 from ruleforge.evaluation.labelled import check_types
 from ruleforge.evaluation.rule_stats import Prices
 from ruleforge.language import tree
+from ruleforge.language.program import Program
 from ruleforge.language.types import Type
+from ruleforge.learners.scorecard.sampling import capped
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning.edit_evaluator import EditEvaluator, Objective
-from ruleforge.tuning.losses import OutcomeCosts
+from ruleforge.tuning.losses import HuberLoss, OutcomeCosts
 from ruleforge.tuning.recall import RecallGuard
 from ruleforge.tuning.sample import Sample
 
@@ -45,6 +47,24 @@ def for_policy(rules: Ruleset, name: str, sample: Sample, prices: Prices) -> Obj
     loss, results = OutcomeCosts(sample.codes, costs, missing), as_results(rules, name, costs)
     objective = for_outcomes(rules, name, sample)
     return replace(objective, loss=loss, prices=prices, results=results, banded=True)
+
+
+def for_quantity(rules: Ruleset, name: str, sample: Sample) -> Objective:
+    """Return the objective of a predicted quantity. A locked rule of a sum pins no row."""
+    weights = capped(sample.weights)
+    # Scaled to Kish's effective sample size, so that a heavy row is not many rows.
+    weights = weights * (weights.sum() / (weights**2).sum())
+    evaluator = EditEvaluator(rules, replace(sample.objective(name), weights=weights))
+    objective = evaluator.objective if evaluator.node.strategy.adds else _pinned(evaluator)
+    return replace(objective, loss=HuberLoss(sample.numbers, np.isfinite(evaluator.values)))
+
+
+def records_of_tests(program: Program, name: str, places: Iterable[int]) -> Objective:
+    """Return an objective whose rows are the records of these test blocks."""
+    given = [{g.name: tree.value_of(g.value) for g in program.tests[p].givens} for p in places]
+    inputs = program.input_names([name])
+    cells = [[record.get(each) for each in inputs] for record in given]
+    return Objective.unlabelled(name, pd.DataFrame(cells, columns=inputs, dtype=object))
 
 
 def as_results(rules: Ruleset, name: str, values: Iterable[Any]) -> tuple[tree.Value, ...]:

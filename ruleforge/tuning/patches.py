@@ -130,6 +130,16 @@ def add_rule(program: Program, block: tree.Block, place: int, rule: str) -> Patc
     return Patch(Span(rest.end(), rest.end()), f"\n{indent or '  '}{rule}")
 
 
+def add_let(program: Program, decision: tree.Decision, let: str) -> Patch:
+    """Insert a let before a decision, and before that decision's leading comments."""
+    text, at = program.source.text, decision.span.start
+    for comment in reversed(program.file.comments):
+        gap = text[comment.span.end : at]
+        if not comment.trailing and gap.isspace() and gap.count("\n") == 1:
+            at = comment.span.start
+    return Patch(Span(at, at), f"{let}\n")
+
+
 def set_attributes(branch: tree.Branch, numbers: Mapping[str, float], text: str) -> list[Patch]:
     patches, written = [], {attribute.name: attribute for attribute in branch.attributes}
     for name in (name for name in numbers if name in written):

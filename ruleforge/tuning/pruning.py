@@ -37,12 +37,12 @@ def prune(
     evaluator: EditEvaluator, criterion: Criterion, only: Collection[str] | None
 ) -> Iterator[Proposal]:
     """From the last rule up, drop each whole, or else its least useful test."""
-    for number, name, rule in reversed(_droppable(evaluator)):
+    for number, name, rule in reversed(droppable(evaluator)):
         if only is not None and name not in only:
             continue
         whole = evaluator.attempt({id(rule.condition): False}, [number])
-        parts = _parts(evaluator, rule)
-        tried = ((evaluator.attempt(change, [number]), node, at) for change, node, at in parts)
+        own = parts(evaluator, rule)
+        tried = ((evaluator.attempt(change, [number]), node, at) for change, node, at in own)
         attempts = [found for found in tried if criterion(evaluator, found[0])]
 
         def gain(attempt: CandidateEdit) -> float:
@@ -55,26 +55,24 @@ def prune(
         elif best:
             attempt, operation, place = best
             evaluator.accept(attempt)
-            yield _without_test(evaluator, name, operation, place)
+            yield without_test(evaluator, name, operation, place)
 
 
 def drops(evaluator: EditEvaluator) -> Iterator[tuple[Proposal, CandidateEdit]]:
     """Yield every edit that drops one rule or one test."""
-    for number, name, rule in _droppable(evaluator):
+    for number, name, rule in droppable(evaluator):
         whole = Proposal(f"drop {name}", [drop_rule(evaluator.program, rule)])
         yield whole, evaluator.attempt({id(rule.condition): False}, [number])
-        for change, node, place in _parts(evaluator, rule):
-            yield _without_test(evaluator, name, node, place), evaluator.attempt(change, [number])
+        for change, node, place in parts(evaluator, rule):
+            yield without_test(evaluator, name, node, place), evaluator.attempt(change, [number])
 
 
-def _without_test(
-    evaluator: EditEvaluator, name: str, node: tree.Operation, place: int
-) -> Proposal:
+def without_test(evaluator: EditEvaluator, name: str, node: tree.Operation, place: int) -> Proposal:
     action = f"drop `{shorten(print_expression(node.operands[place]))}` from {name}"
     return Proposal(action, [drop_operand(evaluator.program, node, place)], name)
 
 
-def _droppable(evaluator: EditEvaluator) -> list[tuple[int, str, tree.Rule]]:
+def droppable(evaluator: EditEvaluator) -> list[tuple[int, str, tree.Rule]]:
     names, kept = evaluator.table.names, evaluator.objective.kept
     return [
         (number, names[number], rule)
@@ -85,13 +83,13 @@ def _droppable(evaluator: EditEvaluator) -> list[tuple[int, str, tree.Rule]]:
 
 def harmful_rules(evaluator: EditEvaluator) -> Iterator[tuple[str, CandidateEdit]]:
     """The edits that drop a rule which loses more than it saves."""
-    for number, name, rule in _droppable(evaluator):
+    for number, name, rule in droppable(evaluator):
         attempt = evaluator.attempt({id(rule.condition): False}, [number])
         if evaluator.edit_gains(attempt).sum() > 0:
             yield f"drop {name}", attempt
 
 
-def _parts(
+def parts(
     evaluator: EditEvaluator, rule: tree.Rule
 ) -> Iterator[tuple[Overrides, tree.Operation, int]]:
     """Yield each operand that can be dropped, with the override that neutralises it."""

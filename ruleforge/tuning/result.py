@@ -6,7 +6,16 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ruleforge.analysis.structural_diff import Edit, edits_lines
-from ruleforge.evaluation.text_tables import accuracy_change, cost_change, percent, quoted
+from ruleforge.evaluation.text_tables import (
+    ERROR_TITLES,
+    accuracy_change,
+    cost_change,
+    error_change,
+    error_text,
+    percent,
+    quantity,
+    quoted,
+)
 from ruleforge.language.includes import first_file
 from ruleforge.language.spelling import counted, shorten, visible
 from ruleforge.ruleset import Ruleset
@@ -21,6 +30,7 @@ _TITLES = {
     "log_loss": "Log loss",
     "accuracy": "Accuracy",
     "cost": "Cost",
+    **ERROR_TITLES,
 }
 _SHARES = ("recall", "precision", "flagged", "accuracy")
 
@@ -59,6 +69,8 @@ class Tuned:
             if self._leads:
                 yield f"On {rows}:"
                 yield from _leading_lines(found)
+                if (baseline := found.get("baseline_rmse")) is not None:
+                    yield f"  Always giving the mean gets an RMSE of {quantity(baseline)}."
             else:
                 yield _line("accuracy", found["accuracy"], f"Accuracy on {rows}")
                 yield from _recall_lines(found["recall"])
@@ -73,7 +85,7 @@ class Tuned:
         key = "auc" if self._goal == "log_loss" and "log_loss" not in found else self._goal
         low, high = found.get(key or "", {}).get("interval", (0, 0))
         if key and low < high and low <= 0 <= high:
-            name = "AUC" if key == "auc" else _TITLES[key].lower()
+            name = _TITLES[key] if _TITLES[key].isupper() else _TITLES[key].lower()
             yield f"On the held-out rows, the change in {name} may be chance."
 
 
@@ -106,6 +118,10 @@ def _line(key: str, change: Change, title: str) -> str:
             "none" if n is None else f"{n * unit:{spec}}{'%' * (unit > 1)}" for n in (old, new)
         )
         return f"{title}: {' -> '.join(sides)}."
+    if key in ERROR_TITLES:
+        ends = [error_text(key, end, max(old, new), "+") for end in change.get("interval", ())]
+        interval = f", 95% interval {' to '.join(ends)}" if len({*ends}) > 1 else ""
+        return f"{title}: {error_change(key, old, new)}{interval}."
     if key in _SHARES:
         text = accuracy_change(old, new)
     else:

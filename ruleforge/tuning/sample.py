@@ -1,7 +1,7 @@
 """The labelled rows of a tuning run: their classes, the holdout, and the inner folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ class Sample:
     groups: Indexes | None
     seed: int
     notes: Sequence[str]
-    # The rows of the whole table that each stands for, as a multiple of the fewest.
+    # Each row's weight times the rows of the whole table that it stands for, the least being 1.
     weights: Floats
 
     @classmethod
@@ -42,11 +42,11 @@ class Sample:
         kind: Type,
         plan: Plan,
         splitter: Splitter,
-        expansion: Floats | None,
+        amounts: Floats | None,
     ) -> Self:
-        """Take the rows that have a label, which is read as `kind`."""
+        """Take the rows that have a label, which is read as `kind`, and a weight in `amounts`."""
         values = read_column(labels, kind, codebook := Codebook())[0]
-        known = ~np.isnan(values)
+        known = ~np.isnan(values) & (True if amounts is None else amounts > 0)
         rows, labels = frame[known].set_axis([*map(str, frame.columns)], axis=1), labels[known]
         coded, splitter = Coded.of(values[known], kind, codebook), splitter.among(known)
         split, notes = splitter.hold_out(labels, plan.holdout * plan.fits, plan.seed)
@@ -62,9 +62,14 @@ class Sample:
         if groups is not None:
             groups = np.where(groups < 0, groups.max() + 1 + np.arange(len(groups)), groups)
         classes = coded.values.tolist()
-        weights = np.ones(len(rows)) if expansion is None else expansion[known]
+        weights = np.ones(len(rows)) if amounts is None else amounts[known]
         found = rows, labels, classes, coded.codes, split, folds, groups
         return cls(*found, plan.seed, notes, weights / weights.min())
+
+    @property
+    def numbers(self) -> Floats:
+        """The labels of a quantity."""
+        return np.array(self.classes, float)[self.codes]
 
     def having(self, label: Any) -> Mask:
         return np.array([value == label for value in self.classes])[self.codes]
@@ -89,7 +94,7 @@ class Sample:
 
 def _inner_folds(splitter: Splitter, labels: pd.Series, seed: int) -> list[Split]:
     """Return as many folds as the groups allow. Failing folds in time, the groups alone will do."""
-    by_group = [Splitter(splitter.group, None, splitter.groups)] * bool(
+    by_group = [replace(splitter, time=None, instants=None)] * bool(
         splitter.group and splitter.time
     )
     for each in (splitter, *by_group):

@@ -179,26 +179,28 @@ class Stages:
         first, fitted, last = map(self._evaluator, (self.original, self.fitted, self.rules))
         notes += [*refused, *advice.on_rules(first, last), *advice.on_confidences(fitted, last)]
         notes += self._on_thresholds(last, tuned) if self.plan.thresholds else ()
-        if (
-            self.plan.extend
-            and not self.is_included
-            and {*self.new_names}.isdisjoint(last.table.names)
-        ):
+        if self.plan.extend and not self.is_included and not self._has_grown(last):
             notes.append(
                 f"Did not add a rule to {spell_name(self.objective.name)}: {self._why_no_rule()}."
             )
         notes += advice.on_recall(last, self.plan.thresholds, self.plan.prune)
         return notes
 
+    def _has_grown(self, last: EditEvaluator) -> bool:
+        return not {*self.new_names}.isdisjoint(last.table.names)
+
     def _why_no_rule(self) -> str:
         if not self.extends:
             return "it is a formula"
         if not self._features:
             return "there is no column that one could test"
+        return self._why_turned_down() or self._why_none_gains()
+
+    def _why_turned_down(self) -> str:
         undone = any(note.startswith("Left out some new rules") for note in self.undone)
         if undone or any(action.startswith("add") for action in self.guard.refused):
             return "those that fitted better were turned down, as noted above"
-        return self._why_none_gains()
+        return ""
 
     def _why_none_gains(self) -> str:
         rows = counted(int(self.objective.fitting.sum()), "row")

@@ -1,4 +1,4 @@
-"""Tells whether classes, a scorecard or a policy are tuned, and refuses what does not suit."""
+"""Tells whether classes, a scorecard, a policy or a quantity are tuned, and what does not suit."""
 
 import json
 import math
@@ -11,6 +11,7 @@ from ruleforge.errors import DataError, UsageError
 from ruleforge.evaluation.metrics import Score, class_name
 from ruleforge.evaluation.outcomes import Shape
 from ruleforge.evaluation.text_tables import quoted
+from ruleforge.evaluation.totals import refuse_for_quantity
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import listing, shorten, spell_name, spell_value
@@ -35,10 +36,15 @@ class Task:
     # The outcomes that flag a row, the severest first, and the one that passes it, if known.
     flags: tuple[Any, ...]
     passes: Any
+    is_quantity: bool = False
 
     @classmethod
     def of(cls, program: Program, score: Score, plan: Plan) -> Self:
         name, shape = score.decision, Shape.of(program, score.decision)
+        if score.residuals:
+            goals = {"costs": plan.costs, "alert_rate": plan.alert_rate, "positive": plan.positive}
+            refuse_for_quantity(score.label, **goals)
+            return cls(name, False, None, (), None, (), None, is_quantity=True)
         _check_spelling(shape, score)
         positive = score.positive
         if plan.points or plan.alert_rate or plan.monotone or plan.positive is not None:

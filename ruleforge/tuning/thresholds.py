@@ -13,7 +13,7 @@ from ruleforge.language.tree import Value
 from ruleforge.tuning.clock import decoded, is_clock, round_times
 from ruleforge.tuning.cuts import Cut, movable, neighbours
 from ruleforge.tuning.edit_evaluator import CandidateEdit, EditEvaluator, Objective, z_score
-from ruleforge.tuning.losses import LogLoss
+from ruleforge.tuning.losses import HuberLoss, LogLoss
 from ruleforge.tuning.patches import Proposal
 from ruleforge.tuning.recall import balanced, cautious
 
@@ -42,14 +42,17 @@ class _Move:
 
 
 def move_thresholds(
-    evaluator: EditEvaluator, new: Collection[str] | None = None
+    evaluator: EditEvaluator, new: Collection[str] | None = None, held: Collection[int] = ()
 ) -> Iterator[Proposal]:
-    """Yield the confirmed moves. With `new`, only in those rules, and without confirmation."""
+    """Yield the confirmed moves. With `new`, only in those rules, and without confirmation.
+
+    `held` has the ids of literals that stay.
+    """
     moved: set[int] = set()
     # The clearest move comes first, since a bad threshold misleads those beside it.
     for first in _moves(evaluator, new):
         nodes = [*map(id, first.cut.literals)]
-        if not ((first.sure or new) and moved.isdisjoint(nodes)):
+        if not ((first.sure or new) and moved.isdisjoint(nodes) and {*nodes}.isdisjoint(held)):
             continue
         move = _best_move(evaluator, first.cut) if moved else first
         if move and (move.sure or new):
@@ -104,7 +107,11 @@ def _best_move(evaluator: EditEvaluator, cut: Cut) -> _Move | None:
     if any(cut.offsets):
         return _Move(cut, whole, gain, sure)
     # A rounder number is worth one row, but not much of the gain.
-    row = _ROUNDING if isinstance(objective.loss, LogLoss) else np.abs(line.low_gain).min()
+    row = (
+        _ROUNDING
+        if isinstance(objective.loss, LogLoss | HuberLoss)
+        else np.abs(line.low_gain).min()
+    )
     enough = gain - min(float(row), gain / 10)
     rounded: Iterator[float] = (float(f"{best:.{digits}g}") for digits in range(1, 18))
     if is_clock(old):

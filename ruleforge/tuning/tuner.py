@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ruleforge.analysis.structural_diff import edits
-from ruleforge.errors import UsageError
+from ruleforge.engine.table.encoding import Floats
+from ruleforge.errors import DataError, UsageError
 from ruleforge.evaluation.metrics import Score
-from ruleforge.evaluation.outcomes import Shape, label_type
+from ruleforge.evaluation.outcomes import Shape, label_type, raise_first, read_weights
 from ruleforge.evaluation.population import Population
 from ruleforge.evaluation.splits import Splitter
 from ruleforge.evaluation.text_tables import percent, quoted
@@ -17,7 +18,7 @@ from ruleforge.language import tree
 from ruleforge.language.includes import first_file
 from ruleforge.language.parser import parse
 from ruleforge.language.printer import print_file
-from ruleforge.language.spelling import listing
+from ruleforge.language.spelling import counted, listing
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning import objective as objectives
 from ruleforge.tuning.alert_moves import Budget
@@ -27,6 +28,7 @@ from ruleforge.tuning.figures import Figures
 from ruleforge.tuning.monotone import Column, Monotone, read_columns
 from ruleforge.tuning.patches import with_text
 from ruleforge.tuning.plan import Plan
+from ruleforge.tuning.quantity.stages import QuantityStages
 from ruleforge.tuning.result import Tuned
 from ruleforge.tuning.sample import Sample
 from ruleforge.tuning.scorecards import follows
@@ -45,16 +47,22 @@ def tune(
     plan: Plan,
     splitter: Splitter,
     whole: Population | None = None,
+    weights: pd.Series | None = None,
 ) -> Tuned:
     """`whole` is the table that the rows are a sample of, if they are one."""
     program, whole = rules._program, whole or Population.of_frame(frame, labels)
-    before = whole.score(rules, name, plan.positive)  # It also refuses bad rows.
+    before = whole.score(rules, name, plan.positive, plan.task)  # It also refuses bad rows.
     task = Task.of(program, before, plan)
     prices = None if plan.costs is None else before.prices(plan.costs)
     kind = label_type(Shape.of(program, name), labels, plan.positive)
-    sample = Sample.of(frame, labels, kind, plan, splitter, whole.expansion)
+    _check_options(task, plan, weights)
+    splitter, amounts = replace(splitter, by_quantity=task.is_quantity), whole.expansion
+    if weights is not None:
+        amounts = _weights(weights, labels) * (1 if amounts is None else amounts)
+    sample = Sample.of(frame, labels, kind, plan, splitter, amounts)
     columns = read_columns(program, sample.frame, plan.monotone)
-    plan = replace(plan, ignore=(*plan.ignore, *(c for c in splitter.columns if c in sample.frame)))
+    barred = [*splitter.columns, *([] if weights is None else [str(weights.name)])]
+    plan = replace(plan, ignore=(*plan.ignore, *(c for c in barred if c in sample.frame)))
     with np.errstate(all="ignore"):
         card = _card_stages(rules, task, sample, plan, columns)
         if card:
@@ -78,11 +86,17 @@ def tune(
         figures = Figures(task, sample, prices, *ranks)
         scores = figures.compare(rules, tuned)
         refitted = plan.points and bool(card and not card.is_included)
+        if task.is_quantity and (unpredicted := before.totals.residuals.unpredicted):
+            notes.append(
+                f"The figures leave out {counted(unpredicted, 'row')} without a prediction."
+            )
         notes += _on_goals(
             task, replace(plan, points=refitted), figures.flagged(rules), figures.flagged(tuned)
         )
     goal = (
-        "recall"
+        "rmse"
+        if task.is_quantity
+        else "recall"
         if plan.alert_rate
         else "cost"
         if prices is not None
@@ -97,6 +111,23 @@ def tune(
     return Tuned(
         tuned, edits(program, tuned._program), scores, notes, leads, goal if plan.fits else None
     )
+
+
+def _check_options(task: Task, plan: Plan, weights: pd.Series | None) -> None:
+    given = {"weights": weights, "max_rules": plan.max_rules, "max_conditions": plan.max_conditions}
+    if not task.is_quantity and (names := [name for name in given if given[name] is not None]):
+        raise UsageError(
+            f"tune takes {listing(names)} only for a quantity, and the labels are classes; if "
+            'they are a quantity, give --task regression or task="regression"'
+        )
+
+
+def _weights(weights: pd.Series, labels: pd.Series) -> Floats:
+    amounts, errors = read_weights(weights.where(labels.notna().to_numpy(), 0))
+    raise_first(errors)
+    if not amounts.any():
+        raise DataError("every row has a weight of 0, so there is nothing to tune on")
+    return amounts
 
 
 def _card_stages(
@@ -115,6 +146,8 @@ def _decision_stages(
     rules: Ruleset, task: Task, before: Score, sample: Sample, plan: Plan, columns: list[Column]
 ) -> Stages:
     program, name, monotone = rules._program, task.name, None
+    if task.is_quantity:
+        return QuantityStages(rules, objectives.for_quantity(rules, name, sample), plan, columns)
     prices = None if plan.costs is None else before.prices(plan.costs)
     if plan.alert_rate:
         results = objectives.as_results(

@@ -61,7 +61,7 @@ def hold_counts(rules, frame):
 def test_a_sample_stands_for_the_table(by_class):
     counts = {"a": 30_000, "b": 9000, "c": 700, "d": 3, None: 500}
     frame = pd.DataFrame({"y": np.repeat([*counts], [*counts.values()])})
-    sample = draw(InMemory(frame), ["y"], "y", lambda rows: rows.y, 1000, 0, by_class)
+    sample = draw(InMemory(frame), ["y"], "y", lambda rows: rows.y, 1000, 0, lambda _: by_class)
     drawn = sample.frame.y.value_counts()
     assert (len(sample.frame), drawn.sum()) == (1000, 1000)
     assert sample.frame.index.is_monotonic_increasing

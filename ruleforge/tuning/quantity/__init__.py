@@ -1,0 +1,1 @@
+"""Tunes a decision that predicts a quantity."""

@@ -20,6 +20,7 @@ from ruleforge.evaluation.outcomes import (
     Shape,
     check_scorable,
     class_name,
+    label_title,
     label_type,
     raise_first,
     read_weights,
@@ -139,7 +140,8 @@ class ScoreAccumulator(Accumulator[ScoredBatch]):
         kind = self.label_type or label_type(shape, labels, self.totals.positive)
         known, wrong = read_column(labels, kind, codebook)
         odd = labels[wrong].astype(object)
-        errors = odd.map(lambda v: f"the label must be {kind.noun}, but is {describe(v)}")
+        label = label_title(labels)
+        errors = odd.map(lambda v: f"{label} must be {kind.noun}, but is {describe(v)}")
         labelled, amounts = ~np.isnan(known), None
         self.unlabelled += int((~labelled).sum())
         if weights is not None:

@@ -304,6 +304,11 @@ def label_type(shape: Shape, labels: pd.Series, positive: Any) -> Type:
     return min((shape.type, *kinds), key=lambda k: read_column(cells, k, Codebook())[1].sum())
 
 
+def label_title(labels: pd.Series) -> str:
+    """Return what an error calls one of the labels."""
+    return "the label" if labels.name is None else f"the label in {spell_name(str(labels.name))}"
+
+
 def read_weights(weights: pd.Series) -> tuple[Floats, pd.Series]:
     """Return the weights, with 0 for a bad one, and the error of each bad one."""
     floats = read_column(weights, Type.NUMBER, Codebook())[0].real

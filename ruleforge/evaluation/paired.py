@@ -25,6 +25,7 @@ from ruleforge.evaluation.outcomes import (
     Source,
     cells,
     decide,
+    label_title,
     label_type,
     raise_first,
     read_weights,
@@ -80,7 +81,7 @@ class Paired(Accumulator[tuple[Outcomes, Outcomes]]):
             if self.sides[1].task == REGRESSION:
                 self.known_type = Type.NUMBER
             self.label_type = self.known_type or label_type(self.shapes[1], labels, positive)
-        known = read_strictly(labels, self.label_type, codebook := Codebook(), "the label")
+        known = read_strictly(labels, self.label_type, codebook := Codebook(), label_title(labels))
         return Coded.of(known, self.label_type, codebook)
 
     def update(self, batch: tuple[Outcomes, Outcomes]) -> None:

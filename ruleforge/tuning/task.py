@@ -44,6 +44,9 @@ class Task:
         if score.residuals:
             goals = {"costs": plan.costs, "alert_rate": plan.alert_rate, "positive": plan.positive}
             refuse_for_quantity(score.label, **goals)
+            if plan.fits and score.residuals.weight and score.residuals.r2 is None:
+                label = spell_name(score.label)
+                raise DataError(f"the target {label} is constant, so there is nothing to fit")
             return cls(name, False, None, (), None, (), None, is_quantity=True)
         _check_spelling(shape, score)
         positive = score.positive

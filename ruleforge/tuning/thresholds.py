@@ -42,11 +42,14 @@ class _Move:
 
 
 def move_thresholds(
-    evaluator: EditEvaluator, new: Collection[str] | None = None, held: Collection[int] = ()
+    evaluator: EditEvaluator,
+    new: Collection[str] | None = None,
+    held: Collection[int] = (),
+    least: float = 0,
 ) -> Iterator[Proposal]:
     """Yield the confirmed moves. With `new`, only in those rules, and without confirmation.
 
-    `held` has the ids of literals that stay.
+    `held` has the ids of literals that stay, and a move must gain more than `least`.
     """
     moved: set[int] = set()
     # The clearest move comes first, since a bad threshold misleads those beside it.
@@ -57,7 +60,7 @@ def move_thresholds(
         move = _best_move(evaluator, first.cut) if moved else first
         if move and (move.sure or new):
             attempt = move.attempt(evaluator)
-            if evaluator.edit_gains(attempt).sum() > 0 and evaluator.keeps_recall(attempt):
+            if evaluator.edit_gains(attempt).sum() > least and evaluator.keeps_recall(attempt):
                 evaluator.accept(attempt)
                 moved.update(nodes)
                 yield move.cut.proposal(evaluator.program, move.value)

@@ -253,3 +253,17 @@ async def test_a_policy_shows_its_backtest(edit, folder):
     assert "of them true" in await file.hover("> 4^70")
     file.type("> 470", "> 490")
     assert re.search(r"decline -[\d.]+ points.* since saved", (await file.figures())["action"])
+
+
+async def test_a_quantity_shows_its_errors_and_each_rules_effect(edit, folder):
+    rows = [f"{x},{10 * x + 30 * (x >= 20) + 2 * (-1) ** x}\n" for x in range(40)]
+    (folder / "rents.csv").write_text("x,y\n" + "".join(rows))
+    rules = "rule slope: if true then 10 * x\n  rule step: if x >= 20 then 30"
+    file = edit(f"# data: rents.csv\ndecide y by sum {{\n  {rules}\n}}\n")
+    figures = await file.figures()
+    assert re.fullmatch(
+        r"RMSE 2.000 \(mean's 128.\d\), MAE 2.000 .*, R squared 1.000", figures["y"]
+    )
+    assert figures["step"].startswith("covers 20 rows, effect +30.000, RMSE there 2.000")
+    file.type("then 30", "then 50")
+    assert re.search(r"RMSE \+12.28 ± .* since saved", (await file.figures())["y"])

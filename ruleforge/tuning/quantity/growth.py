@@ -79,13 +79,13 @@ def new_terms(
 
     steps = [step for step in learned.steps([target]) if isinstance(step, tree.Let)]
     # A let that is divided by keeps its new bounds, which exclude 0.
-    computed = {
-        read for s in steps if not _guarded(learned, s.name) for read in learned.reads[s.name]
-    }
+    nodes = (node for step in steps for node in tree.walk(step.expr))
+    ratios = (n for n in nodes if isinstance(n, tree.Arithmetic) and n.operators == ("/",))
+    divisors = {use.name for ratio in ratios for use in tree.names_in(ratio.operands[1])}
     for let in steps:
         expr, source = own(let.expr), _guarded(learned, let.name)
         same = (n for n in names if getattr(program.definitions[n], "expr", None) == expr)
-        if source and _is_bounded(program, source) and let.name not in computed:
+        if source and _is_bounded(program, source) and let.name not in divisors:
             renamed[let.name] = source
         elif known := next(same, None):
             renamed[let.name] = known
@@ -141,9 +141,12 @@ def _guarded(program: Program, name: str) -> str | None:
 def _is_bounded(program: Program, name: str) -> bool:
     """Whether a let has a value for every record, and for a number one within fixed limits."""
     let = program.definitions.get(name)
-    if not (isinstance(let, tree.Let) and _guarded(program, name)):
+    if not isinstance(let, tree.Let):
         return False
     calls = {node.function for node in tree.walk(let.expr) if isinstance(node, tree.Call)}
+    if not _guarded(program, name):
+        is_clipped = isinstance(let.expr, tree.Call) and calls == {"min", "max"}
+        return is_clipped and all(_is_bounded(program, read) for read in program.reads[name])
     if program.scalar_types[name] in (Type.NUMBER, Type.DATE):
         return calls == {*_GUARDS}
     return "coalesce" in calls or isinstance(let.expr, tree.Conditional)

@@ -15,6 +15,7 @@ from ruleforge.language import tree
 from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.spelling import counted, listing, shorten, spell_name
 from ruleforge.ruleset import Ruleset
+from ruleforge.tuning import advice
 from ruleforge.tuning.clock import decoded
 from ruleforge.tuning.edit_evaluator import EditEvaluator, Objective, z_score
 from ruleforge.tuning.guards import EditGuard
@@ -33,7 +34,7 @@ from ruleforge.tuning.stages import CUTS, Stages
 from ruleforge.tuning.thresholds import move_thresholds
 
 _COEFFICIENTS, _MOVES = "new coefficients", "moves of thresholds"
-# In nats, what a moved knot must save, and what a rule, test or term must save to stay.
+# In nats, what a moved threshold or knot must save, and what a rule, test or term must save to stay.
 _CLEAR, _SPARE = 4.0, 2.0
 # The places that a knot is tried at, and how often the search closes in on the best.
 _PLACES, _ZOOMS = 9, 3
@@ -217,7 +218,7 @@ class QuantityStages(Stages):
     def _move(self) -> None:
         def steps(evaluator: EditEvaluator) -> Iterator[Proposal]:
             tied = {id(literal) for hinge in hinges(evaluator) for literal, _ in hinge.literals}
-            return move_thresholds(evaluator, held=tied)
+            return move_thresholds(evaluator, held=tied, least=_CLEAR)
 
         self._repeat(steps)
         problem = None
@@ -305,6 +306,10 @@ class QuantityStages(Stages):
         if len(self._rules()) >= (self.plan.max_rules or math.inf):
             return f"it has {counted(len(self._rules()), 'rule')} already"
         return self._why_turned_down() or self._why_none_gains()
+
+    def _on_thresholds(self, last: EditEvaluator, tuned: Collection[str]) -> list[str]:
+        own = [each.owner for each in Surface(last).coefficients if isinstance(each.owner, str)]
+        return [*advice.on_shared_thresholds(last, [*tuned, *own])]
 
     def _has_grown(self, last: EditEvaluator) -> bool:
         old, new = (r._program.decisions[last.name].otherwise for r in (self.original, self.rules))

@@ -31,9 +31,14 @@ class Moments:
         sets = np.zeros(len(numbers), np.intp) if sets is None else sets
         part = type(self)(size := len(self.weight))
         part._origin[sets[weights > 0]] = numbers[weights > 0]
-        part.weight, numbers = np.bincount(sets, weights, size) * 1.0, numbers - part._origin[sets]
+        part.weight, numbers = (
+            np.bincount(sets, weights, size).astype(float),
+            numbers - part._origin[sets],
+        )
         part._shift = np.bincount(sets, weights * numbers, size) / _or_one(part.weight)
-        part.squares = np.bincount(sets, weights * (numbers - part._shift[sets]) ** 2, size) * 1.0
+        part.squares = np.bincount(sets, weights * (numbers - part._shift[sets]) ** 2, size).astype(
+            float
+        )
         self.merge(part)
 
     def merge(self, other: Self) -> None:

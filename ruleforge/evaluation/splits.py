@@ -159,8 +159,7 @@ class Splitter:
         if not self.by_quantity:
             return labels
         numbers = pd.Series(read_column(labels, Type.NUMBER, Codebook())[0].real, labels.index)
-        quartiles: pd.Series = 4 * (numbers.rank() - 0.5) // numbers.count()
-        return quartiles.rename(labels.name)
+        return pd.Series(4 * (numbers.rank() - 0.5) // numbers.count(), name=labels.name)
 
     def _classes(self, labels: pd.Series) -> Indexes:
         """Return each row's class, or -1 for a row on neither side."""

@@ -86,7 +86,8 @@ class HuberLoss:
 
     def of(self, values: Floats | float, rows: Indexes, _: Codebook) -> Floats:
         known = np.isfinite(values)
-        sizes = np.abs(self.labels[rows] - np.where(known, np.real(values), self.labels.mean()))
+        given = np.where(known, np.asarray(values).real, self.labels.mean())
+        sizes = np.abs(self.labels[rows] - given)
         inside = np.minimum(sizes, self.limit)
         losses: Floats = inside * (sizes - inside / 2) / self.variance
         return losses + _STRANDED * (self.predicted[rows] & ~known)

@@ -123,6 +123,17 @@ def test_written_formulas(text):
     assert not re.search(r"\d\.?\d\.?\d\.?\d\.?\d", plain(tuned))
 
 
+def test_the_limits_of_a_sum_widen_only_where_the_labels_go_beyond_them():
+    start = rules("rent by", "rent (min 0, max 1500) by", "90", "200")
+    tuned = ruleforge.tune(start, FLATS, points=True)
+    assert re.search(r"rent \(min 0, max 2[34]\d\d", plain(tuned))
+    assert rmse(tuned.rules) < 11
+    capped = ruleforge.tune(
+        start, flats(noise=0).assign(rent=lambda f: f.rent.clip(0, 1500)), points=True
+    )
+    assert plain(capped) == RIGHT.replace("rent by", "rent (min 0, max 1500) by")
+
+
 def test_factors_that_multiply_each_other():
     frame = FLATS.assign(rent=(200 + 6 * FLATS.area) * np.where(FLATS.lift, 1.25, 1))
     start = ruleforge.loads("decide rent = (90 + 9 * area) * (if lift then 1.1 else 1)")

@@ -13,7 +13,8 @@ from ruleforge.engine.table.encoding import Floats
 from ruleforge.errors import UsageError
 from ruleforge.language import tree
 from ruleforge.language.expression_printer import print_expression
-from ruleforge.language.spelling import counted, listing, shorten, spell_name
+from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value
+from ruleforge.learners.regression.variables import outer_range
 from ruleforge.ruleset import Ruleset
 from ruleforge.tuning import advice
 from ruleforge.tuning.clock import decoded
@@ -23,7 +24,7 @@ from ruleforge.tuning.logistic import Constraints
 from ruleforge.tuning.losses import HuberLoss
 from ruleforge.tuning.monotone import Column
 from ruleforge.tuning.objective import candidates, records_of_tests
-from ruleforge.tuning.patches import Proposal, edited, set_literal
+from ruleforge.tuning.patches import Patch, Proposal, edited, set_literal
 from ruleforge.tuning.plan import Plan
 from ruleforge.tuning.quantity import growth
 from ruleforge.tuning.quantity.coefficients import Hinge, hinges
@@ -34,7 +35,7 @@ from ruleforge.tuning.stages import CUTS, Stages
 from ruleforge.tuning.thresholds import move_thresholds
 
 _COEFFICIENTS, _MOVES = "new coefficients", "moves of thresholds"
-# In nats, what a moved threshold or knot must save, and what a rule, test or term must save to stay.
+# In nats, what a move must save, and what a rule, test or term must save to stay.
 _CLEAR, _SPARE = 4.0, 2.0
 # The places that a knot is tried at, and how often the search closes in on the best.
 _PLACES, _ZOOMS = 9, 3
@@ -64,6 +65,8 @@ class QuantityStages(Stages):
                 raise UsageError(f"{fault}; --points or points=True would refit it")
             if not self._apply(self._refit(self.rules, self._all)):
                 raise UsageError(f"{fault}, and no unlocked coefficients can mend that")
+        if self.plan.points and not self.is_included:
+            self._widen()
         if self.plan.points and self.plan.thresholds:
             self._try_stage(_MOVES, self._move_first)
         if self.plan.prune:
@@ -128,6 +131,24 @@ class QuantityStages(Stages):
         new = [n for n, each in own if names[each.branches[0]] in self.new_names]
         return new if surface.base is None else [surface.base, *new]
 
+    def _widen(self) -> None:
+        """Move a sum's `min` and `max` out to the labels, if they stand in the way of a refit."""
+        program, start, loss = self.rules._program, self.rules, self.objective.loss
+        assert isinstance(loss, HuberLoss)
+        node = program.decisions[self.objective.name]
+        if not (node.limits and (ends := outer_range(loss.labels[self.objective.fitting]))):
+            return
+        wider = {"min": min(ends[0], node.limits[0]), "max": max(ends[1], node.limits[1])}
+        moved = (each for each in node.attributes if each.value != wider[each.name])
+        patches = [
+            Patch(each.span, f"{each.name} {spell_value(wider[each.name])}") for each in moved
+        ]
+        if patches and self._apply([Proposal("widen the limits", patches)]):
+            old, new = (edited(r, self._refit(r, self._all)) for r in (start, self.rules))
+            self._rescale(new)
+            if self._gain(old, new) <= _CLEAR:
+                self.rules = start
+
     def _settle(self) -> None:
         """Refit, if that gains more than chance would (Akaike's criterion)."""
         for proposal in self._refit(self.rules, self._free):
@@ -146,10 +167,10 @@ class QuantityStages(Stages):
                 break
             self.guard.refused[proposals[0].action] = self.guard.harm(rules, proposals[0])
             records = records_of_tests(rules._program, objective.name, tests)
-            counts = Surface(EditEvaluator(rules, records)).derivatives(places).any(axis=1)
-            if not counts.any():
+            lines = Surface(EditEvaluator(rules, records)).derivatives(places)
+            if not lines.any():
                 break
-            places = [place for place, held in zip(places, counts, strict=True) if not held]
+            places = [place for place, line in zip(places, lines, strict=True) if not line.any()]
         self.objective = objective
         return proposals
 
@@ -221,12 +242,11 @@ class QuantityStages(Stages):
             return move_thresholds(evaluator, held=tied, least=_CLEAR)
 
         self._repeat(steps)
-        problem = None
-        for place in range(len(hinges(self._evaluator(self.rules)))):
-            problem = problem or self._problem()
+        problem = self._problem()
+        for place in range(len(hinges(problem.surface.evaluator))):
             for hinge in hinges(problem.surface.evaluator)[place : place + 1]:
                 if (move := _best_knot(problem, hinge)) and self._try(move, _CLEAR):
-                    problem = None
+                    problem = self._problem()
 
     def _problem(self) -> Problem:
         surface = Surface(self._rescale(self.rules))
@@ -335,7 +355,7 @@ class QuantityStages(Stages):
                 yield "Kept the coefficients: no others fit better by more than chance."
             return
         problem = Problem(surface, self._all(surface))
-        loss = problem.weights @ problem.residuals**2 / 2
+        loss = float(problem.weights @ problem.residuals**2) / 2
         if problem.gain > max(2 * len(problem.places), 2 * _MUCH * loss) and not self.sweeps:
             share = 1 - math.sqrt(max(1 - problem.gain / loss, 0))
             yield f"Refitting with --points would lower the RMSE by about {share:.0%}."

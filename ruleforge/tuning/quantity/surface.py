@@ -45,6 +45,16 @@ class Surface:
         counts: Mask = evaluator.branches == np.arange(len(evaluator.table.names))[:, None]
         return counts
 
+    @cached_property
+    def totals(self) -> Floats:
+        """The values before a sum's `min` and `max` apply. The derivatives are of these."""
+        evaluator = self.evaluator
+        if not evaluator.node.limits:
+            return self.values
+        results = (np.real(evaluator.chunk.evaluate(b.result)) for b in evaluator.table.branches)
+        parts = (np.where(own, result, 0) for own, result in zip(self.counts, results, strict=True))
+        return sum(parts, 0 * self.values)
+
     def derivatives(self, places: Sequence[int]) -> Floats:
         """Return a line for each of these coefficients."""
         lines = [self._derivative(self.coefficients[place], {}, (), {}) for place in places]
@@ -59,7 +69,11 @@ class Surface:
         touched = {*attempt.fired, *(owner for owner in owners if isinstance(owner, int))}
         if any(isinstance(owner, str) for owner in owners):
             touched |= evaluator.unlocked.keys()
-        values = self.values + self._shift(evaluator.chunk, attempt.chunk, touched, {})
+        values = self.values + (shift := self._shift(evaluator.chunk, attempt.chunk, touched, {}))
+        if evaluator.node.limits:
+            values = np.where(
+                shift == 0, values, (self.totals + shift).clip(*evaluator.node.limits)
+            )
         values[attempt.rows] = attempt.values.real
         counts = {
             n: fired & (self.counts[n] | ~evaluator.fired[n]) for n, fired in attempt.fired.items()
@@ -107,7 +121,10 @@ class Problem:
         self.weights = objective.weights * heard * self.loss.curvatures(self.residuals)
         # The base comes first, so that it is never the redundant one, and is rounded last.
         order = sorted(places, key=lambda place: place != surface.base)
-        lines = surface.derivatives(order)
+        # A row at a limit does not respond. If most are there, they must still pull the rest back.
+        is_held = np.isin(surface.values, surface.evaluator.node.limits or ())
+        self.responds = ~is_held | (is_held.mean() > 0.5)
+        lines = surface.derivatives(order) * self.responds
         rows = ((lines != 0) & heard).sum(axis=1)
         gram = (lines * self.weights) @ lines.T * np.outer(*[rows >= _LEAST_ROWS] * 2)
         kept = _independent(gram)
@@ -122,6 +139,7 @@ class Problem:
         """Estimate the nats that an edit saves, with these coefficients refitted on both sides."""
         evaluator = self.surface.evaluator
         values, changed = self.surface.varied(overrides, owners, self.places)
+        changed = {index: line * self.responds for index, line in changed.items()}
         is_stranded = np.isfinite(self.surface.values) & ~np.isfinite(values)
         if is_stranded.any() or (values != self.surface.values)[evaluator.objective.pinned].any():
             return -math.inf

@@ -58,14 +58,15 @@ class Sweeps:
         lines = [np.empty((0, len(places) + 1))]
         for column, evaluator, size in self._swept(rules):
             surface = Surface(evaluator)
-            both = np.vstack([surface.derivatives(places), -surface.values])
+            both = np.vstack([surface.derivatives(places), -surface.totals])
             steps = (
                 np.diff(both.reshape(len(both), -1, size)).reshape(len(both), -1).T * column.sign
             )
             steps[np.abs(steps) < _TOLERANCE * 100 * np.nanmax(np.abs(both), axis=1)] = 0
             steps = steps[np.isfinite(steps).all(axis=1) & steps[:, :-1].any(axis=1)]
             # A term that is monotone by itself stays so, and then is for any record.
-            signs = (steps > 0).any(axis=0)[:-1] * 1.0 - (steps < 0).any(axis=0)[:-1]
+            signs = np.sign(steps.max(axis=0, initial=0)) + np.sign(steps.min(axis=0, initial=0))
+            signs = signs[:-1]
             margins = signs * surface.written[places]
             lines += [steps, np.column_stack([np.diag(signs), -margins])[margins > 0]]
         found = np.vstack(lines)

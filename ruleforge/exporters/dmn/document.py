@@ -32,6 +32,7 @@ _NAMESPACES = {
 _TYPES = {Type.NUMBER: "number", Type.TEXT: "string", Type.BOOL: "boolean", Type.DATE: "date"}
 _TYPES |= {Type.TIMESTAMP: "date and time", Type.TIME: "time"}
 _POLICIES = {"first": "FIRST", "unique": "UNIQUE", "any": "ANY"}
+_FIGURES = ("confidence", "covers", "errors")
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -77,7 +78,8 @@ def _comments(program: Program) -> dict[tuple[str, ...], str]:
 
 class _Document:
     def __init__(self, original: Program, targets: tuple[str, ...]) -> None:
-        self.program, steps = lower(original, targets)
+        lowered = lower(original, targets)
+        self.program, steps, self.wholes = lowered.program, lowered.steps, lowered.wholes
         self.comments, self.decisions = _comments(original), original.decisions
         self.numbers, self.ids, self.type_names = count(1), UniqueNames(["diagram"]), UniqueNames()
         self.item_definitions: list[Element] = []
@@ -139,7 +141,7 @@ class _Document:
 
     def input_data(self, name: str, entry: Entry) -> Element:
         element = self.describe(Element("inputData", id=self.new_id(name), name=name), entry.name)
-        self.annotate(element, name, entry)
+        self.annotate(element, name, entry, "")
         node, kind = entry.declared, self.program.types.get(entry.name)
         if node and isinstance(kind, Type) and not node.has("closed"):
             reference = "Any" if node.name in self.program.untyped else _TYPES[kind]
@@ -150,9 +152,12 @@ class _Document:
         self.requirements[element.get("id", "")] = []
         return element
 
-    def annotate(self, element: Element, name: str, entry: Entry) -> None:
+    def annotate(self, element: Element, name: str, entry: Entry, within: str) -> None:
         _note(element, name=entry.name * (entry.name != name))
         if node := entry.declared:
+            path = field_path(within, node.name) if within else node.name
+            marks = self.program.missing_marks.get(path, ())
+            _note(element, marks=", ".join(map(feel.spell, marks)))
             _note(element, kind="required" * node.has("required"))
             _note(element, values=", ".join(feel.spell(literal.value) for literal in node.values))
 
@@ -179,14 +184,14 @@ class _Document:
         for name, inner in entries.items():
             component = SubElement(item, "itemComponent", id=self.part_id(), name=name)
             self.describe(component, inner.declared.name if inner.declared and not within else "")
-            self.annotate(component, name, inner)
+            self.annotate(component, name, inner, within)
             self.define(component, inner, within)
 
     def decision(self, step: tree.Let | tree.Decision) -> Element:
         name = self.names[step.name]
         key = self.owners[step.name] = self.new_id(name)
         element = self.describe(Element("decision", id=key, name=name), step.name)
-        _note(element, name=step.name * (step.name != name))
+        _note(element, name=step.name * (step.name != name), of=self.wholes.get(step.name, ""))
         kind, self.paths[step.name] = self.program.types[step.name], name
         variable = SubElement(element, "variable", id=self.part_id(), name=name)
         variable.set("typeRef", self.type_ref(kind))
@@ -220,19 +225,22 @@ class _Document:
             _with_text(
                 column, "inputExpression", text, id=self.part_id(), typeRef=self.type_ref(kind)
             )
-        for output, text in zip(
-            self.outputs(element, decision, variable), self.results(decision, default), strict=True
-        ):
-            if (
-                by != "first"
-                and default
-                and any(t != "null" for t in self.results(decision, default))
-            ):
+        outputs, defaults = (
+            self.outputs(element, decision, variable),
+            self.results(decision, default),
+        )
+        if decision.strategy.collects and len(outputs) == 1:
+            defaults = ["[]"]  # By the standard, a table in which no rule matches is null.
+        if by != "first" and set(defaults) != {"null"}:
+            for output, text in zip(outputs, defaults, strict=True):
                 _with_text(output, "defaultOutputEntry", text, id=self.part_id())
         for row in rows:
             name = row.branch.name.replace(".", "_")
             rule = SubElement(element, "rule", id=self.part_id(), label=name)
-            self.describe(rule, decision.name, row.branch.name)
+            self.describe(rule, self.wholes.get(decision.name, decision.name), row.branch.name)
+            for figure in row.branch.attributes:
+                if figure.name in _FIGURES and isinstance(figure.value, float):
+                    _note(rule, **{figure.name: feel.spell(figure.value)})
             _note(rule, name=name * (spell_name(name) != name))
             cells = [feel.cell(row.cells.get(column, ())) for column in table.columns]
             for text in cells + [self.rest(row)] * has_rest:
@@ -278,10 +286,10 @@ class _Document:
                 )
                 _note(outputs[-1], name=own)
                 if read_as == decision.name or read_as not in self.owners:
-                    self.paths[read_as], self.owners[read_as] = (
-                        f"{name}.{column}",
-                        self.owners[decision.name],
-                    )
+                    path = f"{name}.{column}"
+                    if decision.strategy.collects:
+                        path = f"(if {path} != null then {path} else [])"
+                    self.paths[read_as], self.owners[read_as] = path, self.owners[decision.name]
         original = self.decisions.get(decision.name)
         if original and original.values:
             _note(outputs[0], values=", ".join(feel.spell(v.value) for v in original.values))

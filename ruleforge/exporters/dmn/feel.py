@@ -264,22 +264,34 @@ class Writer:
                 return _call("split", first, Text(spell(pattern)))
             case "text" if kind in (Type.TEXT, Type.BOOL, Type.DATE):
                 return first if kind is Type.TEXT else _call("string", first)
-            case "year" | "month" | "day" | "weekday" | "hour" | "minute" if (
-                kind is not Type.TIMESTAMP
-            ):
-                return Text(f"{first.at(_ATOM)}.{name}")
+            case "year" | "month" | "day" | "weekday" | "hour" | "minute" | "date":
+                if kind is Type.TIMESTAMP:
+                    first = _in_zone(first, str(amount) if given[1:] else "UTC")
+                return _call(name, first) if name == "date" else Text(f"{first.at(_ATOM)}.{name}")
             case "years_between" if kind is Type.DATE:
                 return Text(f"{_call('years and months duration', *given).text}.years")
             case "seconds_between":
                 span = f"({given[1].at(_PRODUCT)} - {first.at(_PRODUCT)})"
                 return Text(f'{span} / duration("PT1S")', _PRODUCT)
             case "add_days" | "add_months" if name == "add_days" or kind is Type.DATE:
-                if not (isinstance(amount, float) and amount % 1 == 0 and abs(amount) < 1e9):
-                    raise self._refusal(node, f"{name} of anything but a whole literal")
-                step = f'duration("P{abs(int(amount))}{name[4].upper()}")'
-                return Text(f"{first.at(_SUM)} {'-' if amount < 0 else '+'} {step}", _SUM)
+                return _shifted(first, name[4].upper(), given[1], amount)
         of = f" of {kind.noun}" if name not in ("split", "trim", "number") else ""
         raise self._refusal(node, name + (" at a computed separator" if name == "split" else of))
+
+
+def _in_zone(instant: Text, zone: str) -> Text:
+    """A sum keeps the time zone of its first term."""
+    start = f'date and time("2000-01-01T00:00:00@{zone}")'
+    return Text(f"{start} + ({instant.at(_PRODUCT)} - {start})", _SUM)
+
+
+def _shifted(day: Text, unit: str, count: Text, literal: tree.Value) -> Text:
+    if isinstance(literal, float) and literal % 1 == 0 and abs(literal) < 1e9:
+        step = f'duration("P{abs(int(literal))}{unit}")'
+        return Text(f"{day.at(_SUM)} {'-' if literal < 0 else '+'} {step}", _SUM)
+    whole = _call("floor", count).text
+    moved = Text(f'{day.at(_SUM)} + duration("P1{unit}") * {whole}', _SUM)
+    return _choice([(Text(f"{count.at(_SUM)} > {whole}", _TEST), Text("null"))], moved)
 
 
 def _choice(cases: Sequence[tuple[Text, Text]], default: Text) -> Text:

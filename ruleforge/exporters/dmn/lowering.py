@@ -24,25 +24,34 @@ class _Row:
     extras: tuple[tree.Extra, ...] = ()
     priority: float = 0.0
     score: float = 1.0
+    attributes: tuple[tree.Attribute, ...] = ()
 
     def only_if(self, condition: Expr) -> "_Row":
         return replace(self, conditions=(*self.conditions, condition))
 
     def giving(self, result: Expr) -> "_Row":
-        return replace(self, result=result, extras=())
+        return replace(self, result=result, extras=(), attributes=())
 
 
-def lower(
-    program: Program, targets: Sequence[str]
-) -> tuple[Program, list[tree.Let | tree.Decision]]:
-    """Return the steps in dependency order, and a program that has the types of the new ones."""
+@dataclass(frozen=True)
+class Lowered:
+    # It has the types of the new steps.
+    program: Program
+    # In dependency order.
+    steps: list[tree.Let | tree.Decision]
+    # For a table that lists the rules that fired, the decision whose rules they are.
+    wholes: dict[str, str]
+
+
+def lower(program: Program, targets: Sequence[str]) -> Lowered:
     lowering = _Lowering(program)
     for step in program.steps(targets):
         if isinstance(step, tree.Decision) and not step.formula:
             lowering.decision(step)
         elif not isinstance(step, tree.Projection):
             lowering.steps.append(step)
-    return replace(program, types=lowering.types, extra_types=lowering.extras), lowering.steps
+    typed = replace(program, types=lowering.types, extra_types=lowering.extras)
+    return Lowered(typed, lowering.steps, lowering.wholes)
 
 
 def _equals(name: Name, value: Expr) -> Expr:
@@ -58,11 +67,18 @@ class _Lowering:
         self.program, self.names = program, UniqueNames(program.definitions)
         self.types, self.extras = dict(program.types), dict(program.extra_types)
         self.steps: list[tree.Let | tree.Decision] = []
+        self.wholes: dict[str, str] = {}
 
     def table(self, name: str, by: str, rows: Sequence[_Row], default: tree.Branch | None) -> None:
         rules = tuple(
-            tree.Rule(row.name, row.result, extras=row.extras, condition=tree.And(row.conditions))
-            for row in rows
+            tree.Rule(
+                r.name,
+                r.result,
+                extras=r.extras,
+                condition=tree.And(r.conditions),
+                attributes=r.attributes,
+            )
+            for r in rows
         )
         self.steps.append(tree.Decision(name, tree.Word(by), rules, default))
 
@@ -116,7 +132,7 @@ class _Lowering:
             if isinstance(member, tree.Rule):
                 score, tests = member.weight * member.confidence, tree.conjuncts(member.condition)
                 parts = (member.result, member.extras, member.priority, score)
-                rows.append(_Row(member.name, tests, *parts))
+                rows.append(_Row(member.name, tests, *parts, member.attributes))
                 continue
             ranked = self.ranked(decision, member, self.rows(decision, member))
             named = [row.giving(Literal(row.name)) for row in ranked]
@@ -185,7 +201,7 @@ class _Lowering:
             for r in rows
         ]
         table = self.helper(f"{name}_rules", ListType(Type.TEXT), "collect", listed).name
-        whole = self.types[name]
+        whole, self.wholes[table] = self.types[name], name
         kinds = {column: whole.item if isinstance(whole, ListType) else whole}
         kinds |= {extra: self.extras[name, extra] for extra in decision.extra_names}
         for extra, kind in kinds.items():

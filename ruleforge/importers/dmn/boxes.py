@@ -40,8 +40,10 @@ from ruleforge.importers.dmn.values import (
     literal,
     term,
 )
+from ruleforge.importers.to_ruleset import figures
 from ruleforge.importers.xml_document import Element
 from ruleforge.language import tree
+from ruleforge.language.numbers import parse_finite
 from ruleforge.language.spelling import UniqueNames, counted, short_name, shorten, spell_name
 from ruleforge.language.types import Type
 
@@ -170,9 +172,12 @@ class Boxes:
                 tests = [self._cell(*pair) for pair in zip(cells, scopes, strict=True)]
                 name, comment = _caption(row)
                 found = self._results(paths, results, scope)
-                rules.append(tables.Rule(tests, found, names.fresh(name or f"r{number}"), comment))
+                name = names.fresh(name or f"r{number}")
+                rules.append(tables.Rule(tests, found, name, comment, _figures(row)))
         defaults = self._results(paths, [child(o, "defaultOutputEntry") for o in outputs], scope)
-        default = None if all(map(is_null, defaults.values())) else tables.Rule((), defaults)
+        nothing = [tree.Missing(), *[tree.ListExpr(())] * (policy in tables.LISTING)]
+        has_default = any(result.expr not in nothing for result in defaults.values())
+        default = tables.Rule((), defaults) if has_default else None
         shapes = tables.output_shapes([*rules, *filter(None, [default])], paths)
         for path, output in zip(paths, outputs, strict=True):
             if path in shapes and shapes[path].kind is None:
@@ -225,7 +230,8 @@ class Boxes:
         self.expect(shape, expression)
         if values and isinstance(values[0], str) and shape.kind is Type.TEXT:
             shape.values = shape.values or values
-        is_named = may_name and label and name_of(label) and label != text_of(expression)
+        is_computed = may_name and constant(subject) is None
+        is_named = is_computed and name_of(label) and label != text_of(expression)
         return self.draft.let(label, subject) if is_named else subject
 
     def _cell(self, cell: Element, scope: Scope) -> tree.Expr:
@@ -274,6 +280,14 @@ def _rank(result: Term, order: Sequence[tree.Value]) -> int:
     if constant(result) not in order:
         raise unsupported("ranking an output that is computed, or is not among its output values,")
     return order.index(constant(result))
+
+
+def _figures(rule: Element) -> tuple[tree.Attribute, ...]:
+    """Return the attributes that `export` noted on a rule."""
+    noted = {
+        key: attribute(rule, f"rules{key.title()}") for key in ("confidence", "covers", "errors")
+    }
+    return figures(**{key: parse_finite(text) for key, text in noted.items()})
 
 
 def _caption(rule: Element) -> tuple[str, str]:

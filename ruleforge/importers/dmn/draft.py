@@ -122,7 +122,9 @@ class Draft:
             return
         guessed += [name] * (item.kind is None and item.root.usual is not Type.DATE)
         kind = item.kind if isinstance(item.kind, Type) else item.root.usual
-        yield replace(declare(name, kind, item.values, *flags), depth=depth)
+        declared = declare(name, kind, item.values, *flags)
+        marks = (tree.Attribute("missing", mark) for mark in shape.marks)
+        yield replace(declared, depth=depth, attributes=(*declared.attributes, *marks))
 
 
 def _key(node: Definition) -> str:

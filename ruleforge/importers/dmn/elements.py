@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import cast
 
-from ruleforge.importers.dmn.syntax import Names, Refusal, parse_tests
-from ruleforge.importers.dmn.values import Shape
+from ruleforge.importers.dmn import times
+from ruleforge.importers.dmn.syntax import Names, Node, Refusal, parse_tests
+from ruleforge.importers.dmn.values import Shape, constant
 from ruleforge.importers.xml_document import Element
 from ruleforge.language import tree
 from ruleforge.language.spelling import short_name
-from ruleforge.language.types import Type, type_of
+from ruleforge.language.types import Type, is_number, type_of
 
 # Camunda adds integer, long and double.
 _TYPES = dict.fromkeys(("number", "integer", "long", "double", "decimal", "int"), Type.NUMBER)
@@ -65,16 +67,31 @@ def descendants(element: Element) -> Iterator[Element]:
 
 def listed_values(text: str) -> tuple[tree.Value, ...]:
     """Return the allowed values, if they are a list of literals of one type. Null is left out."""
-    values = []
+    values = _literals(text)
+    return values if len(set(map(type_of, values))) == 1 else ()
+
+
+def _literals(text: str) -> tuple[tree.Value, ...]:
     with suppress(Refusal):
-        tests = parse_tests(text, Names(()))
-        for node in tests.parts if tests else ():
-            is_negative = node.kind == "negate" and isinstance(node.parts[0].value, float)
-            if node.kind != "literal" and not is_negative:
-                return ()
-            values.append(-node.parts[0].value if is_negative else node.value)
-    values = [value for value in dict.fromkeys(values) if value is not None]
-    return tuple(values) if len(set(map(type_of, values))) == 1 else ()
+        tests = parse_tests(text, Names(["date and time"]))
+        values = dict.fromkeys(map(_literal, tests.parts if tests else ()))
+        return tuple(value for value in values if value is not None)
+    return ()
+
+
+def _literal(node: Node) -> tree.Value:
+    match node:
+        case ("literal", _, _):
+            return cast(tree.Value, node.value)
+        case ("negate", _, (("literal", value, _),)) if is_number(value):
+            return -value
+        case (
+            "call",
+            _,
+            (("name", "date" | "time" | "date and time" as name, _), (_, str(text), ())),
+        ):
+            return constant(times.from_text(text, name))
+    raise Refusal("this is not a literal")
 
 
 class ItemDefinitions:
@@ -127,6 +144,7 @@ def annotated(shape: Shape, element: Element) -> Shape:
     shape.name = attribute(element, "rulesName")
     if isinstance(shape.kind, Type):
         shape.values = shape.values or listed_values(attribute(element, "rulesValues"))
+    shape.marks = _literals(attribute(element, "rulesMarks"))
     shape.flags += ("required",) * (attribute(element, "rulesKind") == "required")
     shape.comment = "\n".join(filter(None, [description(element), shape.comment]))
     return shape

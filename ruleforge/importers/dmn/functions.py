@@ -105,6 +105,17 @@ def _extreme(name: str, _: Host, *values: Value) -> Term:
     return call(name, shape, *terms, total=len(values) > 1)
 
 
+def _any(_: Host, *values: Value) -> Term:
+    items = _items(values, _BOOL)
+    match items.expr:
+        case tree.Comprehension((whole,), name, (tree.Compare((wanted, item), ("=",)),)):
+            wanted, item = (item, wanted) if isinstance(item, tree.Literal) else (wanted, item)
+            is_fixed = not any(getattr(node, "name", "") == name for node in tree.walk(wanted))
+            if item == tree.Variable(name) and is_fixed:
+                return logic.truth(tree.In((wanted, whole)))
+    return call("any", _BOOL, items)
+
+
 def _parity(rest: float, _: Host, number: Value) -> Term:
     remainder = call("mod", _NUMBER, term(number, _NUMBER), literal(2.0))
     return logic.truth(tree.Compare((remainder.expr, tree.Literal(rest)), ("=",)))
@@ -194,7 +205,7 @@ _FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
     "min": ("list*", partial(_extreme, "min")),
     "max": ("list*", partial(_extreme, "max")),
     "all": ("list*", lambda _, *values: call("all", _BOOL, _items(values, _BOOL))),
-    "any": ("list*", lambda _, *values: call("any", _BOOL, _items(values, _BOOL))),
+    "any": ("list*", _any),
     "date": ("from*", _constructor("date")),
     "time": ("from*", _constructor("time")),
     "date and time": ("from*", _constructor("date and time")),

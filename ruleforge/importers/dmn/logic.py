@@ -24,9 +24,9 @@ from ruleforge.importers.dmn.values import (
 from ruleforge.language import tree
 from ruleforge.language.builtins import OPPOSITES
 from ruleforge.language.tree import Expr
-from ruleforge.language.types import Type
+from ruleforge.language.types import Type, type_of
 
-_FALSE = tree.Literal(False)
+_FALSE, _EMPTY = tree.Literal(False), tree.ListExpr(())
 
 
 def truth(expr: Expr, nullable: bool = True, *shorter: Expr | None) -> Term:
@@ -87,9 +87,11 @@ def _scalars(*values: Value) -> list[Term]:
 
 
 def equal(left: Value, right: Value) -> Term:
-    if is_null(left) or constant(left) is not None:
+    if is_null(left) or (constant(left) is not None and not is_null(right)):
         left, right = right, left
     if is_null(right):
+        if constant(left) is not None:
+            return literal(False)
         if isinstance(left, Context) and left.is_null:
             return truth(left.is_null, False)
         return literal(True) if is_null(left) else truth(_absent(single(left)), False)
@@ -113,6 +115,8 @@ def _two_valued(same: Expr, differs: Expr, absent: list[Expr]) -> Term:
 def one_of(value: Value, options: Sequence[Value]) -> Term:
     """Return whether the value equals one of these literals, of which any may be null."""
     listed = [constant(option) for option in options if not is_null(option)]
+    if is_null(value):
+        return literal(len(listed) < len(options))
     if not listed:
         return equal(value, literal(None)) if options else literal(False)
     subject, *_ = _scalars(value, *options)
@@ -144,6 +148,8 @@ def compare(operators: tuple[str, ...], *values: Value) -> Term:
     """Return one comparison, or with two operators a range."""
     if operators[0] in ("=", "!="):
         return equal(*values) if operators == ("=",) else negation(equal(*values))
+    if len(values) == 2 and any(map(is_null, values)):
+        return truth(tree.Missing())
     terms = _scalars(*values)
     shape = common_shape(terms)
     if shape.kind is None:
@@ -161,7 +167,7 @@ def choice(conditions: Sequence[Expr], results: Sequence[Value]) -> Value:
 
     def join(terms: list[Term]) -> Term:
         shape, (*cases, default) = common_shape(terms), terms
-        if not cases or all(map(is_null, terms)):
+        if not cases or all(map(is_null, terms)) or _is_unmarking(conditions, terms):
             return default
         parts = [e for pair in zip(conditions, cases, strict=True) for e in (pair[0], pair[1].expr)]
         rest = default.expr
@@ -169,9 +175,20 @@ def choice(conditions: Sequence[Expr], results: Sequence[Value]) -> Value:
         expr = _shortened(parts)
         is_coalesce = isinstance(expr, tree.Call) and expr.function == "coalesce"
         nullables = [each.nullable for each in terms]
+        if is_coalesce and shape.is_list and tree.children(expr) == (terms[0].expr, _EMPTY):
+            expr = expr if terms[0].nullable else terms[0].expr
         return Term(expr, shape, all(nullables) if is_coalesce else any(nullables))
 
     return combined(results, join, False)
+
+
+def _is_unmarking(conditions: Sequence[Expr], results: Sequence[Term]) -> bool:
+    """Whether the chain only makes an input null at its missing marks, as reading it does."""
+    first, read = results[0], results[-1]
+    marks = [mark for mark in read.shape.marks if type_of(mark) is read.shape.kind]
+    if not (marks and is_null(first) and isinstance(read.expr, tree.Name | tree.Variable)):
+        return False
+    return [*conditions] == [one_of(read, [*map(literal, marks)]).holds]
 
 
 def _shortened(parts: list[Expr]) -> Expr:

@@ -20,6 +20,7 @@ from ruleforge.importers.dmn.elements import (
     within,
 )
 from ruleforge.importers.dmn.feel import in_order
+from ruleforge.importers.dmn.rejoining import rejoin
 from ruleforge.importers.dmn.syntax import unsupported
 from ruleforge.importers.dmn.values import (
     Context,
@@ -116,6 +117,9 @@ class _Model:
             decision = self.decisions[key]
             with within(decision, f"decision {short_name(decision.get('name'))}"):
                 values[key] = self._decision(decision, Scope(names, self._input))
+        for decision in self.decisions.values():
+            if whole := attribute(decision, "rulesOf"):
+                rejoin(self.draft, whole, attribute(decision, "rulesName") or decision.get("name"))
         if unused := [short_name(name) for name in self.models if name not in self.called]:
             self.draft.warn(f"No decision calls {listing(unused)}, so it is left out.")
         return self.draft

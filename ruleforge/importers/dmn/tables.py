@@ -45,6 +45,7 @@ class Rule:
     results: Mapping[Path, Term]
     name: str = ""
     comment: str = ""
+    attributes: tuple[tree.Attribute, ...] = ()
 
     @property
     def condition(self) -> Expr:
@@ -242,7 +243,7 @@ def _add(
     def row(rule: Rule) -> decision_table.Row:
         paths = (p for p in names if not (p in given and is_null(rule.result(p))))
         results = {names[path]: rule.result(path).expr for path in paths}
-        return decision_table.Row(rule.cells, results, comment=rule.comment, name=rule.name)
+        return decision_table.Row(rule.cells, results, "", rule.comment, rule.attributes, rule.name)
 
     rules, default = list(table.rules), table.default
     is_unnamed = rules and re.fullmatch(r"r\d+|otherwise", rules[-1].name)

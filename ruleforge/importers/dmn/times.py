@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import UTC, datetime
 
 from ruleforge.importers.dmn.syntax import Refusal, unsupported
 from ruleforge.importers.dmn.values import (
@@ -24,6 +25,7 @@ _MONTHS = re.compile(r"(-?)P(?=\d)(?:(\d{1,9})Y)?(?:(\d{1,9})M)?", re.ASCII)
 _SECONDS = re.compile(
     r"(-?)P(?=.)(?:(\d{1,9})D)?(?:T(?=\d)(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9})S)?)?", re.ASCII
 )
+_ZONED = re.compile(r"([\d-]+T[\d:]+)@(.+)")
 _DAY = 86400
 _PARTS = dict.fromkeys(("year", "month", "day", "weekday"), Type.DATE)
 _PARTS |= dict.fromkeys(("hour", "minute"), Type.TIME)
@@ -36,6 +38,10 @@ def from_text(text: str, function: str = "") -> Value:
             return _duration(match, (12, 1), "months")
         if match := _SECONDS.fullmatch(text):
             return _duration(match, (_DAY, 3600, 60, 1), "seconds")
+    if function in ("", "date and time") and (match := _ZONED.fullmatch(text)):
+        clock, zone = times.parse_timestamp(match[1]), times.zone_named(match[2])
+        if clock and zone and 1 < clock.year < 9999:
+            return replace(literal(clock.replace(tzinfo=zone).astimezone(UTC)), zone=match[2])
     readers = {"date": times.parse_date, "time": times.parse_time}
     for name, read in (readers | {"date and time": times.parse_timestamp}).items():
         if function in ("", name) and not re.search(r"\.\d{7}| ", text) and (found := read(text)):
@@ -54,11 +60,33 @@ def _duration(match: re.Match[str], sizes: tuple[int, ...], unit: str) -> Durati
 def _scaled(amount: Expr, factor: float) -> Expr:
     if isinstance(amount, tree.Literal) and isinstance(amount.value, float):
         return tree.Literal(amount.value * factor)
+    if factor in (1, -1):
+        return amount if factor == 1 else tree.Negate((amount,))
     return tree.Arithmetic((amount, tree.Literal(float(factor))), ("*",))
 
 
 def _number(amount: Expr) -> Term:
     return Term(amount, Shape(Type.NUMBER), not isinstance(amount, tree.Literal))
+
+
+def _whole(amount: Expr, unit: str) -> Expr:
+    """Return the days or months by which an amount moves a date. It may have a fraction."""
+    if _is_whole(amount):
+        return amount
+    down, up = (tree.Call((amount,), function) for function in ("floor", "ceil"))
+    is_negative = tree.Compare((amount, tree.Literal(0.0)), ("<",))
+    return down if unit == "days" else tree.Conditional((is_negative, up, down))
+
+
+def _is_whole(amount: Expr) -> bool:
+    match amount:
+        case tree.Literal(float(value)):
+            return value.is_integer()
+        case tree.Call((_,), "floor" | "ceil" | "round"):
+            return True
+        case tree.Negate(operands) | tree.Arithmetic(operands, ("*",)):
+            return all(map(_is_whole, operands))
+    return False
 
 
 def comparable(values: Sequence[Value]) -> Sequence[Value]:
@@ -88,15 +116,23 @@ def calculate(left: Value, operator: str, right: Value) -> Value:
         case Duration(), "/", Duration():
             a, b = (term(side).expr for side in comparable([left, right]))
             return _number(a if b == tree.Literal(1.0) else tree.Arithmetic((a, b), ("/",)))
-        case Duration(), "+", Term():
+        case (Duration(), "+", Term()) | (Term(), "*", Duration()):
             return calculate(right, operator, left)
-        case Term(), "+" | "-", Duration(tree.Literal() as amount, "days" | "months" as unit):
+        case Duration(tree.Literal(float(size)), unit), "*", Term():
+            return Duration(_scaled(term(right, Type.NUMBER).expr, size), unit)
+        case Term(), "+", Duration(tree.Call((start, end), "seconds_between")) if (
+            left.zone and start == left.expr
+        ):  # This is how FEEL puts an instant in a time zone.
+            return Term(end, left.shape, zone=left.zone)
+        case Term(), "+" | "-", Duration(amount, "days" | "months" as unit):
             if left.shape.kind is None:
                 term(left, Type.DATE)
+            step = _scaled(amount, -1) if operator == "-" else amount
+            if left.shape.kind is Type.DATE:
+                return call(f"add_{unit}", left.shape, left, _number(_whole(step, unit)))
             # A month later depends on the offset, which a timestamp does not keep.
-            if left.shape.kind is Type.DATE or (left.shape.kind, unit) == (Type.TIMESTAMP, "days"):
-                step = _number(_scaled(amount, -1) if operator == "-" else amount)
-                return call(f"add_{unit}", left.shape, left, step)
+            if (left.shape.kind, unit) == (Type.TIMESTAMP, "days") and _is_whole(step):
+                return call("add_days", left.shape, left, _number(step))
         case Term(), "-", Term():
             kind = left.shape.unify(right.shape).kind
             if kind is Type.DATE:
@@ -117,11 +153,17 @@ def part(value: Value, name: str) -> Term:
         if name == value.unit in ("days", "years"):
             return _number(value.amount)
         raise unsupported(f"`.{name}` of this duration")
+    if term(value).zone and name in _PARTS:
+        return _local(name, Type.NUMBER, term(value))
     if term(value).shape.kind is Type.TIMESTAMP:
         raise unsupported(f"the {name} of a date and time, which depends on its offset,")
     if name not in _PARTS:
         raise unsupported(f"`.{shorten(name)}` of {term(value).shape.noun}")
     return call(name, Type.NUMBER, term(value, _PARTS[name]), total=True)
+
+
+def _local(function: str, gives: Type, instant: Term) -> Term:
+    return call(function, gives, instant, *[literal(instant.zone)] * (instant.zone != "UTC"))
 
 
 def construct(function: str, *arguments: Value) -> Value:
@@ -131,6 +173,11 @@ def construct(function: str, *arguments: Value) -> Value:
         return from_text(first, function)
     if function == "date" and len(values) == 3 and all(isinstance(v, float) for v in values):
         return from_text("{:04g}-{:02g}-{:02g}".format(*values), function)
+    match function, arguments, others:
+        case "date", [Term() as instant], _ if instant.zone:
+            return _local("date", Type.DATE, instant)
+        case "date and time", _, [str(zone)] if times.zone_named(zone):  # This is Camunda's.
+            return replace(term(arguments[0], Type.TIMESTAMP), zone=zone)
     kinds = {"date": Type.DATE, "time": Type.TIME, "date and time": Type.TIMESTAMP}
     if others or function not in kinds or isinstance(first, datetime):
         raise unsupported(f"`{function}` of these arguments")

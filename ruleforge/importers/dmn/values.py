@@ -29,6 +29,7 @@ class Shape:
     usual: Type = Type.TEXT
     values: tuple[tree.Value, ...] = ()
     flags: tuple[str, ...] = ()
+    marks: tuple[tree.Value, ...] = ()
     comment: str = ""
     # Its name in rules, if that differs from the one in FEEL.
     name: str = ""
@@ -107,6 +108,8 @@ class Term:
     if_false: Expr | None = None
     # The exact negation, if it has a better form than `not`.
     opposite: Expr | None = None
+    # Of a date and time, the time zone in which FEEL holds it, if that is known.
+    zone: str = ""
 
     @property
     def holds(self) -> Expr:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from ruleforge.importers.dmn import functions, logic, times
 from ruleforge.importers.dmn.syntax import Node, Refusal, unsupported
@@ -127,6 +128,11 @@ class Translator:
         return logic.conjunction(truths) if kind == "and" else logic.disjunction(truths)
 
     def _conditional(self, parts: Sequence[Node], scope: Scope) -> Value:
+        match parts:
+            case [("compare", "!=", (tested, ("literal", None, _))), kept, ("list", _, ())]:
+                found = self.value(kept, scope) if kept == tested else None
+                if isinstance(found, Term) and not found.nullable:
+                    return found  # An engine's empty table may be null, and ours is a list.
         conditions, results = [], []
         for test, result in zip(parts[::2], parts[1::2], strict=False):
             truth = term(self.value(test, scope), Type.BOOL)
@@ -170,12 +176,18 @@ class Translator:
             names |= {field: member(loop.item, field) for field in shape.kind}
         inner = scope.plus(names)
         if (shape.kind is None or shape.root.grows) and not test.mentions("item"):
-            # The items' fields are not declared, so an unknown name is taken for one.
-            inner = replace(inner, outer=lambda name: member(loop.item, name))
+            inner = replace(inner, outer=partial(self._field_or_input, loop.item, scope))
         condition = term(self.value(test, inner))
         if condition.shape.kind is Type.NUMBER:
             raise unsupported("taking an item of a list by its position")
         return loop.collect(loop.item, term(condition, Type.BOOL).holds)
+
+    def _field_or_input(self, item: Term, scope: Scope, name: str) -> Value | None:
+        """Return what a name in a filter means, where the items' fields are not declared."""
+        if name in self._host.inputs:
+            return scope.outer(name)
+        self._host.warn(f"In a filter, {short_name(name)} is taken for a field of the items.")
+        return member(item, name)
 
     def passes(self, subject: Value, test: Node, scope: Scope) -> Term:
         """Return whether the subject passes a unary test."""

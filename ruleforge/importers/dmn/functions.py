@@ -27,7 +27,6 @@ from ruleforge.language.spelling import counted, short_name
 from ruleforge.language.types import Type
 
 _NUMBER, _TEXT, _BOOL = Type.NUMBER, Type.TEXT, Type.BOOL
-_DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 # Roundings that a file defines for itself. `scale` is 100 for two decimal places.
 HELPERS = {
     "round_half_even": "if mod(x * scale, 1) = 0.5 then 2 * round(x * scale / 2) / scale "
@@ -43,6 +42,8 @@ HELPERS = {
 
 class Host(Protocol):
     """What a function may add to the file."""
+
+    inputs: dict[str, Shape]
 
     def warn(self, warning: str) -> None: ...
     def helper(self, name: str) -> None: ...
@@ -77,7 +78,7 @@ def _count(_: Host, items: Value) -> Term:
     while isinstance(items, Context) and items.is_list:
         items = next(iter(items.entries.values()))
     term(items).shape.item()
-    return call("length", _NUMBER, term(items), total=True)
+    return Term(logic.size_of(term(items).expr), Shape(_NUMBER), term(items).nullable)
 
 
 def _sum(host: Host, *values: Value) -> Value:
@@ -86,9 +87,17 @@ def _sum(host: Host, *values: Value) -> Value:
     if isinstance(items.expr, tree.ListOf | tree.ListExpr) and items.expr != tree.ListExpr(()):
         return total
     # In FEEL the sum of nothing is null.
-    return logic.choice(
-        [logic.equal(_count(host, items), literal(0.0)).holds], [literal(None), total]
-    )
+    return logic.choice([_is_empty(host, items).holds], [literal(None), total])
+
+
+def _is_empty(host: Host, items: Value) -> Term:
+    size = _count(host, items)
+    return logic.truth(tree.Compare((size.expr, tree.Literal(0.0)), ("=",)), size.nullable)
+
+
+def _is_blank(_: Host, text: Value) -> Term:
+    trimmed = call("trim", _TEXT, term(text, _TEXT))
+    return logic.truth(tree.Compare((trimmed.expr, tree.Literal("")), ("=",)))
 
 
 def _mean(host: Host, *values: Value) -> Term:
@@ -162,12 +171,6 @@ def _age(_: Host, start: Value, end: Value) -> Duration:
     return Duration(tree.Call(dates, "years_between"), "years")
 
 
-def _day_of_week(_: Host, day: Value) -> Value:
-    number = times.part(day, "weekday")
-    tests = [logic.equal(number, literal(float(n))).holds for n in range(1, 8)]
-    return logic.choice(tests, [*map(literal, _DAYS), literal(None)])
-
-
 def _constructor(name: str) -> Callable[..., Value]:
     return lambda _, *values: times.construct(name, *values)
 
@@ -211,10 +214,13 @@ _FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
     "date and time": ("from*", _constructor("date and time")),
     "duration": ("from", _constructor("duration")),
     "years and months duration": ("from to", _age),
-    "day of week": ("date", _day_of_week),
+    "day of week": ("date", lambda _, day: times.day_of_week(day)),
     "today": ("", lambda host: host.clock("today", Type.DATE)),
     "now": ("", lambda host: host.clock("now", Type.TIMESTAMP)),
-    # These two are Camunda's.
+    # These are Camunda's.
+    "is defined": ("value", lambda _, value: logic.compare(("!=",), value, literal(None))),
+    "is empty": ("list", _is_empty),
+    "is blank": ("string", _is_blank),
     "get or else": ("value default", _or_else),
     "trim": ("string", _plain("trim", _TEXT, _TEXT)),
 }

@@ -26,7 +26,7 @@ from ruleforge.language.builtins import OPPOSITES
 from ruleforge.language.tree import Expr
 from ruleforge.language.types import Type, type_of
 
-_FALSE, _EMPTY = tree.Literal(False), tree.ListExpr(())
+_FALSE = tree.Literal(False)
 
 
 def truth(expr: Expr, nullable: bool = True, *shorter: Expr | None) -> Term:
@@ -120,6 +120,8 @@ def one_of(value: Value, options: Sequence[Value]) -> Term:
     if not listed:
         return equal(value, literal(None)) if options else literal(False)
     subject, *_ = _scalars(value, *options)
+    if (days := times.weekdays(subject, options)) is not None:
+        return one_of(*days)
     same, differs = among(subject.expr, listed), among(subject.expr, listed, negated=True)
     if len(listed) == 1 and isinstance(listed[0], bool):
         same = subject.expr if listed[0] else negate(subject.expr)
@@ -150,7 +152,7 @@ def compare(operators: tuple[str, ...], *values: Value) -> Term:
         return equal(*values) if operators == ("=",) else negation(equal(*values))
     if len(values) == 2 and any(map(is_null, values)):
         return truth(tree.Missing())
-    terms = _scalars(*values)
+    terms = _scalars(*(times.in_years(*values) if operators in (("<",), (">=",)) else values))
     shape = common_shape(terms)
     if shape.kind is None:
         shape.usual = terms[0].shape.usual if terms[0].shape.usual.ordered else Type.NUMBER
@@ -175,8 +177,6 @@ def choice(conditions: Sequence[Expr], results: Sequence[Value]) -> Value:
         expr = _shortened(parts)
         is_coalesce = isinstance(expr, tree.Call) and expr.function == "coalesce"
         nullables = [each.nullable for each in terms]
-        if is_coalesce and shape.is_list and tree.children(expr) == (terms[0].expr, _EMPTY):
-            expr = expr if terms[0].nullable else terms[0].expr
         return Term(expr, shape, all(nullables) if is_coalesce else any(nullables))
 
     return combined(results, join, False)
@@ -191,6 +191,16 @@ def _is_unmarking(conditions: Sequence[Expr], results: Sequence[Term]) -> bool:
     return [*conditions] == [one_of(read, [*map(literal, marks)]).holds]
 
 
+def size_of(items: Expr) -> Expr:
+    """Return the length of a list, without computing the items of a loop."""
+    match items:
+        case tree.Comprehension((whole,), _, (_,)):
+            return size_of(whole)
+        case tree.Comprehension(whole, name, (_, kept)):
+            return tree.Call((tree.Comprehension(whole, name, (kept,)),), "count")
+    return tree.Call((items,), "length")
+
+
 def _shortened(parts: list[Expr]) -> Expr:
     """Return the chain, without a guard against null that our operators make needless."""
     match parts:
@@ -202,8 +212,8 @@ def _shortened(parts: list[Expr]) -> Expr:
                     (kept, *(tree.children(other) if is_chain else [other])), "coalesce"
                 )
     match parts:
-        case [test, tree.Literal(0.0), same, tree.Missing(), tree.Call((items,), "sum") as total]:
-            if test == same == compare_to(tree.Call((items,), "length"), "=", 0.0):
+        case [test, tree.Literal(0.0), _, tree.Missing(), tree.Call((items,), "sum") as total]:
+            if test == compare_to(size_of(items), "=", 0.0) == parts[2]:
                 return total
         case [guard, tree.Missing(), result] if _is_listed(result) or (
             isinstance(result, tree.Compare) and len(result.operators) == 1

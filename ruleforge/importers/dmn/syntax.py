@@ -18,6 +18,8 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _WORD = re.compile(r"[A-Za-z_]|[^\0-\x7f]")
+# Such as curly quotes and ≤, which a word processor puts in.
+_SIGN = re.compile("[\\x80-\\xb6\\u2010-\\u206f\\u2190-\\u2bff]")
 _STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"', re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{6}|[\"'\\nrt])")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
@@ -232,9 +234,9 @@ class _Parser:
         if len(token) > 2 and token[0] == token[-1] == "`":  # Camunda's quoting.
             self.at += 1
             return token[1:-1]
-        if not _WORD.match(token):
-            raise self.error()
         known, end = self.names.longest(self.tokens, start)
+        if not _WORD.match(token) or (_SIGN.search(token) and not known):
+            raise self.error()
         self.at = max(end, start + 1)
         while (_WORD.match(self.next) or self.next.isdigit()) and self.next not in _KEYWORDS:
             self.at += 1

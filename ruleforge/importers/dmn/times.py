@@ -4,7 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import chain
 
+from ruleforge.importers.conditions import compare
 from ruleforge.importers.dmn.syntax import Refusal, unsupported
 from ruleforge.importers.dmn.values import (
     Duration,
@@ -27,6 +29,7 @@ _SECONDS = re.compile(
 )
 _ZONED = re.compile(r"([\d-]+T[\d:]+)@(.+)")
 _DAY = 86400
+_WEEK = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _PARTS = dict.fromkeys(("year", "month", "day", "weekday"), Type.DATE)
 _PARTS |= dict.fromkeys(("hour", "minute"), Type.TIME)
 
@@ -87,6 +90,15 @@ def _is_whole(amount: Expr) -> bool:
         case tree.Negate(operands) | tree.Arithmetic(operands, ("*",)):
             return all(map(_is_whole, operands))
     return False
+
+
+def in_years(age: Value, bound: Value) -> tuple[Value, Value]:
+    """Return an age and a lower bound of whole years as numbers, and other values as they are."""
+    match age, bound:
+        case Duration(years, "years"), Duration(tree.Literal(float(months)), "months"):
+            if months > 0 and months % 12 == 0:
+                return _number(years), literal(months / 12)
+    return age, bound
 
 
 def comparable(values: Sequence[Value]) -> Sequence[Value]:
@@ -160,6 +172,24 @@ def part(value: Value, name: str) -> Term:
     if name not in _PARTS:
         raise unsupported(f"`.{shorten(name)}` of {term(value).shape.noun}")
     return call(name, Type.NUMBER, term(value, _PARTS[name]), total=True)
+
+
+def day_of_week(day: Value) -> Term:
+    return Term(_day_name(part(day, "weekday").expr), Shape(Type.TEXT))
+
+
+def _day_name(number: Expr) -> Expr:
+    cases = ((compare(number, "=", float(n)), tree.Literal(day)) for n, day in enumerate(_WEEK, 1))
+    return tree.Conditional((*chain.from_iterable(cases), tree.Missing()))
+
+
+def weekdays(name: Term, options: Sequence[Value]) -> tuple[Term, list[Term]] | None:
+    """Return a day's name and those that it is tested for as numbers, if it is a day's name."""
+    match name.expr:
+        case tree.Conditional((tree.Compare((number, _)), *_)) if name.expr == _day_name(number):
+            if all(constant(option) in _WEEK for option in options):
+                return _number(number), [literal(_WEEK.index(constant(o)) + 1.0) for o in options]
+    return None
 
 
 def _local(function: str, gives: Type, instant: Term) -> Term:

@@ -64,6 +64,8 @@ def table(policy, inputs, rows, outputs=None):
     parts += outputs or [output()]
     for row in rows:
         cells = enumerate(cell.strip() for cell in row.split("|"))
-        entries = (with_text("inputEntry" if n < len(inputs) else "outputEntry", c) for n, c in cells)
+        entries = (
+            with_text("inputEntry" if n < len(inputs) else "outputEntry", c) for n, c in cells
+        )
         parts.append(f"\n<rule>{''.join(entries)}</rule>")
     return f'<decisionTable hitPolicy="{policy}">{"".join(parts)}</decisionTable>'

@@ -294,6 +294,7 @@ def _caption(rule: Element) -> tuple[str, str]:
     """Return a rule's name and comment. A short label or annotation gives the name."""
     label = attribute(rule, "label")
     notes = [description(rule), *map(text_of, rule.all("annotationEntry"))]
+    notes = [note for note in notes if note != "// Your annotations here"]  # Drools fills that in.
     texts = list(dict.fromkeys(text for text in (label, *notes) if re.search(r"\w", text)))
     if attribute(rule, "rulesName") or (label.isidentifier() and spell_name(label) == label):
         return attribute(rule, "rulesName") or label, "\n".join(t for t in texts if t != label)

@@ -1,11 +1,13 @@
 """Reads the parts that DMN's elements have in common, and the types that a model defines."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import permutations
 from typing import cast
 
 from ruleforge.importers.dmn import times
-from ruleforge.importers.dmn.syntax import Names, Node, Refusal, parse_tests
+from ruleforge.importers.dmn.syntax import Names, Node, Refusal, comments_in, parse_tests
 from ruleforge.importers.dmn.values import Shape, constant
 from ruleforge.importers.xml_document import Element
 from ruleforge.language import tree
@@ -55,8 +57,23 @@ def attribute(element: Element | None, name: str) -> str:
 
 
 def description(element: Element) -> str:
-    texts = (text_of(child(element, tag)) for tag in ("description", "question", "allowedAnswers"))
+    """Return what the element says of itself, with the comments in its FEEL."""
+    texts = [text_of(child(element, tag)) for tag in ("description", "question", "allowedAnswers")]
+    texts += comments_in(text_of(element)) if element.tag == "literalExpression" else []
     return "\n".join(line.strip() for text in texts for line in text.splitlines())
+
+
+def annotations(root: Element) -> dict[str, list[str]]:
+    """Return the diagram's text annotations by the id that each is attached to, or else by ""."""
+    texts = {attribute(note, "id"): text_of(note) for note in root.all("textAnnotation")}
+    found, loose = defaultdict(list), dict(texts)
+    for link in root.all("association"):
+        ends = [attribute(child(link, tag), "href") for tag in ("sourceRef", "targetRef")]
+        for note, other in permutations(end.rpartition("#")[2] for end in ends):
+            if note in texts:
+                found[other].append(texts[note])
+                loose.pop(note, None)
+    return found | {"": [*loose.values()]}
 
 
 def descendants(element: Element) -> Iterator[Element]:

@@ -13,6 +13,7 @@ from ruleforge.importers.dmn.draft import Draft
 from ruleforge.importers.dmn.elements import (
     PlacedRefusal,
     annotated,
+    annotations,
     attribute,
     child,
     descendants,
@@ -68,6 +69,11 @@ def _variable(element: Element) -> str:
     return attribute(child(element, "variable"), "name") or element.get("name")
 
 
+def _title(element: Element) -> str:
+    """Return an element's name in rules. In a diagram, a name may be broken into lines."""
+    return attribute(element, "rulesName") or " ".join(element.get("name").split())
+
+
 def _key(element: Element) -> str:
     return attribute(element, "id") or element.get("name")
 
@@ -83,9 +89,11 @@ class _Model:
         # Camunda's input data is only drawn. Its inputs are whatever names the decisions read.
         declared = [data for data in root.all("inputData") if child(data, "variable")]
         self.is_open = not declared or "camunda" in " ".join(root.attributes.values()).lower()
+        self.is_camunda_8 = attribute(root, "executionPlatform") == "Camunda Cloud"
+        self.notes = annotations(root)
+        self.titles = Counter(map(_title, self.decisions.values()))
         self.declared = {_variable(data): data for data in declared}
-        named = [*self.decisions.values(), *declared]
-        self.draft = Draft({*inputs, *(attribute(e, "rulesName") or e.get("name") for e in named)})
+        self.draft = Draft({*inputs, *self.titles, *map(_title, declared)})
         self.boxes = Boxes(root, self.draft)
         self.models = {_variable(model): model for model in root.all("businessKnowledgeModel")}
         self.functions: dict[str, Value] = {
@@ -103,26 +111,44 @@ class _Model:
             raise self.root.error("this has no DMN decision")
         if len(self.decisions) < len(self.root.all("decision")):
             raise self.root.error("two decisions have the same id")
-        for line in description(self.root).splitlines():
+        for line in self._comment(self.root, "").splitlines():
             self.draft.remark(line)
         for name, data in self.declared.items():
             shape = annotated(self.boxes.types.of(child(data, "variable")), data)
+            shape.comment = "\n".join([shape.comment, *self.notes.get(_key(data), ())]).strip()
             self.draft.inputs[shape.name or name] = shape
         required = {key: self._required(decision) for key, decision in self.decisions.items()}
         values: dict[str, Value] = {}
         for key in dependency_order(required, required, self._refuse_cycle):
             names = dict(self.functions)
-            for other in required[key]:
-                names |= _bindings(self.decisions[other], values[other])
+            # Camunda 7 lets a decision read all that were evaluated for it.
+            is_deep = self.is_open and not self.is_camunda_8
+            for other in dependency_order(required, required[key]) if is_deep else required[key]:
+                names |= self._bindings(self.decisions[other], values[other])
             decision = self.decisions[key]
             with within(decision, f"decision {short_name(decision.get('name'))}"):
                 values[key] = self._decision(decision, Scope(names, self._input))
         for decision in self.decisions.values():
             if whole := attribute(decision, "rulesOf"):
-                rejoin(self.draft, whole, attribute(decision, "rulesName") or decision.get("name"))
+                rejoin(self.draft, whole, _title(decision))
         if unused := [short_name(name) for name in self.models if name not in self.called]:
             self.draft.warn(f"No decision calls {listing(unused)}, so it is left out.")
         return self.draft
+
+    def _comment(self, element: Element, key: str) -> str:
+        return "\n".join([description(element), *self.notes.get(key, ())]).strip()
+
+    def _bindings(self, decision: Element, value: Value) -> dict[str, Value]:
+        """Return the names by which another decision reads this one.
+
+        Camunda gives a table no variable. Version 8 reads it by id, and 7 by its outputs' names.
+        """
+        names = {_variable(decision): value}
+        table = child(decision, "decisionTable")
+        if table and not (child(decision, "variable") or self.is_camunda_8):
+            first, *others = (attribute(output, "name") for output in table.all("output"))
+            names |= value.entries if others and isinstance(value, Context) else {first: value}
+        return {attribute(decision, "id"): value} | names if self.is_open else names
 
     def _required(self, decision: Element) -> tuple[str, ...]:
         keys = []
@@ -149,7 +175,9 @@ class _Model:
         return self.draft.input(name, Shape()) if self.is_open else None
 
     def _decision(self, decision: Element, scope: Scope) -> Value:
-        name = attribute(decision, "rulesName") or decision.get("name")
+        name, comment = _title(decision), self._comment(decision, _key(decision))
+        if not name or self.titles[name] > 1:  # Camunda needs only the id to be unique.
+            name = self.draft.names.fresh(_key(decision))
         logic, variable = child(decision, *BOXES), child(decision, "variable")
         if logic is None:
             self.draft.warn(f"The decision {short_name(name)} has no logic, so it is an input.")
@@ -160,7 +188,7 @@ class _Model:
         if attribute(decision, "rulesKind") in ("let", "required"):
             return self._let(name, decision, self.boxes.value(logic, scope))
         declared = self.boxes.types.of(variable)
-        value = self._define(name, logic, scope, description(decision), declared.values)
+        value = self._define(name, logic, scope, comment, declared.values)
         if isinstance(value, Term):
             self.boxes.expect(value.shape, variable)
             # An engine would convert the one to the other, or give null.
@@ -287,18 +315,6 @@ class _Model:
         body = self.boxes.value(body_of(logic), Scope(self.functions).plus(inner))
         if not isinstance(body, Term) or isinstance(body.shape.kind, dict):
             return None
-        function = self.draft.function(_variable(model), names, body.expr, description(model))
+        comment = f"{self._comment(model, _key(model))}\n{description(body_of(logic))}"
+        function = self.draft.function(_variable(model), names, body.expr, comment)
         return Term(tree.Call(tuple(a.expr for a in given), function), body.shape, body.nullable)
-
-
-def _bindings(decision: Element, value: Value) -> dict[str, Value]:
-    """Return the names by which another decision reads this one.
-
-    Camunda gives a table no variable. Version 8 reads it by its id, and 7 by its outputs' names.
-    """
-    names = {_variable(decision): value}
-    if (table := child(decision, "decisionTable")) and not child(decision, "variable"):
-        outputs = [attribute(output, "name") for output in table.all("output")]
-        is_split = len(outputs) > 1 and isinstance(value, Context)
-        names |= value.entries if is_split and isinstance(value, Context) else {outputs[0]: value}
-    return {attribute(decision, "id"): value} | names

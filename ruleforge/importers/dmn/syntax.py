@@ -51,6 +51,11 @@ def _tokens(text: str) -> list[str]:
     return [token for token in _TOKEN.findall(text) if token]
 
 
+def comments_in(text: str) -> list[str]:
+    found = (match[0] for match in _TOKEN.finditer(text) if match[0].startswith(("//", "/*")))
+    return [comment.strip("/* \t\r\n") for comment in found]
+
+
 class Names:
     """The known names, in a trie of their tokens."""
 

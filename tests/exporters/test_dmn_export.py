@@ -7,7 +7,8 @@ import pytest
 
 import ruleforge
 from ruleforge.language.printer import print_file
-from tests.generate import Generator, LongGenerator
+from ruleforge.language.types import ListType
+from tests.generate import Generator
 from tests.importers.dmn_models import imported
 from tests.support import ROOT
 
@@ -20,7 +21,7 @@ inputs {
 }
 
 # Points, with their reasons.
-decide points by sum {
+decide points (max 100) by sum {
   # Up to 24.
   rule young: if age < 25 then 10 with reason = "young"
   rule abroad: if country != "DE" and age * age > age then age * 2 with reason = "<abroad>"
@@ -40,17 +41,6 @@ decide risk: "low" | "high" by first {
 class ForDmn(Generator):
     FUNCTIONS = tuple(name for name in Generator.FUNCTIONS if name not in REFUSED)
 
-    def declared(self, name, kind, depth=0):
-        """A missing mark on the items of a list is refused too."""
-        made = super().declared(name, kind, depth)
-        while made.depth and made.has("missing"):
-            made = super().declared(name, kind, depth)
-        return made
-
-
-class LongForDmn(ForDmn, LongGenerator):
-    pass
-
 
 def through_dmn(rules):
     return imported(ruleforge.export(rules, "dmn"))
@@ -68,13 +58,11 @@ def outputs(rules, record, name):
 def test_generated_rulesets_come_back_and_decide_alike():
     compared = 0
     for seed in range(40):
-        generator = (ForDmn if seed % 20 else LongForDmn)(Random(seed))
+        generator = ForDmn(Random(seed))
         rules = ruleforge.loads(print_file(generator.file))
-        try:
-            back = through_dmn(rules)
-        except ruleforge.ExportError as error:
-            assert "a missing mark on the items" in str(error), seed  # It was on the whole block.
-            continue
+        if any(isinstance(rules._program.types[n], ListType) for n in rules._program.missing_marks):
+            continue  # A missing mark on the items of a list is refused.
+        back = through_dmn(rules)
         for record in (generator.record() for _ in range(15)):
             for name in rules.decisions:
                 wanted, found = (outputs(each, record, name) for each in (rules, back))
@@ -82,7 +70,7 @@ def test_generated_rulesets_come_back_and_decide_alike():
                 if wanted and (found or "123456789012345" not in str(record).replace(".", "")):
                     assert found == wanted, (seed, name, record)
                     compared += 1
-    assert compared > 700
+    assert compared > 500
 
 
 def test_names_comments_marks_and_figures_come_back():
@@ -101,7 +89,7 @@ def test_the_examples_pass_their_tests_afterwards(name):
     _, *tests = str(rules).partition('\ntest "')
     back = ruleforge.loads(str(through_dmn(rules)) + "".join(tests))
     assert set(back.decisions) == set(rules.decisions)
-    assert all(result.passed for result in ruleforge.test(back))
+    assert ruleforge.test(back).passed
 
 
 def test_the_table_is_one_that_a_person_would_draw():

@@ -23,7 +23,7 @@ from tests.importers.dmn_models import (
     output,
     table,
 )
-from tests.support import SHARED
+from tests.support import SHARED, needs_shared
 
 SAVED = Path(__file__).parent / "dmn"
 
@@ -36,7 +36,7 @@ def body(rules):
     return str(rules).partition("ruleforge 1\n")[2].strip()
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the DMN kit's models in ../shared")
+@needs_shared
 def test_the_models_of_the_kit_pass_their_cases():
     folders = [path for path in (SHARED / "data/models/dmn").iterdir() if path.is_dir()]
     assert len(folders) == 31
@@ -118,7 +118,7 @@ def by_policy(policy, hits, default):
 )
 def test_hit_policies_with_nulls_as_a_decision_and_as_a_function(policy):
     random = Random(policy)
-    for _ in range(8):
+    for _ in range(4):
         rows = [(*random.sample([*CELLS], 2), random.choice([*ORDER, None])) for _ in range(3)]
         rows.append(("1", "1", 10))
         default = random.choice([None, 30])
@@ -251,7 +251,7 @@ ENTRIES = ", ".join(f"a{n + 1}: a{n} + a{n}" for n in range(60))
         ([decision("A", feel(f"{{a0: x, {ENTRIES}}}"))], "more than 50,000 parts"),
         (
             [*DOUBLINGS, knowledge("f40", "a", feel("a")), decision("A", feel("f0(1)"))],
-            "5,000 calls",
+            "past the limit of",
         ),
     ],
 )

@@ -18,7 +18,7 @@ def diagram(requirements: Mapping[str, Sequence[str]]) -> Element:
     for key, required in requirements.items():
         levels[key] = 1 + max((levels[other] for other in required), default=-1)
         rows[levels[key]].append(key)
-    widest, corners = max(map(len, rows.values())), {}
+    widest, corners = max(map(len, rows.values())), dict[str, tuple[int, int]]()
     for level, row in rows.items():
         left, top = _MARGIN + (widest - len(row)) * _STEP_X // 2, (len(rows) - 1 - level) * _STEP_Y
         corners |= {key: (left + place * _STEP_X, _MARGIN + top) for place, key in enumerate(row)}

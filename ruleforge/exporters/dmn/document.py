@@ -60,7 +60,7 @@ def _note(element: Element, **notes: str) -> None:
 
 def _comments(program: Program) -> dict[tuple[str, ...], str]:
     """Return the comments directly above each definition and rule, and at the end of its line."""
-    text, above, after = program.source.text, {}, {}
+    text, above, after = program.source.text, dict[int, list[str]](), {}
     for comment in program.file.comments:
         words = visible(comment.text.removeprefix("#").strip())
         if comment.trailing:

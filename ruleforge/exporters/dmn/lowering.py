@@ -39,7 +39,7 @@ class Lowered:
     program: Program
     # In dependency order.
     steps: list[tree.Let | tree.Decision]
-    # For a table that lists the rules that fired, the decision whose rules they are.
+    # For a table that lists or adds the rules that fired, the decision whose rules they are.
     wholes: dict[str, str]
 
 
@@ -119,6 +119,7 @@ class _Lowering:
         total = self.names.fresh(f"{decision.name}_total".replace(".", "_"))
         self.types[total], place = Type.NUMBER, [s.name for s in self.steps].index(decision.name)
         value: Expr = Name(total)
+        self.wholes[total] = decision.name
         for function, end in decision.limit_calls():
             value = tree.Call((value, Literal(end)), function)
         summed = replace(self.steps[place], name=total)

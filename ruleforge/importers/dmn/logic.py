@@ -29,8 +29,14 @@ from ruleforge.language.types import Type, type_of
 _FALSE = tree.Literal(False)
 
 
-def truth(expr: Expr, nullable: bool = True, *shorter: Expr | None) -> Term:
-    return Term(expr, Shape(Type.BOOL), nullable, *shorter)
+def truth(
+    expr: Expr,
+    nullable: bool = True,
+    if_true: Expr | None = None,
+    if_false: Expr | None = None,
+    opposite: Expr | None = None,
+) -> Term:
+    return Term(expr, Shape(Type.BOOL), nullable, if_true, if_false, opposite)
 
 
 def _absent(value: Term) -> Expr:

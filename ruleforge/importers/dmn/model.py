@@ -105,6 +105,8 @@ class _Model:
         self.callers = Counter(attribute(link, "href").rpartition("#")[2] for link in links)
         self.called: set[str] = set()
         self.calling: list[str] = []
+        # By knowledge model and types of arguments: its function, type, and whether it may be null.
+        self.results: dict[tuple[str, ...], tuple[str, Type, bool]] = {}
 
     def translate(self) -> Draft:
         if not self.decisions:
@@ -306,6 +308,11 @@ class _Model:
         given = [argument for argument in arguments if isinstance(argument, Term)]
         if len(given) < len(arguments):
             return None
+        arguments_of = tuple(argument.expr for argument in given)
+        kinds = [kind for argument in given if isinstance(kind := argument.shape.kind, Type)]
+        signature: tuple[str, ...] = (_key(model), *kinds) if len(kinds) == len(given) else ()
+        if known := self.results.get(signature):
+            return Term(tree.Call(arguments_of, known[0]), Shape(known[1]), known[2])
         unique = UniqueNames(["today", "now"])
         names = [unique.fresh(identifier(name, "value")) for name in parameters_of(logic)]
         inner: dict[str, Value] = {}
@@ -317,4 +324,6 @@ class _Model:
             return None
         comment = f"{self._comment(model, _key(model))}\n{description(body_of(logic))}"
         function = self.draft.function(_variable(model), names, body.expr, comment)
-        return Term(tree.Call(tuple(a.expr for a in given), function), body.shape, body.nullable)
+        if signature and isinstance(body.shape.kind, Type):
+            self.results[signature] = function, body.shape.kind, body.nullable
+        return Term(tree.Call(arguments_of, function), body.shape, body.nullable)

@@ -253,7 +253,7 @@ def _add(
     outputs = list(names.values())
     decision, comments = decision_table.to_decision(
         decision_table.DecisionTable(
-            outputs[0], outputs, rows, strategy, default and row(default), values, comment
+            outputs[0], outputs, rows, strategy, row(default) if default else None, values, comment
         )
     )
     draft.add(decision)

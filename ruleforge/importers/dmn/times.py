@@ -201,8 +201,9 @@ def construct(function: str, *arguments: Value) -> Value:
     first, *others = values = [constant(argument) for argument in arguments]
     if isinstance(first, str) and not others:
         return from_text(first, function)
-    if function == "date" and len(values) == 3 and all(isinstance(v, float) for v in values):
-        return from_text("{:04g}-{:02g}-{:02g}".format(*values), function)
+    match function, values:
+        case "date", [float(year), float(month), float(day)]:
+            return from_text(f"{year:04g}-{month:02g}-{day:02g}", function)
     match function, arguments, others:
         case "date", [Term() as instant], _ if instant.zone:
             return _local("date", Type.DATE, instant)

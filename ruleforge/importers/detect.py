@@ -41,7 +41,7 @@ def convert(request: Request, kind: str | None) -> Imported:
         raise UsageError(f"import reads {listing(KINDS, 'or')}, not {kind}")
     if not request.data.strip():
         raise DataError(f"{request.name} is empty")
-    kind = kind or _table_kind(request)
+    kind = kind or ("zen" if request.name.lower().endswith(".json") else _table_kind(request))
     if kind in TABLES:
         if request.levels or request.exact:
             raise UsageError(

@@ -217,6 +217,7 @@ def test_a_refusal_names_the_node_and_the_construct(text, construct):
         ),
         ({"rules": []}, 'it has no "nodes"'),
         (b'{"nodes": [\n', "line 2: this is not JSON"),
+        (b'// Fees, by country\n{"nodes": [],\n"edges": [],\n', "line 1: this is not JSON"),
     ],
 )
 def test_bad_graphs_are_refused(document, message):

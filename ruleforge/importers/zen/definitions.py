@@ -77,6 +77,11 @@ class Definitions:
         self.add({key: name}, expr, [key] * optional)
         return tree.Name(key)
 
+    def wanted(self, expr: Expr) -> str:
+        """Return the name that a placeholder would like, or else the empty text."""
+        key = expr.name if isinstance(expr, tree.Name) else ""
+        return self.owners[key].wanted[key] if key in self.owners else ""
+
     def guard(self, expr: Expr) -> Expr:
         """Return `x` for `if its node runs then x else missing`, and move that test into `x`."""
         match expr:

@@ -128,7 +128,8 @@ def _named(value: Value, path: Path, run: Run, optional: bool = True) -> Value:
     if not isinstance(value, Term) or is_null(value) or not path:
         return value
     expr = run.definitions.guard(value.expr)
-    if not isinstance(expr, tree.Name) or not (optional or value.echo == path):
+    is_repeated = value.echo == path or run.definitions.wanted(expr) == tables.dotted(path)
+    if not isinstance(expr, tree.Name) or not (optional or is_repeated):
         run.charge(expr)
         expr = run.definitions.let(tables.dotted(path), expr, optional)
     echo = value.echo if optional or value.echo == path else ()

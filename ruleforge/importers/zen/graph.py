@@ -66,13 +66,15 @@ def _load(text: bytes | str) -> Any:
     try:
         document = json.loads(text)
         if b"\\u0000" in json.dumps(document, ensure_ascii=False, allow_nan=False).encode():
-            raise ValueError
+            raise Refusal("the JSON has a NUL character in its text")
     except json.JSONDecodeError as error:
         raise Refusal(f"line {error.lineno}: this is not JSON: {error.msg}") from None
-    except (ValueError, RecursionError):
-        raise Refusal(
-            "the JSON has a broken character or number, or is nested too deeply"
-        ) from None
+    except RecursionError:
+        raise Refusal("the JSON is nested too deeply") from None
+    except UnicodeError:
+        raise Refusal("the JSON has a broken character; save it as UTF-8") from None
+    except ValueError:
+        raise Refusal("the JSON has NaN, Infinity or a number that is too large") from None
     return document
 
 

@@ -91,6 +91,16 @@ def set_literal(program: Program, literal: tree.Literal, value: tree.Value) -> P
     return Patch(literal.span, text + _comments(program, literal.span))
 
 
+def set_amount(program: Program, literal: tree.Literal, value: float) -> Patch:
+    """As `set_literal`, but `a + 2 * b` becomes `a - 3 * b`, and not `a + -3 * b`."""
+    start, end = literal.span
+    operator = program.source.text[max(start - 3, 0) : start]
+    if value >= 0 or literal.parenthesized or operator not in (" + ", " - "):
+        return set_literal(program, literal, value)
+    flipped = " - " if operator == " + " else " + "
+    return Patch(Span(start - 3, end), flipped + set_literal(program, literal, -value).text)
+
+
 def drop_operand(program: Program, operation: tree.Operation, place: int) -> Patch:
     """Delete an operand with the operator on its left, or for the first the one on its right."""
     spans, text = [operand.span for operand in operation.operands], program.source.text

@@ -73,5 +73,5 @@ def test_hold_out_keeps_the_classes_in_proportion():
 
 def test_a_label_of_the_wrong_type_is_named():
     rules, frame = ruleforge.loads("decide d by first { otherwise: 1 }"), pd.DataFrame({"d": ["x"]})
-    with pytest.raises(ruleforge.InputError, match="label must be a number"):
+    with pytest.raises(ruleforge.InputError, match="label in d must be a number"):
         score(rules, frame, "d", frame["d"])

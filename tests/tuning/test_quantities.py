@@ -142,6 +142,13 @@ def test_factors_that_multiply_each_other():
     )
 
 
+def test_a_coefficient_within_exp_and_a_change_of_sign():
+    frame = FLATS.assign(rent=400 * np.exp(0.008 * FLATS.area) - 3 * FLATS.age)
+    start = ruleforge.loads("decide rent = 700 * exp(0.004 * area) + 2 * age")
+    tuned = ruleforge.tune(start, frame, points=True)
+    assert plain(tuned).strip() == "decide rent = 400 * exp(0.008 * area) - 3 * age"
+
+
 def test_slips_of_the_pen_do_not_bend_the_coefficients():
     frame = FLATS.assign(rent=FLATS.rent * np.where(FLATS.index % 200 == 7, 100, 1))
     assert rmse(ruleforge.tune(rules("90", "200"), frame, points=True).rules) < 12
@@ -222,7 +229,7 @@ def test_a_learned_file_follows_a_change_in_the_market():
         return frame.assign(price=1.2 * frame.price + 30_000 * (frame.district == "old"))
 
     learned = ruleforge.learn(houses(), "price", max_rules=8, monotone={"area": "up"})
-    flags = {"points": True, "thresholds": True, "prune": True, "extend": True}
+    flags = {"points": True, "prune": True, "extend": True}
     tuned = ruleforge.tune(learned, later(houses(seed=1)), **flags, monotone={"area": "up"})
     fresh = later(houses(seed=2))
     assert rmse(tuned.rules, fresh, "price") < 1.3 * rmse(learned, houses(seed=2), "price")

@@ -11,8 +11,8 @@ from ruleforge.tuning.cuts import Cut, cuts, joined
 from ruleforge.tuning.edit_evaluator import EditEvaluator, Overrides
 from ruleforge.tuning.patches import patchable
 
-# The functions whose arguments are in the units of their result.
-_PASSING = ("min", "max", "abs", "round", "floor", "ceil", "coalesce")
+# The functions whose arguments may hold coefficients.
+_PASSING = ("min", "max", "abs", "round", "floor", "ceil", "coalesce", "exp")
 
 
 class Coefficient(NamedTuple):

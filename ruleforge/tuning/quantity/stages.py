@@ -24,7 +24,7 @@ from ruleforge.tuning.logistic import Constraints
 from ruleforge.tuning.losses import HuberLoss
 from ruleforge.tuning.monotone import Column
 from ruleforge.tuning.objective import candidates, records_of_tests
-from ruleforge.tuning.patches import Patch, Proposal, edited, set_literal
+from ruleforge.tuning.patches import Patch, Proposal, edited, set_amount, set_literal
 from ruleforge.tuning.plan import Plan
 from ruleforge.tuning.quantity import growth
 from ruleforge.tuning.quantity.coefficients import Hinge, hinges
@@ -178,9 +178,9 @@ class QuantityStages(Stages):
         """Take Gauss-Newton steps until the fit settles, and then round."""
         rules, program = start.evaluator.rules, start.evaluator.program
 
-        def proposal(values: Floats) -> Proposal:
+        def proposal(values: Floats, write: Callable[..., Patch] = set_literal) -> Proposal:
             pairs = zip(start.coefficients, values.tolist(), strict=True)
-            patches = [set_literal(program, c.literal, v) for c, v in pairs if v != c.value]
+            patches = [write(program, c.literal, v) for c, v in pairs if v != c.value]
             return Proposal("refit every coefficient", patches)
 
         def placed(values: Floats) -> Floats:
@@ -208,7 +208,8 @@ class QuantityStages(Stages):
             else:
                 break
         for care in (1, 10, 1e3, 1e9):
-            found = proposal(placed(problem.rounded(limits, start.written[problem.places], care)))
+            values = placed(problem.rounded(limits, start.written[problem.places], care))
+            found = proposal(values, set_amount)
             if not (self.sweeps and self.sweeps.fault(edited(rules, [found])._program)):
                 break
         return [found] if found.patches else []
@@ -350,7 +351,10 @@ class QuantityStages(Stages):
             return
         if self.plan.points:
             if not surface.coefficients:
-                yield f"{name} has no unlocked coefficient to refit."
+                steps = surface.evaluator.program.steps([self.objective.name])[:-1]
+                behind = [spell_name(s.name) for s in steps if isinstance(s, tree.Decision)]
+                hint = f"; try --decision {listing(behind, 'or')}" if behind else ""
+                yield f"{name} has no unlocked coefficient to refit{hint}."
             elif self.rules is self.original and not (self.undone or self.guard.refused):
                 yield "Kept the coefficients: no others fit better by more than chance."
             return

@@ -137,9 +137,11 @@ def tune(
             if group is not None or time is not None:
                 splitter = Splitter.of_file(source.inputs.reader, source.table.whole(), group, time)
             barred = [*plan.ignore, *splitter.columns, *filter(None, [weights])]
-            ignored = source.widen(barred) if extend else []
-            frame, labels, beside = source.whole_with(weights=weights, task=task)
-            frame = source.with_other_columns(frame, barred) if extend else frame
+            frame, labels, beside, ignored = (
+                source.with_other_columns(barred, weights, task)
+                if extend
+                else (*source.whole_with(weights=weights, task=task), [])
+            )
         if large:  # It stays open, to measure the rules on.
             strict = rules._program.field_names
             whole = large.population(source.name, labels, plan.positive, strict=strict)

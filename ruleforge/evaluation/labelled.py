@@ -104,6 +104,10 @@ class LabelledFile:
         self.table = sampled(self.table, self.label.name, size, seed, task)
         return self.table if isinstance(self.table, SampledTable) else None
 
+    def whole(self) -> tuple[pd.DataFrame, pd.Series]:
+        """Return all inputs and labels."""
+        return self.whole_with()[:2]
+
     def whole_with(
         self,
         positive: Any = None,
@@ -126,8 +130,13 @@ class LabelledFile:
         others = Beside(*(None if each[0] is None else pd.concat(each) for each in rest))
         return pd.concat(frames), pd.concat(columns), others
 
-    def widen(self, ignore: Sequence[str]) -> list[str]:
-        """Make `whole_with` read all declared inputs. Return those that `ignore` names."""
+    def with_other_columns(
+        self, ignore: Sequence[str], weights: str | None = None, task: str | None = None
+    ) -> tuple[pd.DataFrame, pd.Series, Beside, list[str]]:
+        """As `whole_with`, plus the columns that new rules may test, and the ignored inputs.
+
+        Those columns are the other declared inputs, or without an `inputs` block all the rest.
+        """
         program, table = self.rules._program, self.table
         declared = [d.name for d in program.definitions.values() if isinstance(d, tree.Input)]
         ignored = {field for name in ignore for field in bind(table, [name]).values()}
@@ -136,20 +145,15 @@ class LabelledFile:
             name for name, field in fields.items() if field not in (None, self.label, *ignored)
         ]
         self.inputs = Inputs(table, program, [self.name, *usable])
-        return [name for name, field in fields.items() if field in ignored]
-
-    def with_other_columns(self, frame: pd.DataFrame, ignore: Sequence[str]) -> pd.DataFrame:
-        """Return the inputs and, if there is no `inputs` block, the other columns but `ignore`."""
-        table = self.table
-        if not self.rules._program.declares_inputs:
-            ignored = {field for name in ignore for field in bind(table, [name]).values()}
+        frame, labels, beside = self.whole_with(weights=weights, task=task)
+        if not program.declares_inputs:
             unused = (field for field in table.fields if field.unused)
             taken = {*self.inputs.fields.values(), *ignored, *unused} - {self.label}
             read = read_training(table, self.label.name, [f.name for f in taken])
             self.warnings += read.warnings
             others = [name for name in read.frame if name not in (read.target, *frame)]
             frame = frame.join(read.frame[others])
-        return frame
+        return frame, labels, beside, [name for name, field in fields.items() if field in ignored]
 
     def _batches(
         self,

@@ -10,6 +10,7 @@ import ruleforge
 from rulesets import FIELDS, TEXTS, inputs, timed
 
 VALUES = "abcdefghij"
+RULES, REPEATS = 1000, 5
 
 
 def rule(name: str, random: Random, widest: int) -> str:
@@ -50,11 +51,7 @@ def measure(old: str, edited: list[str], repeats: int) -> list[str]:
     return [f"{load:.2f}", *ratios]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rules", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=5)
-    given = parser.parse_args()
+def table(size: int = RULES, repeats: int = REPEATS) -> str:
     lines = []
     for title, widest, required in (
         ("Narrow tests", 20, False),
@@ -63,16 +60,24 @@ def main() -> None:
         ("Wide tests, inputs required", 99, True),
     ):
         random = Random(0)
-        rules = [rule(f"r{number}", random, widest) for number in range(given.rules)]
+        rules = [rule(f"r{number}", random, widest) for number in range(size)]
         edited = []
         for count in (1, 20):
             places = random.sample(range(len(rules)), count)
             new = [rule(f"r{n}", random, widest) if n in places else r for n, r in enumerate(rules)]
             edited.append(text(new, required))
         edited.append(text(random.sample(rules, len(rules)), required))
-        lines.append([title, *measure(text(rules, required), edited, given.repeats)])
+        lines.append([title, *measure(text(rules, required), edited, repeats)])
     titles = ["`check`", "`diff`, 1 rule edited", "`diff`, 20 edited", "`diff`, all shuffled"]
-    print(markdown(["Rules", "Load, seconds", *titles], lines))
+    return markdown(["Rules", "Load, seconds", *titles], lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rules", type=int, default=RULES)
+    parser.add_argument("--repeats", type=int, default=REPEATS)
+    given = parser.parse_args()
+    print(table(given.rules, given.repeats))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,6 @@ import runpy
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -69,8 +68,8 @@ def frame_in(engine: str, parts: Path) -> Iterator[Any]:
 
 
 def learn(engine: str, folder: Path) -> None:
-    """Save the rules, and print the seconds and this process's peak memory in bytes."""
-    output, start = folder / f"{engine}.rules", time.perf_counter()
+    """Save the rules, and print this process's peak memory in bytes."""
+    output = folder / f"{engine}.rules"
     if engine == "file":
         with suppress(SystemExit):
             command(["learn", str(folder / "rows.csv"), "--target", "class", "-o", str(output)])
@@ -78,7 +77,7 @@ def learn(engine: str, folder: Path) -> None:
         with frame_in(engine, folder / "parts") as frame:
             ruleforge.learn(frame).save(output)
     peak = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    print(time.perf_counter() - start, int(peak) * 1024)
+    print(int(peak) * 1024)
 
 
 def main() -> None:
@@ -100,21 +99,21 @@ def main() -> None:
         for engine in given.engines:
             child = [sys.executable, __file__, "--child", folder, "--engines", engine]
             done = subprocess.run(child, stdout=subprocess.PIPE, text=True, check=True)
-            seconds, peak = map(float, done.stdout.split()[-2:])
+            peak = float(done.stdout.split()[-1])
             rules = ruleforge.load(Path(folder, f"{engine}.rules"))
             covered = sum(map(int, re.findall(r"covers (\d+)", str(rules))))
             if covered != given.rows:
                 raise AssertionError(f"on {engine}, the counts add up to {covered:,} rows")
             count, tests = len(rules.to_frame()), rules.to_frame()["tests"].sum()
             agreement = ((rules.apply(fresh)["class"] == "yes") == concept).mean()
-            figures = count, tests, f"{agreement:.2%}", f"{seconds:.0f}", f"{peak / 1e9:.2f}"
+            figures = count, tests, f"{agreement:.2%}", f"{peak / 1e9:.2f}"
             lines.append([ENGINES[engine], *map(str, figures)])
             targets += [
                 against_target(f"{engine}, rules more or fewer than 8", abs(count - RULES), 0),
                 against_target(f"{engine}, % agreement", 100 * agreement, 100 * AGREEMENT, True),
                 against_target(f"{engine}, driver's peak GB", peak / 1e9, MOST_GB),
             ]
-    headings = ["Engine", "Rules", "Tests", "Agreement", "Seconds", "Driver's peak GB"]
+    headings = ["Engine", "Rules", "Tests", "Agreement", "Driver's peak GB"]
     print_results([markdown(headings, lines)], targets)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from files import process
+from suite import markdown
 
 METHODS = ("oner", "ripper", "tree", "c50", "forge")
 SHAPES = {
@@ -18,21 +19,21 @@ SHAPES = {
 def write_tables(folder: Path) -> None:
     random = np.random.default_rng(0)
 
-    def table(length: int, numbers: int) -> pd.DataFrame:
+    def rows(length: int, numbers: int) -> pd.DataFrame:
         frame = pd.DataFrame(random.uniform(0, 100, (length, numbers)).round(2)).add_prefix("x")
         frame["kind"] = random.choice(list("abcdef"), length)
         concept = ((frame.x0 > 60) & (frame.x1 < 50)) | (frame.kind.isin(["a"]) & (frame.x2 > 30))
         return frame.assign(y=np.where(concept ^ (random.random(length) < 0.05), "yes", "no"))
 
-    table(5000, 6).to_csv(folder / "sample.csv", index=False)
-    table(500, 4998).to_csv(folder / "wide.csv", index=False)
+    rows(5000, 6).to_csv(folder / "sample.csv", index=False)
+    rows(500, 4998).to_csv(folder / "wide.csv", index=False)
     for name, repeats in (("once", 1), ("thrice", 3)):
         words = random.permutation(np.arange(100_000).repeat(repeats))
-        frame = table(len(words), 6).assign(word=[f"w{word}" for word in words])
+        frame = rows(len(words), 6).assign(word=[f"w{word}" for word in words])
         frame.to_csv(folder / f"{name}.csv", index=False)
 
 
-def main() -> None:
+def table() -> str:
     with tempfile.TemporaryDirectory() as name:
         write_tables(folder := Path(name))
 
@@ -42,10 +43,9 @@ def main() -> None:
 
         for method in METHODS:  # Compiles the kernels.
             seconds("sample", method)
-        print(f"| Seconds to learn | {' | '.join(METHODS)} |\n| --- |" + " --: |" * len(METHODS))
-        for shape, title in SHAPES.items():
-            print(f"| {title} | {' | '.join(seconds(shape, method) for method in METHODS)} |")
+        lines = [[title, *(seconds(shape, m) for m in METHODS)] for shape, title in SHAPES.items()]
+    return markdown(["Seconds to learn", *METHODS], lines)
 
 
 if __name__ == "__main__":
-    main()
+    print(table())

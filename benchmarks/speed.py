@@ -1,6 +1,6 @@
-"""Times ruleforge and its peers in one run, and writes docs/speed.md's tables and the chart.
+"""Times ruleforge and its peers in one run, and writes the chart and the manual's timed tables.
 
-It also prints whether each target is met. The targets are not written to the page.
+Those are in docs/speed.md and docs/benchmarks.md. It also prints whether each target is met.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import shutil
 from importlib.metadata import version
 from pathlib import Path
 
+import analysis
 import carts
 import chart
 import files
@@ -18,6 +19,7 @@ import first_run
 import learning
 import peers
 import records
+import size
 import tables
 from learning import FEW, MANY, speed_up
 from suite import DATA, print_results
@@ -80,9 +82,10 @@ def main() -> None:
     for module in (records, tables, carts, files, learning, first_run):
         parts |= module.tables(figures)
         targets += module.targets(figures)
-    print_results(parts.values(), targets)
-    page = DOCS / "speed.md"
-    page.write_text(filled(page.read_text("utf-8"), parts), "utf-8")
+    others = {"analysis": analysis.table(), "size": size.table()}
+    print_results((parts | others).values(), targets)
+    for page, own in ((DOCS / "speed.md", parts), (DOCS / "benchmarks.md", others)):
+        page.write_text(filled(page.read_text("utf-8"), own), "utf-8")
     (DOCS / "speed.svg").write_text(chart.draw(headlines(figures)), "utf-8")
 
 

@@ -96,6 +96,7 @@ def test_a_copy_is_replaced_but_not_other_rules(cli, command):
         ("export penguins.rules -o", "a.py"),
         ("export penguins.rules -o", "a.mjs"),
         ("export penguins.rules -o", "a.pmml"),
+        ("export penguins.rules -o", "a.dmn"),
         ("export penguins.rules -o", "a.json"),
         ("export penguins.rules -o", "a.yaml"),
         ("export penguins.rules --table t -o", "a.sql"),

@@ -153,6 +153,8 @@ def test_hit_policies_with_nulls_as_a_decision_and_as_a_function(policy):
         ("x between 1 and 2", {"x": 2}, True),
         ("-2 ** 2", {}, 4),
         ("sum(x)", {"x": []}, None),
+        ("sum(x.price) / count(x)", {"x": [{"price": 1}, {"price": 2}]}, 1.5),
+        ("sum(x.prices)", {"x": {"prices": [1, 2]}}, 3),
         ("mean(x)", {"x": [1, 2]}, 1.5),
         ("list contains(x, 1)", {"x": [None]}, False),
         ("count(x[p > 1])", {"x": [{"p": 2}, {"p": 1}, {}]}, 1),

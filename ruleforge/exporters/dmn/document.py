@@ -47,7 +47,9 @@ def write(request: Request) -> str:
     text = tostring(root, encoding="unicode")
     if found := _NOT_XML.search(text):
         raise ExportError(f"DMN cannot express a name with the character {visible(found[0])}")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+    # A modeller drops the comment on saving, so that `-o` does not replace what was edited there.
+    origin = "<!-- This model was written by `ruleforge export`. -->"
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{origin}\n{text}\n'
 
 
 def _with_text(parent: Element, tag: str, text: str, **attributes: str) -> None:

@@ -66,6 +66,7 @@ class Boxes:
     def __init__(self, root: Element, draft: Draft) -> None:
         self.draft, self.types, self.feel = draft, ItemDefinitions(root), Translator(draft)
         self._language = attribute(root, "expressionLanguage")
+        self._is_exported = attribute(root, "exporter") == "ruleforge"
         named = [
             e for e in descendants(root) if e.tag in _NAMED or e.tag.endswith("KnowledgeModel")
         ]
@@ -178,6 +179,12 @@ class Boxes:
         nothing = [tree.Missing(), *[tree.ListExpr(())] * (policy in tables.LISTING)]
         has_default = any(result.expr not in nothing for result in defaults.values())
         default = tables.Rule((), defaults) if has_default else None
+        is_unstated = all(map(is_null, defaults.values())) and not self._is_exported
+        if policy in (*tables.LISTING, "COUNT") and is_unstated:
+            nothing_found = "0" if policy == "COUNT" else "an empty list"
+            self.draft.remark(
+                f"Where no rule matches, {policy} gives {nothing_found}. Some engines give null."
+            )
         shapes = tables.output_shapes([*rules, *filter(None, [default])], paths)
         for path, output in zip(paths, outputs, strict=True):
             if path in shapes and shapes[path].kind is None:

@@ -30,6 +30,7 @@ from ruleforge.language.types import Type, is_number
 # An entry of a context and an argument are written out at each use, which can multiply up.
 _MAX_PARTS = 50_000
 _MAX_CALLS = 5_000
+_AGGREGATES = ("sum", "mean", "min", "max", "all", "any")
 
 
 class Translator:
@@ -146,6 +147,8 @@ class Translator:
         is_own = callee.kind != "name" or isinstance(scope.names.get(callee.value), Function)
         if not is_own and callee.value == "flatten":
             return self._flatten(parts, scope)
+        if not is_own and callee.value in _AGGREGATES:
+            self._expect_records(parts, scope)
         arguments = [self.value(part, scope) for part in parts]
         if not is_own:
             return functions.apply(self._host, callee.value, node.value, arguments)
@@ -155,6 +158,14 @@ class Translator:
         if self._calls > _MAX_CALLS:
             raise Refusal(f"written out, the model has more than {_MAX_CALLS:,} calls")
         return function.apply(in_order(function.parameters, node.value, arguments))
+
+    def _expect_records(self, arguments: Sequence[Node], scope: Scope) -> None:
+        """Take an undeclared `items` in `sum(items.price)` for a list, unlike `order.prices`."""
+        match arguments:
+            case [("path", str(field), (holder,))] if not field.endswith("s"):
+                found = self.value(holder, scope)
+                if isinstance(found, Term) and found.shape.kind is None:
+                    found.shape.item()
 
     def _flatten(self, arguments: Sequence[Node], scope: Scope) -> Value:
         """Translate `flatten(for x in L return if C then [E] else [])`, a loop with a filter."""

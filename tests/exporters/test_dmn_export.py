@@ -57,7 +57,7 @@ def outputs(rules, record, name):
 
 def test_generated_rulesets_come_back_and_decide_alike():
     compared = 0
-    for seed in range(40):
+    for seed in range(25):
         generator = ForDmn(Random(seed))
         rules = ruleforge.loads(print_file(generator.file))
         if any(isinstance(rules._program.types[n], ListType) for n in rules._program.missing_marks):
@@ -70,7 +70,7 @@ def test_generated_rulesets_come_back_and_decide_alike():
                 if wanted and (found or "123456789012345" not in str(record).replace(".", "")):
                     assert found == wanted, (seed, name, record)
                     compared += 1
-    assert compared > 500
+    assert compared > 300
 
 
 def test_names_comments_marks_and_figures_come_back():

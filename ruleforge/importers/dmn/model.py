@@ -283,7 +283,9 @@ class _Model:
     ) -> Value:
         table = self.boxes.table(box, scope, may_name=True)
         outputs = box.all("output")
-        own = {(attribute(output, "name"),): attribute(output, "rulesName") for output in outputs}
+        own: dict[tables.Path, str] = {
+            (attribute(o, "name"),): attribute(o, "rulesName") for o in outputs
+        }
         names = {path: own.get(path) or ".".join((name, *path)) for path in table.shapes}
         values = self.boxes.values(outputs[0]) or values
         return tables.as_decision(table, names, values, comment, self.draft)

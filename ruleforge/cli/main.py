@@ -35,6 +35,7 @@ _READING = (
     "report",
     "compare",
     "rank",
+    "workbench",
 )
 for name in _READING:
     app.command()(reads_data(getattr(import_module(f"ruleforge.cli.{name}"), name)))

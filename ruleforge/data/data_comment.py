@@ -33,12 +33,15 @@ def is_data_comment(comment: str) -> bool:
     return bool(_COMMENT.match(comment))
 
 
-def data_comment(data: Path, options: ReadOptions, rules_file: Path) -> str:
+def data_comment(
+    data: Path, options: ReadOptions, rules_file: Path, positive: str | None = None
+) -> str:
     """Return the comment that names `data`, by its path from the rule file's folder."""
     file, folder = data.parent.resolve() / data.name, rules_file.parent.resolve()
     path = Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
     is_plain = path == path.strip() and path[0] not in "\"'" and not _FLAG_START.search(path)
     words = [path if is_plain else shlex.quote(path), *map(shlex.quote, options.flags())]
+    words += [] if positive is None else ["--positive", shlex.quote(positive)]
     return visible(f"# data: {' '.join(words)}")
 
 

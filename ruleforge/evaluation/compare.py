@@ -146,7 +146,7 @@ class Experiment:
         for plan in plans:
             validate(plan, {})
             if self.frontier and plan.options.trials == 1 and plan.method in resized:
-                for size in _other_sizes(plan, results[-1]["rules"]):
+                for size in other_sizes(plan, results[-1]["rules"]):
                     validate(plan, size)
         measure = self._measure(folds, focus)
         self._add_differences(results, folds, splits, measure)
@@ -262,7 +262,7 @@ def _sample(frame: pd.DataFrame, target: str) -> pd.DataFrame:
     return frame.iloc[np.flatnonzero(earliest | spaced)]
 
 
-def _other_sizes(plan: Plan, rules: float) -> Iterator[dict[str, float]]:
+def other_sizes(plan: Plan, rules: float) -> Iterator[dict[str, float]]:
     """Yield options that give fewer rules than the method's usual number, and then more."""
     limits = (step * 10**power for power in count() for step in _STEPS)
     if plan.method == "scorecard" or plan.task == REGRESSION:

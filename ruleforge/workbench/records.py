@@ -1,0 +1,111 @@
+"""One record as a form: its fields as texts, why it gets its outcome, and a `test` that keeps it."""
+
+import json
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ruleforge.engine.fields import CONVERTERS
+from ruleforge.engine.outcome import jsonable
+from ruleforge.errors import UsageError
+from ruleforge.language.diagnostics import Source
+from ruleforge.language.parser import parse
+from ruleforge.language.printer import print_file
+from ruleforge.language.program import Program
+from ruleforge.language.spelling import shorten, spell_bare, spell_data, spell_name, spell_value
+from ruleforge.language.types import ListType, RecordType, Type, ValueType
+from ruleforge.workbench.version import Json, Version
+
+_BOOLS = {"true": True, "false": False}
+
+
+def field_text(cell: Any) -> str:
+    """Return a cell as a form holds it. A missing one is blank, and a list is JSON."""
+    if isinstance(cell, list | tuple | dict | np.ndarray):
+        return json.dumps(cell, ensure_ascii=False, default=_as_json)
+    return (
+        "" if pd.isna(cell) else spell_bare(cell.item() if isinstance(cell, np.generic) else cell)
+    )
+
+
+def _as_json(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(jsonable(value))
+
+
+def parse_field(name: str, text: str, kind: ValueType) -> Any:
+    """Return the value that a field's text stands for. Raises UsageError if it is of no use."""
+    if not (text if kind is Type.TEXT else text.strip()):
+        return None
+    with suppress(ValueError, RecursionError):
+        if isinstance(kind, Type) and kind is not Type.NUMBER:
+            given = _BOOLS.get(text.strip().lower()) if kind is Type.BOOL else text
+            return _typed(given if kind is not Type.BOOL or given is not None else text, kind)
+        if kind is Type.NUMBER:
+            return _typed(int(text) if text.strip().lstrip("+-").isdigit() else float(text), kind)
+        return _typed(json.loads(text), kind)
+    form = f", in JSON, of {kind.item}" if isinstance(kind, ListType) else ""
+    raise UsageError(f"{name} must be {kind.noun}{form}, not {shorten(spell_value(text))}")
+
+
+def _typed(value: Any, kind: ValueType) -> Any:
+    if value is None:
+        return None
+    if isinstance(kind, ListType) and isinstance(value, list):
+        return [_typed(item, kind.item) for item in value]
+    if isinstance(kind, RecordType) and isinstance(value, dict):
+        return {name: _typed(value[name], of) for name, of in kind.fields if name in value}
+    found = CONVERTERS[kind](value) if isinstance(kind, Type) else None
+    if found is None or (isinstance(found, float) and not math.isfinite(found)):
+        raise ValueError(value)
+    return found
+
+
+def form(program: Program, decision: str, row: Mapping[str, Any]) -> list[Json]:
+    """Return a field for each input that the decision reads, filled in from the row."""
+    fields = []
+    for name in program.input_names([decision]):
+        kind, listed = program.types[name], getattr(program.definitions[name], "values", ())
+        choices = [*_BOOLS] if kind is Type.BOOL else [spell_bare(each.value) for each in listed]
+        text = field_text(row.get(name))
+        fields.append({"name": name, "type": str(kind), "choices": choices, "text": text})
+    return fields
+
+
+def _record(program: Program, decision: str, texts: Mapping[str, str]) -> dict[str, Any]:
+    names = program.input_names([decision])
+    return {n: parse_field(spell_name(n), texts.get(n, ""), program.types[n]) for n in names}
+
+
+def explain(version: Version, decision: str, texts: Mapping[str, str]) -> Json:
+    """Return the outcome, and for it and each decision that it reads, what each rule did."""
+    explanation = version.rules.explain(_record(version.program, decision, texts), decision)
+    parts = []
+    for name, found in explanation.to_dict().items():
+        if change := found.get("counterfactual"):
+            given = (f"{n} were {field_text(v) or 'missing'}" for n, v in change["changes"].items())
+            change = (
+                f"It would be {field_text(change['value']) or 'missing'} if {' and '.join(given)}."
+            )
+        extras = [
+            f"{n} = {field_text(value)}" for n, value in found["extras"].items() if value != []
+        ]
+        shown = {"name": name, "value": field_text(found["value"]), "change": change}
+        parts.append(shown | {"extras": extras} | {key: found[key] for key in ("why", "details")})
+    return {"parts": sorted(parts, key=lambda part: part["name"] != decision)}
+
+
+def with_test(
+    version: Version, decision: str, texts: Mapping[str, str], title: str, expected: str
+) -> str:
+    """Return the text with a `test` block at its end, which expects that value of the record."""
+    program = version.program
+    record = {n: v for n, v in _record(program, decision, texts).items() if v is not None}
+    givens = ", ".join(f"{spell_name(name)} = {spell_data(v)}" for name, v in record.items())
+    value = parse_field("the expected value", expected, program.types[decision])
+    expectation = f"expect {spell_name(decision)} = {spell_data(value)}"
+    block = f"test {spell_value(title)} {{ {givens and f'given {givens}'} {expectation} }}"
+    return f"{version.text.rstrip()}\n\n{print_file(parse(Source(block)))}"

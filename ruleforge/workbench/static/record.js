@@ -1,0 +1,66 @@
+// One record: its fields to change, why it gets its outcome, and the test that keeps it.
+import { act, follow, say, store } from "./store.js";
+import { computed, reactive, ref, watch } from "./vue.js";
+
+export const Record = {
+  props: ["row"],
+  setup(props) {
+    const isShown = () => store.tab === "look" && store.state.is_sound;
+    const form = follow(() => (isShown() ? ["form", { row: props.row }] : null));
+    const changed = reactive(new Map());
+    const test = ref(null);
+    watch(() => props.row, () => (changed.clear(), (test.value = null)));
+    const texts = computed(() => Object.fromEntries((form.value?.fields ?? []).map(({ name, text }) => [name, changed.get(name) ?? text])));
+    const answer = follow(() => (isShown() && form.value?.fields ? ["explain", { texts: texts.value }] : null));
+    function draft() {
+      const { name, value } = answer.value.parts[0];
+      const title = props.row && !changed.size ? `row ${props.row}` : `${name} is ${value || "missing"}`;
+      test.value = { title, expected: value };
+    }
+    async function keep() {
+      if (!(await act("keep_test", { texts: texts.value, ...test.value }))) return;
+      test.value = null;
+      say("The test is now at the end of the text");
+    }
+    return { form, changed, texts, answer, test, draft, keep };
+  },
+  template: `
+    <section class="panel record" aria-label="Record">
+      <header>
+        <h2>{{ row ? "Row " + number(row) : "Try a record" }}</h2>
+        <small v-if="row && form?.label && !changed.size">labelled {{ form.label }}</small>
+        <span class="gap" /><button v-if="changed.size" class="link" @click="changed.clear()">Reset</button>
+      </header>
+      <div class="scroll padded">
+        <p v-if="form?.error" class="notice bad">{{ sentence(form.error) }}</p>
+        <div class="fields">
+          <label v-for="(field, n) in form?.fields" :key="field.name" :class="{ changed: texts[field.name] !== field.text }">
+            <span class="code" :title="field.name">{{ field.name }}</span>
+            <input :value="texts[field.name]" :aria-label="field.name" :placeholder="'missing ' + field.type" :list="field.choices.length ? 'choices-' + n : null"
+              spellcheck="false" @input="changed.set(field.name, $event.target.value)" />
+            <datalist :id="'choices-' + n"><option v-for="choice in field.choices" :value="choice" /></datalist>
+          </label>
+        </div>
+        <div class="reasons" aria-live="polite">
+          <p v-if="answer?.error" class="notice warn">{{ sentence(answer.error) }}</p>
+          <div v-for="part in answer?.parts">
+            <h3 class="code">{{ part.name }} = <b>{{ part.value || "missing" }}</b></h3>
+            <p v-for="extra in part.extras" class="code quiet">{{ extra }}</p>
+            <p>{{ part.why && "Why: " + sentence(part.why) }} {{ part.change }}</p>
+            <ul>
+              <li v-for="detail in part.details.slice(0, 100)" :class="detail.status">
+                <b>{{ detail.rule }}</b> <span>{{ detail.why || (detail.status === "failed" ? "did not fire" : detail.status) }}</span>
+                <small v-for="line in detail.tests">{{ line }}</small>
+              </li>
+            </ul>
+          </div>
+        </div>
+      </div>
+      <form v-if="test" class="padded fields" @submit.prevent="keep" @keydown.esc="test = null">
+        <label><span>Title</span><input v-model="test.title" required @vue:mounted="$event.el.select()" /></label>
+        <label><span>Expect</span><input v-model="test.expected" placeholder="missing" /></label>
+        <div class="line"><span class="gap" /><button type="button" @click="test = null">Cancel</button><button class="primary">Add the test</button></div>
+      </form>
+      <footer v-else><span class="gap" /><button :disabled="!answer?.parts" @click="draft">Keep as a test</button></footer>
+    </section>`,
+};

@@ -1,0 +1,114 @@
+"""The edits of `tune`, taken apart so that each can be accepted on its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+import ruleforge
+from ruleforge.data.data_comment import Scoring
+from ruleforge.evaluation.labelled import LabelledFile
+from ruleforge.language import tree
+from ruleforge.language.expression_printer import print_expression
+from ruleforge.language.includes import first_file
+from ruleforge.language.program import Program
+from ruleforge.tuning.patches import Patch, add_rule, drop_rule
+from ruleforge.workbench.edits import applied, is_own
+from ruleforge.workbench.rows import Data
+from ruleforge.workbench.version import Json, Version
+
+# `tune` tries each test on each row, so it sees no more training rows than these.
+_MOST_ROWS = 100_000
+
+# The decision, or "" for a let, and the name.
+_Key = tuple[str, str]
+_Editable = tree.Branch | tree.Let
+
+
+def _editable(program: Program) -> dict[_Key, _Editable]:
+    found: dict[_Key, _Editable] = {}
+    for node in program.definitions.values():
+        if isinstance(node, tree.Let):
+            found["", node.name] = node
+        elif isinstance(node, tree.Decision):
+            found |= {(node.name, tree.full_name(*pair)): pair[1] for pair in node.branches()}
+    return {key: node for key, node in found.items() if is_own(program, node)}
+
+
+def _expressions(node: _Editable) -> list[tree.Expr]:
+    if isinstance(node, tree.Let):
+        return [node.expr]
+    return [node.condition, node.result] if isinstance(node, tree.Rule) else [node.result]
+
+
+def _printed(node: _Editable | None) -> str:
+    parts = [*map(print_expression, _expressions(node))] if node else []
+    return "if {} then {}".format(*parts) if len(parts) == 2 else "".join(parts)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """A rule or let that `tune` changed, dropped or added. It is found again by its name."""
+
+    key: _Key
+    old: _Editable | None
+    new: _Editable | None
+    tuned: Program
+
+    def to_dict(self) -> Json:
+        action = "Change" if self.old and self.new else "Add" if self.new else "Drop"
+        texts = {"old": _printed(self.old), "new": _printed(self.new)}
+        return {"action": action, "name": self.key[1]} | texts
+
+    def is_open(self, program: Program) -> bool:
+        """Whether it still applies: its rule is as it was, and has not been locked."""
+        now = _editable(program).get(self.key)
+        if now is None:
+            return self.old is None and self.key[0] in program.decisions
+        return _printed(now) == _printed(self.old) and not now.has("locked")
+
+    def accepted(self, program: Program) -> str:
+        """Return the text with this edit, which must be open."""
+        now = _editable(program).get(self.key)
+        if self.new is None:
+            assert isinstance(now, tree.Rule)
+            return applied(program, drop_rule(program, now))
+        if now is None:
+            block = program.decisions[self.key[0]]
+            return applied(
+                program, add_rule(program, block, self._place(block), self._of(self.new))
+            )
+        pairs = zip(_expressions(now), _expressions(self.new), strict=True)
+        return applied(program, *(Patch(a.span, self._of(b)) for a, b in pairs if a != b))
+
+    def _of(self, node: tree.Node) -> str:
+        return self.tuned.source.text[node.span.start : node.span.end]
+
+    def _place(self, block: tree.Decision) -> int:
+        """Return the place after the last member that precedes the new rule in the tuned text."""
+        tuned = [member.name for member in self.tuned.decisions[block.name].members]
+        earlier = tuned[: tuned.index(self.key[1])]
+        return max((n for n, m in enumerate(block.members, 1) if m.name in earlier), default=0)
+
+
+def between(old: Program, tuned: Program) -> Iterator[Suggestion]:
+    before, after = _editable(old), _editable(tuned)
+    for key in before | after:
+        if _printed(before.get(key)) != _printed(after.get(key)):
+            yield Suggestion(key, before.get(key), after.get(key), tuned)
+
+
+def tune(
+    version: Version, data: Data, flags: Scoring, rows: pd.Index, **asked: Any
+) -> tuple[str, list[str]]:
+    """Return the text that `tune` makes from these rows, and its notes."""
+    source = LabelledFile(data.dataset.table, version.rules, flags.target, flags.decision)
+    frame, labels = source.with_other_columns(())[:2] if asked.get("extend") else source.whole()
+    frame, notes = frame.assign(**{str(labels.name): labels}).loc[rows], []
+    if any(asked.values()) and len(frame) > _MOST_ROWS:
+        frame = frame.sample(_MOST_ROWS, random_state=0)
+        notes.append(f"The suggestions come from a sample of {_MOST_ROWS:,} training rows.")
+    chosen = {"target": labels.name, "decision": flags.decision, "positive": flags.positive}
+    tuned = ruleforge.tune(version.rules, frame, **chosen, **asked)
+    return first_file(tuned.rules._program.source).text, notes + tuned.to_dict()["notes"]

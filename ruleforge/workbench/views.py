@@ -1,0 +1,171 @@
+"""What the page asks of a session, as JSON. Nothing here changes the session's state."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+from ruleforge.language.diagnostics import RuleforgeError
+from ruleforge.workbench import figures, learning, listing, records, review
+from ruleforge.workbench.jobs import Job
+from ruleforge.workbench.outline import outline
+from ruleforge.workbench.results import Result
+from ruleforge.workbench.rows import ALL, HELD_OUT, TRAINING
+from ruleforge.workbench.session import Session
+from ruleforge.workbench.version import Json, Version
+
+_MOST_CHOICES = 500
+
+
+def state(session: Session) -> Json:
+    """Return the text with its faults and, unless `problem` says why not, its `figures`."""
+    if not session.is_open:
+        return {"stamp": session.stamp, "file": None}
+    document, version, folder = session.document, session.version, session.folder
+    found: Json = {
+        "stamp": session.stamp,
+        "file": folder.name(document.path),
+        "text": document.text,
+        "marks": version.marks(),
+        "faults": version.faults(),
+        "can_undo": bool(document.past),
+        "can_redo": bool(document.future),
+        "is_new": document.saved is None,
+        "is_dirty": document.is_dirty,
+        "is_outdated": document.is_outdated,
+        "is_restored": document.is_restored,
+        "is_sound": version.is_sound,
+        "draft_problem": document.draft_problem,
+        "data": None,
+        "problem": "",
+    }
+    result = None
+    try:
+        if data := session.scorer.open_data(version):
+            found["data"] = folder.name(data.path)
+            found["data_stamp"] = repr(data.poller.handled)
+            found["columns"] = [each.name for each in data.dataset.table.fields][:_MOST_CHOICES]
+            if version.is_sound:
+                found["figures"] = _figures(session, measured := session.result())
+                result = measured
+    except RuleforgeError as error:
+        found["problem"] = folder.short(str(error))
+    if version.is_sound:
+        program, flags, thresholds = version.program, session.flags, session.thresholds()
+        found |= {"decisions": [*program.decisions], **flags._asdict()}
+        found["thresholds"] = [threshold.to_dict() for threshold in thresholds]
+        found["outline"] = outline(program, session.decision, thresholds, result)
+        found["suggestions"] = [
+            {"number": n} | s.to_dict() for n, s in session.suggestions().items()
+        ]
+    return found
+
+
+def _figures(session: Session, result: Result) -> Json:
+    scorer, version, flags, score = session.scorer, session.version, session.flags, result.score
+    parts = [*scorer.reading(version, flags).masks]
+    found = figures.summary(result, session.baseline())
+    if HELD_OUT in parts and result.part.name != HELD_OUT:
+        try:
+            found["held_out"] = figures.summary(
+                session.result(HELD_OUT), session.baseline(HELD_OUT)
+            )
+        except RuleforgeError as error:  # So few rows may lack a class.
+            found["held_out_problem"] = session.folder.short(f"On the held-out rows: {error}")
+    labels = [*score.label_rows][:_MOST_CHOICES] if score and result.kind != "regression" else []
+    return found | {
+        "parts": parts,
+        "kind": result.kind,
+        "since": "saved" if session.document.saved else "learned",
+        "classes": sorted(map(records.field_text, labels)),
+        "positive": records.field_text(result.positive),
+        "overview": figures.overview(result),
+        "notes": [*map(session.folder.short, scorer.notes(version, flags))],
+    }
+
+
+def jobs(session: Session) -> Json:
+    """Return how far learning and tuning have come. It may be called at any time."""
+
+    def progress(job: Job[Any]) -> Json:
+        states = {"is_running": job.is_running, "is_cancelled": job.is_cancelled}
+        return states | {"progress": job.progress, "error": session.folder.short(job.error)}
+
+    found: Json = {"stamp": session.stamp, "learning": None, "tuning": None}
+    if learner := session.learning:
+        found["learning"] = progress(learner) | {"sizes": [c.to_dict() for c in learner.items]}
+    if tuner := session.tuning:
+        found["tuning"] = progress(tuner) | {
+            "notes": [n for n in tuner.items if isinstance(n, str)]
+        }
+    return found
+
+
+def files(session: Session) -> Json:
+    return dict(session.folder.listing())
+
+
+def columns(session: Session) -> Json:
+    found = learning.describe(session.data)
+    return found | {"notes": [*map(session.folder.short, found["notes"])]}
+
+
+def distribution(session: Session, number: int) -> Json:
+    return {"histogram": session.threshold(number).distribution(session.result())}
+
+
+def rows(session: Session, query: Json, start: int = 0) -> Json:
+    reading = session.scorer.reading(session.version, session.flags)
+    return listing.page(session.data, reading, session.result(), session.baseline(), query, start)
+
+
+def form(session: Session, row: int | None = None) -> Json:
+    """Return the fields of a row, by its number in the file, or blank ones."""
+    cells: Json = {}
+    label = None
+    if row is not None:
+        whole = session.scorer.reading(session.version, session.flags).whole
+        if row in whole.frame.index:
+            cells = {str(name): column.loc[row] for name, column in whole.frame.items()}
+            label = None if whole.labels is None else records.field_text(whole.labels.loc[row])
+    return {
+        "fields": records.form(session.version.program, session.decision, cells),
+        "label": label,
+    }
+
+
+def explain(session: Session, texts: Mapping[str, str]) -> Json:
+    return records.explain(session.version, session.decision, texts)
+
+
+def effect(session: Session, number: int) -> Json:
+    """Return what one suggestion alone would do to the figures of the text as it is."""
+    version = Version(session.with_suggestions([number]), session.document.path, session.folder)
+    flags, scorer = session.flags, session.scorer
+    masks = scorer.reading(version, flags).masks
+    parts = (TRAINING, HELD_OUT) if HELD_OUT in masks else (ALL,)
+    pairs = ((scorer.result(version, flags, part), session.result(part)) for part in parts)
+    return {"parts": [figures.summary(new, old) for new, old in pairs]}
+
+
+def changes(session: Session) -> Json:
+    saved, version, behaviour = session.document.saved, session.version, ""
+    if saved and session.document.is_dirty and version.is_sound:
+        try:
+            behaviour = review.behaviour_changes(session.version_of(saved), version)
+        except RuleforgeError as error:
+            behaviour = session.folder.short(
+                f"They cannot be compared with the saved ones: {error}"
+            )
+    lines = review.text_changes(saved or "", version.text)
+    return {"lines": lines, "behaviour": behaviour, "exports": review.exports()}
+
+
+def download(session: Session, to: str, dialect: str | None = None) -> Json:
+    """Return an export or the report, with a name for its file."""
+    if to == "report":
+        part, flags = session.result().part, session.flags
+        ending, content = review.report(session.version, session.decision, part, flags.positive)
+    else:
+        ending, content = review.export(session.version, to, dialect)
+    name = session.document.path.stem + ending
+    return {"name": name, "base64": base64.b64encode(content).decode()}

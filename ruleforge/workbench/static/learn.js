@@ -88,7 +88,10 @@ export const Learn = {
     }
     const toggle = (name) =>
       (form.ignore = form.ignore.includes(name) ? form.ignore.filter((other) => other !== name) : [...form.ignore, name]);
-    const pick = async () => (await act("pick", { number: chosen.value })) && (store.tab = "edit");
+    function pick() {
+      act("pick", { number: chosen.value });
+      store.tab = "edit";
+    }
     return { GOALS, table, form, target, goals, chosen, sizes, size: computed(() => sizes.value[chosen.value]), learn, toggle, pick };
   },
   template: `

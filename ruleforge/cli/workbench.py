@@ -47,7 +47,7 @@ def workbench(
 
     if rules and not data and rules.suffix.lower() != RULES:
         rules, data = None, rules
-    if options.flags() and not data:
+    if options != ReadOptions() and not data:
         raise UsageError("the flags for reading need DATA; or add them to the `# data:` comment")
     session, token = Session(Path.cwd(), rules, data, options), secrets.token_urlsafe(24)
     with server.listen(("127.0.0.1", port), "--port") as listener:

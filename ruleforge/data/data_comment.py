@@ -19,11 +19,11 @@ _NAMES |= dict.fromkeys(HEADER_FLAGS, "header")
 class Scoring(NamedTuple):
     """The flags of `score` that the comment may hold."""
 
-    target: str | None
-    decision: str | None
-    positive: str | None
-    weights: str | None
-    task: str | None
+    target: str | None = None
+    decision: str | None = None
+    positive: str | None = None
+    weights: str | None = None
+    task: str | None = None
 
 
 _NAMES |= {f"--{name}": name for name in Scoring._fields}
@@ -33,15 +33,16 @@ def is_data_comment(comment: str) -> bool:
     return bool(_COMMENT.match(comment))
 
 
-def data_comment(
-    data: Path, options: ReadOptions, rules_file: Path, positive: str | None = None
-) -> str:
-    """Return the comment that names `data`, by its path from the rule file's folder."""
+def data_comment(data: Path, options: ReadOptions, rules_file: Path, **scoring: str | None) -> str:
+    """Return the comment that names `data`, by its path from the rule file's folder.
+
+    `scoring` holds fields of `Scoring`.
+    """
     file, folder = data.parent.resolve() / data.name, rules_file.parent.resolve()
     path = Path(os.path.relpath(file, folder) if file.drive == folder.drive else file).as_posix()
     is_plain = path == path.strip() and path[0] not in "\"'" and not _FLAG_START.search(path)
     words = [path if is_plain else shlex.quote(path), *map(shlex.quote, options.flags())]
-    words += [] if positive is None else ["--positive", shlex.quote(positive)]
+    words += [f"--{name} {shlex.quote(v)}" for name, v in scoring.items() if v is not None]
     return visible(f"# data: {' '.join(words)}")
 
 

@@ -11,7 +11,7 @@ from ruleforge.data.polling import Poller
 from ruleforge.errors import UsageError
 from ruleforge.language.diagnostics import RuleforgeError
 from ruleforge.language.source import from_file, from_text
-from ruleforge.workbench.folder import Folder
+from ruleforge.workbench.folder import Folder, draft_of
 
 _MOST_STEPS = 500
 # Changes of one kind, such as typing, are one step to undo until they pause for this long.
@@ -102,7 +102,7 @@ class Document:
 
     @property
     def _draft(self) -> Path:
-        return self.path.with_name(f".{self.path.name}.draft")
+        return draft_of(self.path)
 
     def _take(self, text: str) -> None:
         self.text, self.is_restored = text, False

@@ -9,7 +9,8 @@ from ruleforge.evaluation.metrics import Score
 from ruleforge.evaluation.outcomes import NO_VALUE, unhashed
 from ruleforge.evaluation.text_tables import count, percent
 from ruleforge.language.spelling import shorten, spell_bare, spell_data, visible
-from ruleforge.workbench.results import REGRESSION, Result, changes
+from ruleforge.learners.options import REGRESSION
+from ruleforge.workbench.results import Result, changes
 from ruleforge.workbench.version import Json
 
 _MOST_OUTCOMES, _MOST_CLASSES, _MOST_DOTS = 4, 12, 600
@@ -40,7 +41,9 @@ class Figure(NamedTuple):
         if not (step := self.value - old.value) or not np.isfinite(step):
             return shown
         size = {"share": f"{abs(step) * 100:.2f} pt", "area": f"{abs(step):.3f}"}
-        shown["step"] = f"{'+' if step > 0 else '−'}{size.get(self.unit) or quantity(abs(step))}"
+        if not (amount := size.get(self.unit) or quantity(abs(step))).strip("0. pt"):
+            return shown
+        shown["step"] = f"{'+' if step > 0 else '−'}{amount}"
         shown["tone"] = "" if not self.sense else "good" if step * self.sense > 0 else "bad"
         return shown | {"was": old.text}
 
@@ -157,7 +160,9 @@ def overview(result: Result) -> Json:
     if result.kind == REGRESSION and result.labels:
         pairs = np.array([result.labels.floats, result.values.floats, result.part.frame.index])
         pairs = pairs[:, :: -(-len(result) // _MOST_DOTS)]
-        return {"dots": pairs[:, np.isfinite(pairs).all(0)].T.tolist()}
+        pairs = pairs[:, np.isfinite(pairs).all(0)]
+        ends = [pairs[:2].min(), pairs[:2].max()] if pairs.size else []
+        return {"dots": pairs.T.tolist(), "ends": [*map(quantity, ends)]}
     (labels, values), score = axes(result), result.score
     if score:
         pairs = score.counts or score.pairs

@@ -1,6 +1,7 @@
 """The one folder in which the workbench reads and writes."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import count, islice
 from pathlib import Path
@@ -10,7 +11,12 @@ from ruleforge.errors import UsageError
 from ruleforge.language.spelling import visible
 
 RULES = ".rules"
+_DRAFT = re.compile(r"\.(.+)\.draft")
 _MOST_FOLDERS, _MOST_FILES = 200, 200
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")
 
 
 class Folder:
@@ -61,4 +67,6 @@ class Folder:
     def _files(self) -> Iterator[Path]:
         for folder, inner, names in islice(os.walk(self.root), _MOST_FOLDERS):
             inner[:] = sorted(n for n in inner if n[0] not in "._" and n != "node_modules")
-            yield from (Path(folder, name) for name in sorted(names) if name[0] != ".")
+            # Rules that were never saved have only their draft.
+            shown = {drafted[1] if (drafted := _DRAFT.fullmatch(n)) else n for n in names}
+            yield from (Path(folder, name) for name in sorted(shown) if name[0] != ".")

@@ -11,6 +11,14 @@ from ruleforge.learners.options import Progress
 Item = TypeVar("Item")
 
 
+def message_of(error: Exception) -> str:
+    """Return what to tell the user. An error that is no mistake of theirs is also logged."""
+    if isinstance(error, RuleforgeError | OSError):
+        return str(error)
+    logging.getLogger("ruleforge").error("The workbench met a bug", exc_info=error)
+    return f"this is a bug in ruleforge: {error!r}"
+
+
 class _CancelledError(Exception):
     pass
 
@@ -40,10 +48,7 @@ class Job(Generic[Item]):
                 self.items.append(item)
         except _CancelledError:
             pass
-        except (RuleforgeError, OSError) as error:
-            self.error = str(error)
         except Exception as error:  # The page must not wait for ever.
-            logging.getLogger("ruleforge").exception("A job of the workbench failed")
-            self.error = f"this is a bug in ruleforge: {error!r}"
+            self.error = message_of(error)
         finally:
             self.is_running = False

@@ -33,7 +33,7 @@ GOALS = {
     "alerts": ("forge", CLASSIFICATION, "Recall"),
     "quantity": ("forge", REGRESSION, "RMSE"),
 }
-_MOST_CLASSES, _MOST_EXAMPLES = 30, 4
+_MOST_CLASSES, _MOST_EXAMPLES, _MOST_PREVIEWED = 30, 4, 5000
 
 
 def describe(data: Data) -> Json:
@@ -81,8 +81,12 @@ class Candidate:
     def to_dict(self) -> Json:
         parts = {"training": self.training, "held_out": self.held_out}
         figures = {name: {"value": each.value, "text": each.text} for name, each in parts.items()}
-        size = {"rules": self.rules, "tests": self.tests}
-        return size | figures | {"title": self.held_out.title, "notes": self.notes}
+        # A slope is a rule that may have no test.
+        unit = "rules" if self.held_out.unit == "amount" else "tests"
+        size = {"rules": self.rules, "tests": self.tests, "unit": unit}
+        preview = self.text[self.text.index("\ndecide ") + 1 :][:_MOST_PREVIEWED]
+        words = {"title": self.held_out.title, "notes": self.notes, "preview": preview}
+        return size | figures | words
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,9 @@ def candidates(data: Data, path: Path, request: Request, progress: Progress) -> 
     holdout.Trial(method, options, (), HOLDOUT, False)  # Bad options fail before the reading.
     read = read_training(data.dataset.table, request.target, request.ignore)
     declarations = from_reading(read)
-    comment = data_comment(data.path, data.options, path, positive=request.positive)
+    # Numbers can be classes or a quantity, and the text alone does not always tell which.
+    scored_as = task if read.types[read.target] is Type.NUMBER else None
+    comment = data_comment(data.path, data.options, path, positive=request.positive, task=scored_as)
 
     def figure(score: Score) -> Figure:
         found = [*of_score(score)]

@@ -7,9 +7,10 @@ import numpy as np
 from ruleforge.engine.table.encoding import Mask
 from ruleforge.language import tree
 from ruleforge.language.spelling import shorten, visible
+from ruleforge.learners.options import REGRESSION
 from ruleforge.workbench.figures import axes, quantity, shown
 from ruleforge.workbench.records import field_text
-from ruleforge.workbench.results import REGRESSION, Result, changes
+from ruleforge.workbench.results import Result, changes
 from ruleforge.workbench.rows import Data, Reading
 from ruleforge.workbench.version import Json
 
@@ -75,4 +76,6 @@ def page(
         }
         for n, place in enumerate(places.tolist())
     ]
-    return {"total": total, "start": start, "size": PAGE, "columns": [*columns], "rows": rows}
+    return {"total": total, "start": start, "size": PAGE, "columns": [*columns], "rows": rows} | {
+        "has_rule": not (node.formula or node.strategy.adds)
+    }

@@ -19,9 +19,10 @@ _MOST_RULES, _MOST_CHARACTERS = 400, 400
 def outline(
     program: Program, decision: str, thresholds: Sequence[Threshold], result: Result | None
 ) -> list[Json]:
-    """Return the decision, after those that it reads."""
+    """Return the decision and those that it reads. A sum comes after its cut-off, being long."""
     sections = []
-    for node in (step for step in program.steps([decision]) if isinstance(step, tree.Decision)):
+    nodes = [step for step in program.steps([decision]) if isinstance(step, tree.Decision)]
+    for node in sorted(nodes, key=lambda node: node.strategy.adds):
         places = [Place(program, node, *pair) for pair in node.branches()]
         measured: Iterator[Json | None] = bars(result, node.name) if result else repeat(None)
         pairs = zip(places[:_MOST_RULES], measured, strict=False)
@@ -38,6 +39,7 @@ def _rule(place: Place, thresholds: Sequence[Threshold]) -> Json:
     condition = branch.condition if isinstance(branch, tree.Rule) else None
     return {
         "name": tree.full_name(place.group, branch),
+        "is_formula": bool(place.decision.formula),
         "span": branch.span if is_own(program, branch) else None,
         "condition": [*_pieces(program, condition, thresholds)] if condition else [],
         "result": [*_pieces(program, branch.result, thresholds)],

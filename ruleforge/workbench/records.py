@@ -1,4 +1,4 @@
-"""One record as a form: its fields as texts, why it gets its outcome, and a `test` that keeps it."""
+"""One record as a form: its fields as texts, why it gets its outcome, and a `test` to keep it."""
 
 import json
 import math
@@ -12,6 +12,7 @@ import pandas as pd
 from ruleforge.engine.fields import CONVERTERS
 from ruleforge.engine.outcome import jsonable
 from ruleforge.errors import UsageError
+from ruleforge.language import tree
 from ruleforge.language.diagnostics import Source
 from ruleforge.language.parser import parse
 from ruleforge.language.printer import print_file
@@ -21,6 +22,7 @@ from ruleforge.language.types import ListType, RecordType, Type, ValueType
 from ruleforge.workbench.version import Json, Version
 
 _BOOLS = {"true": True, "false": False}
+_FORMS = {Type.DATE: "YYYY-MM-DD", Type.TIME: "hh:mm", Type.TIMESTAMP: "YYYY-MM-DDThh:mm:ssZ"}
 
 
 def field_text(cell: Any) -> str:
@@ -47,7 +49,7 @@ def parse_field(name: str, text: str, kind: ValueType) -> Any:
         if kind is Type.NUMBER:
             return _typed(int(text) if text.strip().lstrip("+-").isdigit() else float(text), kind)
         return _typed(json.loads(text), kind)
-    form = f", in JSON, of {kind.item}" if isinstance(kind, ListType) else ""
+    form = f" in JSON, as {_example(kind)}" if isinstance(kind, ListType) else ""
     raise UsageError(f"{name} must be {kind.noun}{form}, not {shorten(spell_value(text))}")
 
 
@@ -71,8 +73,27 @@ def form(program: Program, decision: str, row: Mapping[str, Any]) -> list[Json]:
         kind, listed = program.types[name], getattr(program.definitions[name], "values", ())
         choices = [*_BOOLS] if kind is Type.BOOL else [spell_bare(each.value) for each in listed]
         text = field_text(row.get(name))
-        fields.append({"name": name, "type": str(kind), "choices": choices, "text": text})
+        shape = {"is_list": isinstance(kind, ListType), "example": _example(kind)}
+        fields.append({"name": name, "choices": choices, "text": text} | shape)
     return fields
+
+
+def _example(kind: ValueType) -> str:
+    """Return how a value of this type is written in a field."""
+    if isinstance(kind, ListType):
+        return f"[{_example(kind.item)}, …]"
+    if isinstance(kind, RecordType):
+        return "{" + ", ".join(f"{json.dumps(n)}: {_example(of)}" for n, of in kind.fields) + "}"
+    return _FORMS.get(kind, str(kind))
+
+
+def tests(version: Version) -> list[tuple[str, dict[str, Any]]]:
+    """Return the title and the record of each `test`."""
+    return [
+        (node.title, {given.name: tree.value_of(given.value) for given in node.givens})
+        for node in version.program.file.declarations
+        if isinstance(node, tree.Test)
+    ]
 
 
 def _record(program: Program, decision: str, texts: Mapping[str, str]) -> dict[str, Any]:
@@ -80,22 +101,29 @@ def _record(program: Program, decision: str, texts: Mapping[str, str]) -> dict[s
     return {n: parse_field(spell_name(n), texts.get(n, ""), program.types[n]) for n in names}
 
 
-def explain(version: Version, decision: str, texts: Mapping[str, str]) -> Json:
+def explain(
+    version: Version, decision: str, texts: Mapping[str, str], counterfactual: bool
+) -> Json:
     """Return the outcome, and for it and each decision that it reads, what each rule did."""
-    explanation = version.rules.explain(_record(version.program, decision, texts), decision)
+    record = _record(version.program, decision, texts)
+    explanation = version.rules.explain(record, decision, counterfactual=counterfactual)
     parts = []
     for name, found in explanation.to_dict().items():
-        if change := found.get("counterfactual"):
+        # Nearly any change moves a sum, so to name one says nothing.
+        if change := found["strategy"] != "sum" and found["counterfactual"]:
             given = (f"{n} were {field_text(v) or 'missing'}" for n, v in change["changes"].items())
             change = (
                 f"It would be {field_text(change['value']) or 'missing'} if {' and '.join(given)}."
             )
-        extras = [
-            f"{n} = {field_text(value)}" for n, value in found["extras"].items() if value != []
-        ]
+        extras = [f"{n} = {_brief(value)}" for n, value in found["extras"].items() if value != []]
         shown = {"name": name, "value": field_text(found["value"]), "change": change}
+        shown["is_formula"] = bool(version.program.decisions[name].formula)
         parts.append(shown | {"extras": extras} | {key: found[key] for key in ("why", "details")})
     return {"parts": sorted(parts, key=lambda part: part["name"] != decision)}
+
+
+def _brief(value: Any) -> str:
+    return field_text(round(value, 4) or value if isinstance(value, float) else value) or "missing"
 
 
 def with_test(

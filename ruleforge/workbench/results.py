@@ -20,10 +20,9 @@ from ruleforge.evaluation.rule_stats import ScoredBatch
 from ruleforge.language import tree
 from ruleforge.language.program import Program
 from ruleforge.language.types import Type, ValueType
+from ruleforge.learners.options import REGRESSION
 from ruleforge.ruleset import Ruleset
 from ruleforge.workbench.rows import Part
-
-REGRESSION = "regression"
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,9 @@ class Column:
 
 
 class Result:
-    def __init__(self, program: Program, decision: str, part: Part, positive: Any) -> None:
+    def __init__(
+        self, program: Program, decision: str, part: Part, positive: Any, task: str | None
+    ) -> None:
         self.program, self.decision, self.part = program, decision, part
         self.score: Score | None = None
         kept = _Kept(program.types[decision])
@@ -78,7 +79,7 @@ class Result:
                 kept.add(batch.run, batch.decided)
 
             scorer = ScoreAccumulator(
-                Ruleset(program), decision, observers=[see], positive=positive
+                Ruleset(program), decision, observers=[see], positive=positive, task=task
             )
             scorer.add(part.frame, part.labels, weights=part.weights)
             self.score = scorer.score(str(part.labels.name))

@@ -4,6 +4,7 @@ from difflib import unified_diff
 from itertools import islice
 
 import ruleforge
+from ruleforge.data.data_comment import Scoring
 from ruleforge.errors import UsageError
 from ruleforge.exporters.registry import TARGETS
 from ruleforge.exporters.sql.dialects import DIALECTS
@@ -22,6 +23,8 @@ def text_changes(old: str, new: str) -> list[str]:
 
 def behaviour_changes(old: Version, new: Version) -> str:
     """Return what `diff` says without data: whether they are equivalent, or examples."""
+    if not old.is_sound:
+        return "The saved file has errors, or no decision, so there is nothing to compare with."
     printed = str(ruleforge.diff(old.rules, new.rules, budget=_SOLVER_SECONDS))
     return printed.rpartition("\n\n")[2]
 
@@ -39,7 +42,7 @@ def export(version: Version, to: str, dialect: str | None) -> tuple[str, bytes]:
     return TARGETS[to].suffixes[0], made.encode() if isinstance(made, str) else made
 
 
-def report(version: Version, decision: str, part: Part, positive: str | None) -> tuple[str, bytes]:
+def report(version: Version, flags: Scoring, part: Part) -> tuple[str, bytes]:
     """Return the end of the name, which says which rows it is on, and the page."""
     if part.labels is None:
         raise UsageError("a report needs labels")
@@ -49,8 +52,9 @@ def report(version: Version, decision: str, part: Part, positive: str | None) ->
         version.rules,
         frame,
         target=target,
-        decision=decision,
-        positive=positive,
+        decision=flags.decision,
+        positive=flags.positive,
+        task=flags.task,
         weights=part.weights,
     )
     return f"-{part.name}-rows.html", str(page).encode()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from ruleforge.evaluation.outcomes import gives_list
 from ruleforge.ruleset import Ruleset
 from ruleforge.workbench.folder import Folder
 from ruleforge.workbench.results import Result
-from ruleforge.workbench.rows import HELD_OUT, TRAINING, Data, Reading
+from ruleforge.workbench.rows import TRAINING, Data, Reading
 from ruleforge.workbench.version import Version
 
 _MOST_RESULTS = 8
@@ -44,7 +45,10 @@ class Scorer:
             else:
                 path = Path(version.snapshot.source.name).parent / name
                 # The comment's flags for reading still hold if the same file is given without any.
-                if not source or (source[0].resolve() == path.resolve() and not source[1].flags()):
+                if not source or (source[0].resolve(), source[1]) == (
+                    path.resolve(),
+                    ReadOptions(),
+                ):
                     source = self.folder.inside(path), options
         if source is None:
             self.data = None
@@ -55,12 +59,10 @@ class Scorer:
 
     def flags(self, version: Version) -> Scoring:
         """Return the decision to show, and the column of its labels if it has one."""
-        program, flags = version.program, Scoring(None, None, None, None)
+        program, flags = version.program, Scoring()
         if comment := version.snapshot.data_comment:
-            try:
+            with suppress(UsageError):  # `open_data` reports it.
                 flags = read_data_comment(comment.text)[2]
-            except UsageError:
-                pass  # `open_data` reports it.
         flags = flags._replace(**self.chosen)
         fields = self.data.dataset.table.fields if self.data and not self.data.problem else ()
         columns = {fold(each.name): each.name for each in fields}
@@ -77,7 +79,7 @@ class Scorer:
             source = decision if decision in named or not is_sum else next(readers, decision)
             target = columns.get(fold(source))
         target = None if gives_list(program, decision) else target or None
-        return Scoring(target, decision, flags.positive or None, flags.weights)
+        return Scoring(target, decision, flags.positive or None, flags.weights, flags.task or None)
 
     def reading(self, version: Version, flags: Scoring) -> Reading:
         if self.data is None:
@@ -92,7 +94,7 @@ class Scorer:
             assert self.data is not None
             assert flags.decision is not None
             with self.data.dataset.rows.naming_rows():
-                found = Result(version.program, flags.decision, rows, flags.positive)
+                found = Result(version.program, flags.decision, rows, flags.positive, flags.task)
         self._results = dict([*self._results.items(), (key, found)][-_MOST_RESULTS:])
         return found
 
@@ -102,9 +104,9 @@ class Scorer:
         yield from reading.warnings
         yield from score.doubts() if score else ()
         learned = _LEARNED.search(version.text)
-        if learned and HELD_OUT in reading.masks:
-            if learned[1] != f"{reading.masks[TRAINING].sum():,}":
-                yield (
-                    f"These rules were learned from {learned[1]} rows, and not from the training "
-                    "rows here, so they may have seen the held-out ones."
-                )
+        training = reading.masks.get(TRAINING)
+        if learned and training is not None and learned[1] != f"{training.sum():,}":
+            yield (
+                f"These rules were learned from {learned[1]} rows, and not from the training "
+                "rows here, so they may have seen the held-out ones."
+            )

@@ -143,6 +143,13 @@ class Session:
         self._forget_jobs()
         self.scorer.given, self.scorer.chosen = (file, options or ReadOptions()), {}
 
+    def close(self) -> None:
+        """Go back to the choice of a file. Unsaved work stays in its draft."""
+        if self._document and self._document.draft_problem:
+            raise UsageError("save first, since no draft of this work could be kept")
+        self._document, self.scorer = None, Scorer(self.folder)
+        self._forget_jobs()
+
     def _forget_jobs(self) -> None:
         self.cancel("learning")
         self.cancel("tuning")
@@ -151,11 +158,11 @@ class Session:
     def choose(self, part: str | None = None, **chosen: str) -> None:
         """Choose the part of the rows, the `decision`, its `target` or the `positive` class."""
         self.scorer.part = part or self.scorer.part
-        if "target" in chosen:
-            chosen = {"positive": ""} | chosen
-        self.scorer.chosen |= {
-            k: chosen[k] for k in ("decision", "target", "positive") if k in chosen
-        }
+        if chosen.keys() & {"decision", "target"}:
+            self.scorer.chosen |= {"positive": "", "task": ""}
+        if "decision" in chosen:  # It may have labels of its own.
+            self.scorer.chosen.pop("target", None)
+        self.scorer.chosen |= {k: chosen[k] for k in Scoring._fields if k in chosen}
 
     def type(self, text: str, alone: bool = False) -> None:
         """Take a typed text. If `alone`, it is a step to undo even right after other typing."""

@@ -14,13 +14,14 @@ from ruleforge.language.expression_printer import print_expression
 from ruleforge.language.program import Program
 from ruleforge.language.spelling import decimal_places, shorten, spell_bare
 from ruleforge.language.types import Type, type_of
+from ruleforge.learners.options import REGRESSION
 from ruleforge.live.live_scores import thresholds_of
 from ruleforge.tuning.clock import UNITS, decoded, is_clock
-from ruleforge.tuning.patches import set_literal
+from ruleforge.tuning.patches import patchable, set_literal
 from ruleforge.workbench.edits import applied, is_own
 from ruleforge.workbench.figures import commonest, quantity, shown
 from ruleforge.workbench.records import parse_field
-from ruleforge.workbench.results import REGRESSION, Result
+from ruleforge.workbench.results import Result
 from ruleforge.workbench.version import Json
 
 _BINS, _STEPS, _MOST_SERIES = 40, 200, 6
@@ -52,7 +53,19 @@ class Threshold:
         value = parse_field("the threshold", to, kind) if isinstance(to, str) else self._at(to)
         if value is None:
             raise UsageError(f"the threshold must be {kind.noun}")
-        return applied(self.program, set_literal(self.program, self.literal, value))
+        literals = [self.literal, *self._knots()]
+        return applied(self.program, *(set_literal(self.program, n, value) for n in literals))
+
+    def _knots(self) -> Iterator[tree.Literal]:
+        """Yield its repeats in a hinge, `if x > 3 then 2 * (x - 3)`, which must move with it."""
+        sums = (node for node in self.program.decisions.values() if node.strategy.adds)
+        hinges = (self.subject, self.literal), (self.literal, self.subject)
+        for rule in (branch for node in sums for _, branch in node.branches()):
+            if rule.span.start <= self.literal.span.start < rule.result.span.start:
+                for part in patchable(self.program, rule.result):
+                    is_difference = isinstance(part, tree.Arithmetic) and part.operators == ("-",)
+                    if is_difference and (sides := tree.children(part)) in hinges:
+                        yield from (side for side in sides if isinstance(side, tree.Literal))
 
     def _at(self, place: float) -> Any:
         is_number = type_of(self.literal.value) is Type.NUMBER

@@ -1,12 +1,13 @@
 """What the page asks of a session, as JSON. Nothing here changes the session's state."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from ruleforge.language.diagnostics import RuleforgeError
 from ruleforge.workbench import figures, learning, listing, records, review
-from ruleforge.workbench.jobs import Job
+from ruleforge.workbench.jobs import Job, message_of
 from ruleforge.workbench.outline import outline
 from ruleforge.workbench.results import Result
 from ruleforge.workbench.rows import ALL, HELD_OUT, TRAINING
@@ -14,6 +15,8 @@ from ruleforge.workbench.session import Session
 from ruleforge.workbench.version import Json, Version
 
 _MOST_CHOICES = 500
+# Work that needs the session no more, so that edits need not wait for it.
+Slow = Callable[[], Json]
 
 
 def state(session: Session) -> Json:
@@ -47,13 +50,16 @@ def state(session: Session) -> Json:
             if version.is_sound:
                 found["figures"] = _figures(session, measured := session.result())
                 result = measured
-    except RuleforgeError as error:
-        found["problem"] = folder.short(str(error))
+    except Exception as error:  # Whatever befalls the figures, the text can be edited and saved.
+        found["problem"] = folder.short(message_of(error))
     if version.is_sound:
         program, flags, thresholds = version.program, session.flags, session.thresholds()
         found |= {"decisions": [*program.decisions], **flags._asdict()}
         found["thresholds"] = [threshold.to_dict() for threshold in thresholds]
         found["outline"] = outline(program, session.decision, thresholds, result)
+        found["has_counts"] = any(
+            branch.has("covers") for _, branch in program.decisions[session.decision].branches()
+        )
         found["suggestions"] = [
             {"number": n} | s.to_dict() for n, s in session.suggestions().items()
         ]
@@ -109,6 +115,10 @@ def columns(session: Session) -> Json:
     return found | {"notes": [*map(session.folder.short, found["notes"])]}
 
 
+def findings(session: Session) -> Slow:
+    return partial(session.version.findings, session.superseded)
+
+
 def distribution(session: Session, number: int) -> Json:
     return {"histogram": session.threshold(number).distribution(session.result())}
 
@@ -118,28 +128,27 @@ def rows(session: Session, query: Json, start: int = 0) -> Json:
     return listing.page(session.data, reading, session.result(), session.baseline(), query, start)
 
 
-def form(session: Session, row: int | None = None) -> Json:
-    """Return the fields of a row, by its number in the file, or blank ones."""
-    cells: Json = {}
+def form(session: Session, row: int | None = None, test: int | None = None) -> Json:
+    """Return the fields of a row, by its number in the file, or of a `test`, or blank ones."""
+    program, tests = session.version.program, records.tests(session.version)
+    cells = tests[test][1] if test is not None and 0 <= test < len(tests) else {}
     label = None
     if row is not None:
         whole = session.scorer.reading(session.version, session.flags).whole
         if row in whole.frame.index:
             cells = {str(name): column.loc[row] for name, column in whole.frame.items()}
             label = None if whole.labels is None else records.field_text(whole.labels.loc[row])
-    return {
-        "fields": records.form(session.version.program, session.decision, cells),
-        "label": label,
-    }
+    fields = records.form(program, session.decision, cells)
+    return {"fields": fields, "label": label, "tests": [title for title, _ in tests]}
 
 
-def explain(session: Session, texts: Mapping[str, str]) -> Json:
-    return records.explain(session.version, session.decision, texts)
+def explain(session: Session, texts: Mapping[str, str], counterfactual: bool = False) -> Slow:
+    return partial(records.explain, session.version, session.decision, texts, counterfactual)
 
 
-def effect(session: Session, number: int) -> Json:
-    """Return what one suggestion alone would do to the figures of the text as it is."""
-    version = Version(session.with_suggestions([number]), session.document.path, session.folder)
+def effect(session: Session, numbers: list[int]) -> Json:
+    """Return what these suggestions would do to the figures of the text as it is."""
+    version = Version(session.with_suggestions(numbers), session.document.path, session.folder)
     flags, scorer = session.flags, session.scorer
     masks = scorer.reading(version, flags).masks
     parts = (TRAINING, HELD_OUT) if HELD_OUT in masks else (ALL,)
@@ -148,23 +157,19 @@ def effect(session: Session, number: int) -> Json:
 
 
 def changes(session: Session) -> Json:
-    saved, version, behaviour = session.document.saved, session.version, ""
-    if saved and session.document.is_dirty and version.is_sound:
-        try:
-            behaviour = review.behaviour_changes(session.version_of(saved), version)
-        except RuleforgeError as error:
-            behaviour = session.folder.short(
-                f"They cannot be compared with the saved ones: {error}"
-            )
-    lines = review.text_changes(saved or "", version.text)
-    return {"lines": lines, "behaviour": behaviour, "exports": review.exports()}
+    lines = review.text_changes(session.document.saved or "", session.document.text)
+    return {"lines": lines, "exports": review.exports()}
+
+
+def behaviour(session: Session) -> Slow:
+    old, new = session.version_of(session.document.saved or ""), session.version
+    return lambda: {"text": review.behaviour_changes(old, new)}
 
 
 def download(session: Session, to: str, dialect: str | None = None) -> Json:
     """Return an export or the report, with a name for its file."""
     if to == "report":
-        part, flags = session.result().part, session.flags
-        ending, content = review.report(session.version, session.decision, part, flags.positive)
+        ending, content = review.report(session.version, session.flags, session.result().part)
     else:
         ending, content = review.export(session.version, to, dialect)
     name = session.document.path.stem + ending

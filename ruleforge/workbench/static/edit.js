@@ -1,6 +1,6 @@
 // The text, and beside it the rules with their bars.
 import { allFaults, Editor } from "./editor.js";
-import { act, store } from "./store.js";
+import { act, focusOn, store } from "./store.js";
 import { Threshold } from "./threshold.js";
 import { computed, nextTick, ref } from "./vue.js";
 
@@ -19,15 +19,25 @@ const Rule = {
   components: { Pieces },
   setup(props) {
     async function edit(name, more, { currentTarget }) {
+      const line = currentTarget.closest("li");
+      const neighbour = line.nextElementSibling ?? line.previousElementSibling;
       await act(name, { decision: props.decision, rule: props.rule.name, ...more });
       await nextTick();
-      if (name === "move") currentTarget.focus(); // A browser drops the focus of what is moved.
+      // A browser drops the focus of what is moved, disabled or deleted.
+      if (document.activeElement !== document.body && !document.activeElement.disabled) return;
+      const isUsable = currentTarget.isConnected && !currentTarget.disabled;
+      (isUsable ? currentTarget : (line.isConnected ? line : neighbour)?.querySelector("button"))?.focus();
     }
-    return { edit };
+    function step({ target, currentTarget }, sibling) {
+      if (!target.matches("input")) currentTarget[sibling]?.querySelector("button").focus();
+    }
+    return { edit, step };
   },
   template: `
-    <li class="rule" :class="{ locked: rule.is_locked }" :aria-label="rule.name">
-      <button class="link name" title="Show in the text" :disabled="!rule.span" @click="$emit('reveal', rule.span)">{{ rule.name }}</button>
+    <li class="rule" :class="{ locked: rule.is_locked }" :aria-label="rule.name"
+      @keydown.down="step($event, 'nextElementSibling')" @keydown.up="step($event, 'previousElementSibling')">
+      <button class="link name" :title="rule.span ? 'Show ' + rule.name + ' in the text' : 'In an included file'"
+        @click="rule.span && $emit('reveal', rule.span)">{{ rule.is_formula ? decision : rule.name }}</button>
       <p class="code">
         <Pieces :pieces="rule.condition" @choose="$emit('choose', $event)" />
         <span class="arrow">{{ rule.condition.length ? " → " : "→ " }}</span>
@@ -40,8 +50,7 @@ const Rule = {
           :class="rule.bar.tone" :style="{ width: 100 * rule.bar.part + '%' }" /></span></span>
         <small><span>{{ counted(rule.bar.rows, "row") }}</span> <span :class="rule.bar.part ? rule.bar.tone : ''">{{ rule.bar.note }}</span></small>
       </button>
-      <span v-else />
-      <span class="actions">
+      <span class="actions" :class="{ unseen: rule.is_formula }">
         <IconButton icon="up" :label="'Move ' + rule.name + ' up'" :disabled="!rule.can_move[0]" @click="edit('move', { step: -1 }, $event)" />
         <IconButton icon="down" :label="'Move ' + rule.name + ' down'" :disabled="!rule.can_move[1]" @click="edit('move', { step: 1 }, $event)" />
         <IconButton icon="bin" :label="'Delete ' + rule.name" :disabled="!rule.can_delete" @click="edit('delete', {}, $event)" />
@@ -58,6 +67,7 @@ export const Edit = {
     function choose(number) {
       store.threshold = number;
       editor.value.reveal(store.state.thresholds[number].span, false);
+      focusOn(".threshold input");
     }
     const sections = computed(() => store.outline.map((section) => ({ ...section, widest: widest(section) })));
     return { editor, sections, choose, faults: computed(allFaults) };

@@ -1,6 +1,6 @@
 // CodeMirror. The colours, the faults and the history all come from the server.
 import * as CM from "./codemirror/index.js";
-import { act, store, type } from "./store.js";
+import { act, focusOn, store, type } from "./store.js";
 import { onMounted, ref, watch } from "./vue.js";
 
 const EXAMPLE = `Write rules here, or learn them from data. For example:
@@ -50,6 +50,14 @@ function marked() {
   return CM.Decoration.set(ranges, true);
 }
 
+// Selects the threshold under the cursor, or else the next one.
+function chooseAtCursor({ state }) {
+  const at = offsets(store.state.text);
+  const number = (store.state.thresholds ?? []).findIndex(({ span }) => at(span[1]) >= state.selection.main.head);
+  if (number >= 0) (store.threshold = number), focusOn(".threshold input");
+  return true;
+}
+
 function extensions() {
   const history = { historyUndo: "undo", historyRedo: "redo" };
   return [
@@ -58,10 +66,12 @@ function extensions() {
     CM.highlightSpecialChars(),
     CM.placeholder(EXAMPLE),
     CM.EditorView.lineWrapping,
-    CM.keymap.of(CM.defaultKeymap),
+    CM.keymap.of([{ key: "Mod-Enter", run: chooseAtCursor }, ...CM.defaultKeymap]),
     CM.EditorState.languageData.of(() => [{ commentTokens: { line: "#" } }]),
     CM.EditorView.contentAttributes.of({ "aria-label": "Rules text" }),
     decorations,
+    // With no server, nothing would keep what is typed.
+    CM.EditorState.changeFilter.of((change) => !store.isOffline || Boolean(change.annotation(fromServer))),
     CM.EditorView.domEventHandlers({
       beforeinput: ({ inputType }) => inputType in history && Boolean(act(history[inputType])),
       click({ target }) {

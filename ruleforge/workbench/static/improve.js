@@ -1,5 +1,5 @@
 // The edits of `tune`, each with its effect.
-import { act, ask, say, store } from "./store.js";
+import { act, ask, focusOn, store } from "./store.js";
 import { computed, reactive, watch } from "./vue.js";
 
 const KINDS = {
@@ -18,7 +18,24 @@ function apart(text, other) {
   return [words.slice(0, head), words.slice(head, words.length - tail), words.slice(words.length - tail)].map((part) => part.join(""));
 }
 
+const Effect = {
+  props: ["effect"],
+  template: `
+    <small v-if="!effect">Measuring…</small>
+    <small v-else-if="effect.error" class="bad">{{ sentence(effect.error) }}</small>
+    <table v-else class="effect">
+      <tr><td /><th v-for="figure in effect.parts[0].figures" scope="col">{{ figure.title }}</th><th scope="col">Rows</th></tr>
+      <tr v-for="part in effect.parts">
+        <th scope="row">On {{ rowsOf(part) }}</th>
+        <td v-for="figure in part.figures">{{ figure.text }} <Step :figure="figure" /></td>
+        <td v-if="store.figures?.kind === 'classes'">{{ number(part.changes.fixed) }} fixed, {{ number(part.changes.broken) }} broken</td>
+        <td v-else>{{ number(part.changes.changed) }} changed</td>
+      </tr>
+    </table>`,
+};
+
 export const Improve = {
+  components: { Effect },
   setup() {
     const form = reactive({ thresholds: true, prune: true, extend: true, points: true, percent: "" });
     const hasPoints = computed(() => store.figures?.kind !== "regression" && store.outline.some(({ by }) => by === "by sum"));
@@ -32,10 +49,11 @@ export const Improve = {
       async () => {
         const own = ++round;
         effects.clear();
-        for (const { number } of store.tab === "improve" ? open.value : []) {
-          const effect = await ask("effect", { number });
+        const numbers = store.tab === "improve" ? open.value.map(({ number }) => number) : [];
+        for (const key of numbers.length > 1 ? ["all", ...numbers] : numbers) {
+          const effect = await ask("effect", { numbers: key === "all" ? numbers : [key] });
           if (own !== round) return;
-          effects.set(number, effect);
+          effects.set(key, effect);
         }
       },
       { immediate: true },
@@ -44,9 +62,15 @@ export const Improve = {
       const asked = Object.fromEntries(kinds.value.map((kind) => [kind, form[kind]]));
       act("suggest", { ...asked, alert_rate: form.percent ? Number((form.percent / 100).toPrecision(12)) : null });
     }
-    const recount = async () => (await act("recount")) && say("The counts are those of the training rows");
+    // The focus goes on to the suggestion that takes its place.
+    async function answer(name, given) {
+      const place = open.value.findIndex(({ number }) => number === (given.number ?? given.numbers[0]));
+      await act(name, given);
+      const next = open.value[place] ?? open.value.at(-1);
+      focusOn(next ? `[data-suggestion="${next.number}"] button` : ".improve form .primary");
+    }
     const isReady = computed(() => store.state.figures?.kind);
-    return { KINDS, form, kinds, open, effects, suggest, recount, apart, isReady, job: computed(() => store.jobs.tuning) };
+    return { KINDS, form, kinds, open, effects, suggest, answer, apart, isReady, job: computed(() => store.jobs.tuning) };
   },
   template: `
     <div class="improve">
@@ -59,29 +83,25 @@ export const Improve = {
           <input type="number" v-model="form.percent" min="0.01" max="99" step="any" placeholder="any" :required="store.figures.kind === 'backtest'" /> % of the rows</label>
         <button class="primary" :disabled="!isReady || job?.is_running">Suggest edits</button>
         <small>{{ isReady ? "It sees only the training rows, and leaves locked rules alone." : "This needs rules without errors, and data with labels." }}</small>
-        <span class="gap" />
-        <button type="button" :disabled="!isReady" title="Rewrite covers, errors and confidence in the text" @click="recount">Refresh the counts in the text</button>
       </form>
       <section class="panel" aria-label="Suggestions">
-        <header><h2>Suggestions</h2><small v-if="open.length">Each effect is that of the one edit, on the text as it is now</small><span class="gap" />
-          <button v-if="open.length > 1" @click="act('accept', { numbers: open.map((each) => each.number) })">Accept all</button></header>
+        <header><h2>Suggestions</h2><small v-if="open.length">Each effect is measured against the text as it is now</small></header>
         <div class="scroll padded">
           <JobProgress job="tuning" label="Trying edits" />
-          <article v-for="each in open" :key="each.number" class="suggestion" :aria-label="each.action + ' ' + each.name">
+          <article v-if="open.length > 1" class="suggestion together" aria-label="All together">
+            <div class="line"><h3 class="gap">All {{ open.length }} together</h3>
+              <button @click="answer('accept', { numbers: open.map((each) => each.number) })">Accept all</button></div>
+            <Effect :effect="effects.get('all')" />
+          </article>
+          <article v-for="each in open" :key="each.number" :data-suggestion="each.number" class="suggestion" :aria-label="each.action + ' ' + each.name">
             <div class="line"><h3 class="gap">{{ each.action }} <span class="code">{{ each.name }}</span></h3>
-              <button @click="act('decline', { number: each.number })">Turn down</button>
-              <button class="primary" @click="act('accept', { numbers: [each.number] })">Accept</button></div>
+              <button @click="answer('decline', { number: each.number })">Turn down</button>
+              <button class="primary" @click="answer('accept', { numbers: [each.number] })">Accept</button></div>
             <div class="diff">
               <p v-for="[sign, text, other] in [['−', each.old, each.new], ['+', each.new, each.old]].filter((side) => side[1])" :class="sign === '+' ? 'added' : 'removed'"
                 >{{ sign }} <span v-for="(part, n) in apart(text, other)" :class="{ differs: other && n === 1 }">{{ part }}</span></p>
             </div>
-            <small v-if="!effects.has(each.number)">Measuring…</small>
-            <small v-else-if="effects.get(each.number).error" class="bad">{{ sentence(effects.get(each.number).error) }}</small>
-            <p v-for="part in effects.get(each.number)?.parts" class="effect">
-              <small>On {{ rowsOf(part) }}</small>
-              <span v-for="figure in part.figures.filter((figure, n) => !n || figure.step)">{{ figure.title }} {{ figure.text }} <Step :figure="figure" /></span>
-              <small v-if="store.figures?.kind === 'classes'">{{ number(part.changes.fixed) }} fixed, {{ number(part.changes.broken) }} broken</small>
-            </p>
+            <Effect :effect="effects.get(each.number)" />
           </article>
           <p v-if="!job" class="empty">Suggested edits will be listed here, to accept or turn down one by one.</p>
           <p v-else-if="!open.length && !job.is_running && !job.error" class="empty">{{ job.is_cancelled ? "The search was cancelled." : "There is nothing more to suggest." }}</p>

@@ -1,5 +1,5 @@
 // The columns, what to learn from them, and the plot of quality against size.
-import { act, follow, store } from "./store.js";
+import { act, focusOn, follow, store } from "./store.js";
 import { computed, reactive, ref, watch } from "./vue.js";
 
 const GOALS = {
@@ -16,12 +16,12 @@ const Sizes = {
   emits: ["choose"],
   setup(props) {
     const plot = computed(() => {
-      const sizes = props.sizes.map((size, number) => ({ ...size, number })).sort((a, b) => a.tests - b.tests);
+      const sizes = props.sizes.map((size, number) => ({ ...size, number })).sort((a, b) => a[a.unit] - b[b.unit]);
       const figures = sizes.flatMap((size) => [size.training, size.held_out]).filter(({ value }) => value !== null);
       const ends = figures.sort((a, b) => a.value - b.value).filter((_, n) => n === 0 || n === figures.length - 1);
       const [low, high] = [ends[0]?.value, ends.at(-1)?.value];
-      const most = Math.max(1, ...sizes.map((size) => size.tests));
-      const x = (size) => LEFT + EDGE + (WIDTH - LEFT - 2 * EDGE) * Math.sqrt(size.tests / most);
+      const most = Math.max(1, ...sizes.map((size) => size[size.unit]));
+      const x = (size) => LEFT + EDGE + (WIDTH - LEFT - 2 * EDGE) * Math.sqrt(size[size.unit] / most);
       const y = ({ value }) => EDGE + (HEIGHT - FOOT - 2 * EDGE) * (high > low ? (high - (value ?? low)) / (high - low) : 0.5);
       const line = (part) => sizes.map((size) => `${x(size)},${y(size[part])}`).join(" ");
       let last = -Infinity;
@@ -36,8 +36,8 @@ const Sizes = {
         <line :x1="LEFT" :x2="WIDTH" :y1="plot.y(end)" :y2="plot.y(end)" />
         <text :x="LEFT - 6" :y="plot.y(end) + 4" text-anchor="end">{{ end.text }}</text>
       </g>
-      <text v-for="size in plot.ticks" :x="plot.x(size)" :y="HEIGHT - FOOT + 12" text-anchor="middle">{{ size.tests }}</text>
-      <text :x="(WIDTH + LEFT) / 2" :y="HEIGHT - 6" text-anchor="middle">Size, in conditions</text>
+      <text v-for="size in plot.ticks" :x="plot.x(size)" :y="HEIGHT - FOOT + 12" text-anchor="middle">{{ size[size.unit] }}</text>
+      <text :x="(WIDTH + LEFT) / 2" :y="HEIGHT - 6" text-anchor="middle">Size, in {{ sizes[0].unit === "rules" ? "rules" : "conditions" }}</text>
       <polyline class="training" :points="plot.line('training')" />
       <polyline :points="plot.line('held_out')" />
       <circle v-for="size in plot.sizes" :key="size.number" :cx="plot.x(size)" :cy="plot.y(size.held_out)" r="6" role="button" tabindex="0"
@@ -57,7 +57,7 @@ export const Learn = {
     const target = computed(() => table.value?.columns?.find(({ name }) => name === form.target));
     const goals = computed(() => {
       const { distinct, type, is_quantity } = target.value ?? {};
-      const allowed = { accuracy: !is_quantity, scorecard: distinct === 2, alerts: distinct === 2 };
+      const allowed = { accuracy: !is_quantity && distinct > 1, scorecard: distinct === 2, alerts: distinct === 2 };
       allowed.quantity = type === "number" && distinct > 2;
       return Object.keys(GOALS).filter((goal) => allowed[goal]);
     });
@@ -91,6 +91,7 @@ export const Learn = {
     function pick() {
       act("pick", { number: chosen.value });
       store.tab = "edit";
+      focusOn("[role=tab][aria-selected=true]");
     }
     return { GOALS, table, form, target, goals, chosen, sizes, size: computed(() => sizes.value[chosen.value]), learn, toggle, pick };
   },
@@ -132,13 +133,14 @@ export const Learn = {
             <label v-for="goal in goals" :key="goal"><input type="radio" name="goal" v-model="form.goal" :value="goal" />
               <span>{{ GOALS[goal][0] }}<small>{{ GOALS[goal][1] }}</small></span></label>
           </div>
+          <p v-if="target && !goals.length" class="notice warn">This column has only one value, so there is nothing to learn.</p>
           <div class="line">
             <label v-if="target && ['scorecard', 'alerts'].includes(form.goal)">Find
               <select v-model="form.positive"><option v-for="[name, share] in target.classes" :value="name">{{ name }} ({{ (100 * share).toFixed(1) }}%)</option></select>
             </label>
             <label v-if="form.goal === 'alerts'">Flag <input type="number" v-model="form.percent" min="0.01" max="99" step="any" required /> %</label>
             <small class="gap">A fifth of the rows is held out.</small>
-            <button :class="{ primary: !sizes.length }" :disabled="store.jobs.learning?.is_running">Learn rules</button>
+            <button :class="{ primary: !sizes.length }" :disabled="store.jobs.learning?.is_running || (target && !goals.length)">Learn rules</button>
           </div>
         </form>
         <section v-if="store.jobs.learning" class="panel padded sizes" aria-label="Sizes">
@@ -149,12 +151,13 @@ export const Learn = {
               <span class="legend"><span><i class="series-1" />Held-out rows</span><span><i class="training" />Training rows</span></span></div>
             <Sizes :sizes="sizes" :chosen="chosen" @choose="chosen = $event" />
             <div class="line">
-              <p class="gap"><b>{{ counted(size.rules, "rule") }}, {{ counted(size.tests, "condition") }}</b>
-                <span v-if="!chosen" class="badge">The learner's choice</span><br />
+              <p class="gap"><b>{{ counted(size.rules, "rule") }}, {{ counted(size.tests, "condition") }}</b> <span
+                v-if="!chosen" class="badge">The learner's choice</span><br />
                 <small>{{ size.title }} {{ size.held_out.text }} on held-out rows, and {{ size.training.text }} on training rows</small></p>
               <button class="primary" @click="pick">Use these rules</button>
             </div>
             <p v-for="note in size.notes" class="notice">{{ note }}</p>
+            <pre class="preview" aria-label="These rules" tabindex="0">{{ size.preview }}</pre>
           </template>
         </section>
       </div>

@@ -34,7 +34,7 @@ const Matrix = {
 };
 
 const Dots = {
-  props: ["dots"],
+  props: ["dots", "ends"],
   emits: ["choose"],
   setup(props) {
     const scale = computed(() => {
@@ -48,6 +48,7 @@ const Dots = {
     <svg class="plot dots" viewBox="-20 0 260 260" role="img" aria-label="The decided number against the label">
       <line x1="0" y1="240" x2="240" y2="0" /><line x1="0" y1="240" x2="240" y2="240" /><line x1="0" y1="0" x2="0" y2="240" />
       <circle v-for="[label, value, row] in dots" :cx="scale(label)" :cy="240 - scale(value)" r="2.5" @click="$emit('choose', row)" />
+      <text x="0" y="256">{{ ends[0] }}</text><text x="240" y="256" text-anchor="end">{{ ends[1] }}</text>
       <text x="120" y="256" text-anchor="middle">Label</text><text transform="translate(-8 120) rotate(-90)" text-anchor="middle">Decided</text>
     </svg>`,
 };
@@ -57,6 +58,7 @@ export const Look = {
   setup() {
     const [start, row] = [ref(0), ref(null)];
     watch(() => store.query, () => (start.value = 0));
+    watch(() => store.state.data, () => (row.value = null));
     const page = follow(() => (store.tab === "look" && store.state.figures ? ["rows", { query: store.query, start: start.value }] : null));
     watch(page, ({ rows, asked }, old) => {
       if (rows?.length && (!row.value || JSON.stringify(asked) !== JSON.stringify(old?.asked))) row.value = rows[0].row;
@@ -77,11 +79,11 @@ export const Look = {
       <section v-if="store.figures" class="panel" :class="{ stale: store.isStale }" aria-label="Overview">
         <header><h2>{{ overview.dots ? "Decided against label" : store.figures.kind === "classes" ? "Confusion matrix" : "Outcomes" }}</h2></header>
         <div class="scroll padded">
-          <Dots v-if="overview.dots" :dots="overview.dots" @choose="row = $event" />
+          <Dots v-if="overview.dots" :dots="overview.dots" :ends="overview.ends" @choose="row = $event" />
           <div v-else-if="overview.values.length" class="wide"><Matrix :overview="overview" /></div>
           <small v-if="overview.is_partial && overview.values.length">Only the commonest are shown.</small>
           <div class="picks">
-            <template v-for="section in store.outline">
+            <template v-for="section in store.outline.filter(({ by }) => by !== 'formula')">
               <h3>Rules of {{ section.name }}</h3>
               <button v-for="rule in section.rules" :aria-pressed="store.query.rule?.join() === [section.name, rule.name].join()"
                 @click="look({ rule: [section.name, rule.name] })"><span class="code">{{ rule.name }}</span> <small>{{ rule.bar && number(rule.bar.rows) }}</small></button>
@@ -104,19 +106,19 @@ export const Look = {
         <template v-else-if="page">
           <div class="scroll" :key="page.start">
             <table>
-              <thead><tr><th class="right">Row</th><th v-if="store.figures.kind">Label</th><th>Decided</th><th>Rule</th><th v-for="name in page.columns" :title="name">{{ name }}</th></tr></thead>
+              <thead><tr><th class="right">Row</th><th v-if="store.figures.kind">Label</th><th>Decided</th><th v-if="page.has_rule">Rule</th><th v-for="name in page.columns" :title="name">{{ name }}</th></tr></thead>
               <tbody @keydown.down.prevent="step($event, 'nextElementSibling')" @keydown.up.prevent="step($event, 'previousElementSibling')">
                 <tr v-for="(each, n) in page.rows" :key="each.row" :class="{ chosen: each.row === row }" @click="row = each.row">
                   <td class="right"><button class="link" :tabindex="n && each.row !== row ? -1 : 0" :aria-label="'Explain row ' + each.row" @focus="row = each.row">{{ each.row }}</button></td>
                   <td v-if="store.figures.kind">{{ each.label }}</td>
                   <td :class="{ bad: each.is_wrong }"><del v-if="each.was">{{ each.was }}</del> {{ each.value }}</td>
-                  <td class="quiet">{{ each.rule }}</td><td v-for="cell in each.cells">{{ cell }}</td>
+                  <td v-if="page.has_rule" class="quiet">{{ each.rule }}</td><td v-for="cell in each.cells">{{ cell }}</td>
                 </tr>
               </tbody>
             </table>
           </div>
           <footer>
-            <small class="gap">{{ number(page.start + 1) }}–{{ number(page.start + page.rows.length) }} of {{ number(page.total) }}, among {{ rowsOf(store.figures) }}</small>
+            <small class="gap">{{ number(page.start + 1) }}–{{ number(page.start + page.rows.length) }} of {{ page.total < store.figures.rows ? number(page.total) + ", among " : "" }}{{ rowsOf(store.figures) }}</small>
             <IconButton icon="left" label="Earlier rows" :disabled="!page.start" @click="start = page.start - page.size" />
             <IconButton icon="right" label="Later rows" :disabled="page.start + page.size >= page.total" @click="start = page.start + page.size" />
           </footer>

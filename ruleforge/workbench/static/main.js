@@ -6,10 +6,10 @@ import { Learn } from "./learn.js";
 import { Look } from "./look.js";
 import { Save } from "./save.js";
 import * as session from "./store.js";
-import { createApp, nextTick, watch, watchEffect } from "./vue.js";
+import { createApp, watch, watchEffect } from "./vue.js";
 import * as widgets from "./widgets.js";
 
-const { store, act, follow } = session;
+const { store, act, focusOn, follow } = session;
 const TABS = { learn: Learn, edit: Edit, look: Look, improve: Improve, save: Save };
 const NAMES = Object.keys(TABS);
 
@@ -25,7 +25,7 @@ const Start = {
       <section class="panel">
         <header><h2>Open rules</h2></header>
         <button v-for="path in files.rules" @click="act('open_rules', { path })">{{ path }}</button>
-        <button v-if="!files.rules?.includes('new.rules')" @click="act('open_rules', { path: 'new.rules' })">Write new rules by hand</button>
+        <button v-if="!files.rules?.includes('new.rules')" class="new" @click="act('open_rules', { path: 'new.rules' })">Write new rules by hand</button>
       </section>
     </div>`,
 };
@@ -43,19 +43,20 @@ function onKey(event) {
   // A form's field has its own undo, and on a Mac it takes Alt with a digit as a character.
   const isInField = event.target.matches("input:not([type=range], [type=checkbox], [type=radio]), textarea");
   const tab = event.altKey && /^\d$/.test(key) && NAMES[key - 1];
-  if (tab) store.tab = tab;
-  else if (hasCommand && key === "s") store.tab = "save";
+  if (tab) showTab(tab);
+  else if (hasCommand && key === "s") (store.tab = "save"), focusOn(".save form input");
   else if (hasCommand && !isInField && key === "z") act(event.shiftKey ? "redo" : "undo");
   else if (hasCommand && !isInField && key === "y") act("redo");
   else return;
   event.preventDefault();
 }
 
-async function stepTab(step) {
-  store.tab = NAMES.at((NAMES.indexOf(store.tab) + step) % NAMES.length);
-  await nextTick();
-  document.querySelector("[role=tab][aria-selected=true]").focus();
+function showTab(name) {
+  store.tab = name;
+  focusOn("[role=tab][aria-selected=true]");
 }
+
+const stepTab = (step) => showTab(NAMES.at((NAMES.indexOf(store.tab) + step) % NAMES.length));
 
 const App = {
   components: { Figures, Start },
@@ -72,6 +73,7 @@ const App = {
           :tabindex="store.tab === name ? 0 : -1" @click="store.tab = name">{{ name[0].toUpperCase() + name.slice(1) }}</button>
       </nav>
       <div class="tools">
+        <IconButton v-if="store.state.file" icon="folder" label="Open another file" @click="act('close')" />
         <IconButton icon="undo" label="Undo" :disabled="!store.state.can_undo" @click="act('undo')" />
         <IconButton icon="redo" label="Redo" :disabled="!store.state.can_redo" @click="act('redo')" />
         <IconButton icon="theme" label="Light or dark" @click="flipTheme" />

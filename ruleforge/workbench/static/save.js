@@ -15,7 +15,9 @@ async function download(to, dialect = null) {
 export const Save = {
   setup() {
     const review = follow(() => (store.tab === "save" ? ["changes"] : null));
-    const own = computed(() => store.state.file.split("/").at(-1));
+    const isComparable = () => store.state.is_dirty && store.state.is_sound && !store.state.is_new;
+    const behaviour = follow(() => (store.tab === "save" && isComparable() ? ["behaviour"] : null));
+    const own = computed(() => store.state.file?.split("/").at(-1));
     const name = ref("");
     watch(own, () => (name.value = own.value), { immediate: true });
     async function save() {
@@ -27,12 +29,15 @@ export const Save = {
       (review.value?.exports ?? []).flatMap(({ to, dialects }) => (dialects.length ? dialects.map((dialect) => [to, dialect]) : [[to]])),
     );
     const isNeeded = computed(() => store.state.is_dirty || name.value !== own.value);
-    return { TONES, review, name, save, format, formats, download, isNeeded };
+    const recount = async () => (await act("recount")) && say("The counts in the text are now those of the training rows");
+    return { behaviour, recount, TONES, review, name, save, format, formats, download, isNeeded };
   },
   template: `
     <div class="save">
       <section class="panel" aria-label="Changes to the text">
-        <header><h2>{{ store.state.is_new ? "The new file" : "Changes to the text" }}</h2></header>
+        <header><h2>{{ store.state.is_new ? "The new file" : "Changes to the text" }}</h2><span class="gap" />
+          <button v-if="store.state.has_counts && store.state.figures?.kind" title="Rewrite covers, errors and confidence from the training rows"
+            @click="recount">Refresh the counts</button></header>
         <div v-if="review?.lines?.length" class="scroll diff" tabindex="0"><p v-for="line in review.lines" :class="TONES[line[0]]">{{ line }}</p></div>
         <p v-else-if="review" class="empty">{{ review.error ?? "Everything is saved." }}</p>
       </section>
@@ -55,7 +60,9 @@ export const Save = {
                 <b>{{ number(part.changes.changed) }}</b> of {{ rowsOf(part) }} get another outcome<template
                   v-if="store.figures.kind === 'classes'">: {{ number(part.changes.fixed) }} fixed, and {{ number(part.changes.broken) }} broken</template>.
               </p>
-              <pre v-if="review?.behaviour">{{ review.behaviour }}</pre>
+              <p v-if="!store.state.is_sound" class="quiet">They can be compared once the text has no errors.</p>
+              <p v-else-if="behaviour?.stamp !== store.state.stamp" class="quiet">Comparing on all possible records…</p>
+              <pre v-else>{{ behaviour.text ?? sentence(behaviour.error) }}</pre>
             </template>
           </div>
         </section>

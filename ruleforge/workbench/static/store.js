@@ -1,5 +1,5 @@
 // This tab's copy of the session, and the requests that keep it current. The server holds the truth.
-import { markRaw, reactive, shallowRef, watch } from "./vue.js";
+import { markRaw, nextTick, reactive, shallowRef, watch } from "./vue.js";
 
 const PULSE_MS = 400;
 const FINDINGS_MS = 350;
@@ -41,6 +41,12 @@ export async function ask(name, given = {}, keepalive = false) {
   return response.ok ? response.json() : { error: "That failed. The terminal says why." };
 }
 
+// While the data is broken, the rules can still be edited.
+function withOldBars(outline) {
+  const bar = (section, { name }) => store.outline.find((old) => old.name === section.name)?.rules.find((old) => old.name === name)?.bar;
+  return outline.map((section) => ({ ...section, rules: section.rules.map((rule) => ({ ...rule, bar: bar(section, rule) })) }));
+}
+
 function take(answer) {
   const { state } = answer;
   if (!state) return;
@@ -48,7 +54,9 @@ function take(answer) {
   if (store.typed === null) seen = answer.seen;
   store.isStale = isKept && !state.figures && Boolean(state.problem || !state.is_sound) && state.text !== "";
   if (!store.isStale) store.figures = state.figures ? markRaw(state.figures) : null;
-  if (!store.isStale || (state.is_sound && !store.figures)) store.outline = markRaw(state.outline ?? []);
+  if (!store.isStale) store.outline = markRaw(state.outline ?? []);
+  else if (state.is_sound) store.outline = markRaw(withOldBars(state.outline));
+  if (!isKept) Object.assign(store, { threshold: null, query: {} });
   if (state.is_sound && state.thresholds.length !== store.state?.thresholds?.length) store.threshold = null;
   if (state.text !== store.state?.text) store.findings = null;
   store.jobs = answer.jobs;
@@ -126,6 +134,7 @@ export function say(text, tone = "") {
 
 // The library's messages have no full stop. They may start with a name, so their case stays.
 export const sentence = (text) => (/[.\]]$/.test(text) ? text : `${text}.`);
+export const focusOn = async (selector) => (await nextTick(), document.querySelector(selector)?.focus());
 export const number = (n) => n.toLocaleString("en-US");
 export const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const rowsOf = ({ rows, part }) =>
@@ -149,7 +158,8 @@ export function follow(request, stamp = () => store.state.stamp) {
       for (isAsking = true; next; ) {
         const asked = next;
         next = null;
-        answer.value = { ...(await ask(...asked)), asked: asked[1] };
+        const then = store.state.stamp;
+        answer.value = { ...(await ask(...asked)), asked: asked[1], stamp: then };
       }
       isAsking = false;
     },

@@ -11,6 +11,7 @@ const PATHS = {
   bin: "M3 4.5h10M6.5 4.5v-2h3v2M4.5 4.5l.5 9h6l.5-9",
   close: "m4 4 8 8M12 4l-8 8",
   theme: "M8 2.5a5.5 5.5 0 1 0 5.5 6.5A4.5 4.5 0 0 1 8 2.5z",
+  folder: "M2 12.5v-9h4l1.5 2H14v7z",
   left: "M10 3 5 8l5 5",
   right: "m6 3 5 5-5 5",
 };

@@ -76,6 +76,11 @@ def page(
         }
         for n, place in enumerate(places.tolist())
     ]
-    return {"total": total, "start": start, "size": PAGE, "columns": [*columns], "rows": rows} | {
-        "has_rule": not (node.formula or node.strategy.adds)
+    return {
+        "total": total,
+        "start": start,
+        "size": PAGE,
+        "columns": [*columns],
+        "rows": rows,
+        "has_rule": not (node.formula or node.strategy.adds),
     }

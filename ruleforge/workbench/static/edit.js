@@ -34,7 +34,7 @@ const Rule = {
     return { edit, step };
   },
   template: `
-    <li class="rule" :class="{ locked: rule.is_locked }" :aria-label="rule.name"
+    <li class="rule" :class="{ locked: rule.is_locked }" :aria-label="rule.is_formula ? decision : rule.name"
       @keydown.down="step($event, 'nextElementSibling')" @keydown.up="step($event, 'previousElementSibling')">
       <button class="link name" :title="rule.span ? 'Show ' + rule.name + ' in the text' : 'In an included file'"
         @click="rule.span && $emit('reveal', rule.span)">{{ rule.is_formula ? decision : rule.name }}</button>

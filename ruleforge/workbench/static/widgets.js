@@ -32,7 +32,7 @@ export const Step = {
 };
 
 export const JobProgress = {
-  props: ["job", "label", "hasShare"],
+  props: { job: String, label: String, hasShare: Boolean },
   setup: () => ({ store, act }),
   template: `
     <div v-if="store.jobs[job]?.is_running" class="progress">

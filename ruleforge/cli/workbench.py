@@ -9,7 +9,7 @@ from ruleforge.cli.terminal import say
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.errors import DataError, UsageError
 
-_PACKAGES = '"nicegui<5" sqlglot'
+_PACKAGES = '"nicegui>=4.2,<5" sqlglot'
 
 
 def workbench(

@@ -36,9 +36,9 @@ def exports() -> list[Json]:
     ]
 
 
-def export(version: Version, to: str, dialect: str | None) -> tuple[str, bytes]:
-    """Return the suffix and the content of an export."""
-    made = ruleforge.export(version.rules, to, dialect=dialect)
+def export(version: Version, to: str, dialect: str | None, table: str | None) -> tuple[str, bytes]:
+    """Return the suffix and the content of an export. `dialect` and `table` are for SQL."""
+    made = ruleforge.export(version.rules, to, dialect=dialect, table=table)
     return TARGETS[to].suffixes[0], made.encode() if isinstance(made, str) else made
 
 

@@ -166,11 +166,11 @@ def behaviour(session: Session) -> Slow:
     return lambda: {"text": review.behaviour_changes(old, new)}
 
 
-def download(session: Session, to: str, dialect: str | None = None) -> Json:
+def download(session: Session, to: str, dialect: str | None = None, table: str | None = None) -> Json:
     """Return an export or the report, with a name for its file."""
     if to == "report":
         ending, content = review.report(session.version, session.flags, session.result().part)
     else:
-        ending, content = review.export(session.version, to, dialect)
+        ending, content = review.export(session.version, to, dialect, table)
     name = session.document.path.stem + ending
     return {"name": name, "base64": base64.b64encode(content).decode()}

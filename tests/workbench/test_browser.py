@@ -256,9 +256,9 @@ def test_saving_shows_the_changes_and_never_overwrites_another_s(start, path, tm
     name, report = tab.download("Report")
     assert name == "my-training-rows.html"
     assert "480" in report
-    tab.field("Format").select_option(label="json")
+    tab.field("Table").fill("applicants")
     name, exported = tab.download("Export")
-    assert (name, "high" in exported, "odd" in exported) == ("my.json", True, False)
+    assert (name, "applicants" in exported, "odd" in exported) == ("my.sql", True, False)
     path.write_text(theirs := f"{RULES}# Theirs.\n")
     tab.button("Write the file").click()
     expect(tab.page.get_by_role("status")).to_contain_text("was not overwritten")

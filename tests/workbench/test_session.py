@@ -147,6 +147,7 @@ def test_a_bug_in_the_figures_leaves_the_text_to_save(path, monkeypatch, caplog)
 @pytest.mark.parametrize("to", TARGETS)
 def test_each_export_can_be_downloaded(path, to):
     offered = {each["to"]: each["dialects"] for each in views.changes(opened(path))["exports"]}
-    found = views.download(opened(path), to, next(iter(offered[to]), None))
+    sql = {"dialect": offered[to][0], "table": "records"} if offered[to] else {}
+    found = views.download(opened(path), to, **sql)
     assert found["name"] == f"my{TARGETS[to].suffixes[0]}"
     assert found["base64"]

@@ -4,8 +4,8 @@ import { computed, ref, watch } from "./vue.js";
 
 const TONES = { "+": "added", "-": "removed", "@": "quiet" };
 
-async function download(to, dialect = null) {
-  const { error, name, base64 } = await ask("download", { to, dialect });
+async function download(to, sql = {}) {
+  const { error, name, base64 } = await ask("download", { to, ...sql });
   if (error) return say(error, "bad");
   const href = URL.createObjectURL(new Blob([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))]));
   Object.assign(document.createElement("a"), { href, download: name }).click();
@@ -28,9 +28,12 @@ export const Save = {
     const formats = computed(() =>
       (review.value?.exports ?? []).flatMap(({ to, dialects }) => (dialects.length ? dialects.map((dialect) => [to, dialect]) : [[to]])),
     );
+    const table = ref("records");
+    const dialect = computed(() => formats.value[format.value]?.[1]);
+    const exported = () => download(formats.value[format.value][0], dialect.value && { dialect: dialect.value, table: table.value });
     const isNeeded = computed(() => store.state.is_dirty || name.value !== own.value);
     const recount = async () => (await act("recount")) && say("The counts in the text are now those of the training rows");
-    return { behaviour, recount, TONES, review, name, save, format, formats, download, isNeeded };
+    return { table, dialect, exported, behaviour, recount, TONES, review, name, save, format, formats, download, isNeeded };
   },
   template: `
     <div class="save">
@@ -72,7 +75,8 @@ export const Save = {
             <button :disabled="!store.state.figures?.kind" :title="store.figures ? 'On ' + rowsOf(store.figures) : 'It needs data with labels'" @click="download('report')">Report</button>
             <span class="gap" />
             <select v-model="format" aria-label="Format"><option v-for="(each, n) in formats" :value="n">{{ each.join(", ") }}</option></select>
-            <button :disabled="!store.state.is_sound || !formats.length" @click="download(...formats[format])">Export</button>
+            <label v-if="dialect">from <input class="code" v-model="table" aria-label="Table" size="9" spellcheck="false" /></label>
+            <button :disabled="!store.state.is_sound || !formats.length" @click="exported">Export</button>
           </div>
         </section>
       </div>

@@ -110,7 +110,7 @@ def move(place: Place, step: int) -> str:
     if (other := place.neighbour(step)) is None:
         raise place.refusal("move")
     program, patches = place.program, []
-    text, spans = program.source.text, [_with_comments(program, n) for n in (place.branch, other)]
+    text, spans = program.source.text, [with_comments(program, n) for n in (place.branch, other)]
     for here, (start, end) in zip(spans, spans[::-1], strict=True):
         is_commented = any(comment.span.end == end for comment in program.file.comments)
         # What follows on the line must not become a part of the comment.
@@ -119,7 +119,7 @@ def move(place: Place, step: int) -> str:
     return applied(program, *patches)
 
 
-def _with_comments(program: Program, node: tree.Node) -> Span:
+def with_comments(program: Program, node: tree.Node) -> Span:
     """Return its span, with the comments right above it and the one that ends its line."""
     text, (start, end) = program.source.text, node.span
     for comment in reversed(program.file.comments):

@@ -84,6 +84,11 @@ def of_score(score: Score) -> Iterator[Figure]:
         if score.auc is not None:
             yield Figure("AUC", score.auc, "area", 1, "0.5 is chance")
         yield from accuracy if score.leads else ()
+        if 2 < len(score.label_rows) <= _MOST_OUTCOMES and not score.flags:
+            for label in filter(score.label_rows.__contains__, score.classes):
+                weight = sum(n for (truth, _), n in score.pairs.items() if truth == label)
+                recall = score.pairs[label, label] / weight if weight else None
+                yield Figure(f"Recall of {shown(label)}", recall, "share")
 
 
 def leading(result: Result) -> list[Figure]:

@@ -104,7 +104,7 @@ def candidates(data: Data, path: Path, request: Request, progress: Progress) -> 
         raise UsageError(f"the goal must be one of {', '.join(GOALS)}")
     method, task, title = GOALS[request.goal]
     options = {"task": task, "positive": request.positive, "alert_rate": request.alert_rate}
-    holdout.Trial(method, options, (), HOLDOUT, False)  # Bad options fail before the reading.
+    plan = holdout.Trial(method, options, (), HOLDOUT, False).plan  # Bad options fail early.
     read = read_training(data.dataset.table, request.target, request.ignore)
     declarations = from_reading(read)
     # Numbers can be classes or a quantity, and the text alone does not always tell which.
@@ -130,7 +130,7 @@ def candidates(data: Data, path: Path, request: Request, progress: Progress) -> 
         progress(start + width * share)
 
     yield (first := learn({}, partial(stage, 0, 0.3)))
-    sizes, seen = [*other_sizes(method, first.rules)], {(first.tests, first.training)}
+    sizes, seen = [*other_sizes(plan, first.rules)], {(first.tests, first.training)}
     for number, size in enumerate(sizes):
         width = 0.7 / len(sizes)
         progress(0.3 + number * width)

@@ -20,7 +20,8 @@ from ruleforge.evaluation.outcomes import Shape
 from ruleforge.evaluation.splits import Splitter
 from ruleforge.language.program import Program
 from ruleforge.language.types import Type
-from ruleforge.learners.options import HOLDOUT, Options
+from ruleforge.learners.options import HOLDOUT, REGRESSION, Options
+from ruleforge.learners.tasks import is_quantity, number_counts
 from ruleforge.live import datasets
 from ruleforge.workbench.folder import Folder
 
@@ -71,7 +72,7 @@ class Data:
         self.path, self.options, self.problem = path, options, ""
         self.poller = Poller(datasets.files_of(path))
         self._readings: list[tuple[object, Reading]] = []
-        self._split: tuple[pd.Series, dict[str, Mask]] | None = None
+        self._split: tuple[str | None, pd.Series, dict[str, Mask]] | None = None
         try:
             self._dataset = datasets.load(self.poller, options, wanted, [folder.root], _MOST_CELLS)
             self.problem = self._dataset.problem
@@ -107,7 +108,7 @@ class Data:
             labels, used = reader.read(rows), [*used, label]
             reader.expect_other_values()
             weights = BesideReader(inputs, flags.weights, None).read(rows, frame).weights
-            masks = self._masks(labels)
+            masks = self._masks(labels, reader.type, flags.task)
             coded = labels.astype("category") if reader.type is Type.TEXT else labels
             whole = Part(ALL, frame, coded, weights)
         warnings = [*table.notes, *inputs.warnings()]
@@ -115,11 +116,13 @@ class Data:
         self._readings = [(key, reading), *self._readings[: _MOST_KEPT - 1]]
         return reading
 
-    def _masks(self, labels: pd.Series) -> dict[str, Mask]:
+    def _masks(self, labels: pd.Series, kind: Type, task: str | None) -> dict[str, Mask]:
         """Hold out the rows that `learn --holdout 0.2` does, if that leaves some on each side."""
-        if self._split is None or not self._split[0].equals(labels):
+        if self._split is None or self._split[0] != task or not self._split[1].equals(labels):
             known = labels.notna().to_numpy()
-            held = Splitter().hold_out(labels, HOLDOUT, Options.seed)[0].test
+            is_plain = task is None and is_quantity(number_counts(labels, kind, None))
+            splitter = Splitter(by_quantity=is_plain or task == REGRESSION)
+            held = splitter.hold_out(labels, HOLDOUT, Options.seed)[0].test
             sides = {TRAINING: known & ~held, HELD_OUT: held} if held.any() else {}
-            self._split = labels, sides | {ALL: known}
-        return self._split[1]
+            self._split = task, labels, sides | {ALL: known}
+        return self._split[2]

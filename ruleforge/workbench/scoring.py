@@ -18,7 +18,7 @@ from ruleforge.workbench.results import Result
 from ruleforge.workbench.rows import TRAINING, Data, Reading
 from ruleforge.workbench.version import Version
 
-_MOST_RESULTS = 8
+_MOST_RESULTS, _MOST_READINGS = 8, 2
 _LEARNED = re.compile(r"^# Learned by \w+ from ([\d,]+) ", re.MULTILINE)
 
 
@@ -31,6 +31,7 @@ class Scorer:
     chosen: dict[str, str] = field(default_factory=dict)
     part: str = TRAINING
     data: Data | None = None
+    _readings: dict[object, Reading] = field(default_factory=dict)
     _results: dict[object, Result] = field(default_factory=dict)
 
     def open_data(self, version: Version | None) -> Data | None:
@@ -85,7 +86,12 @@ class Scorer:
         if self.data is None:
             raise UsageError("there is no data; choose a file")
         assert flags.decision is not None
-        return self.data.read(version.program, flags.decision, flags)
+        key = version, flags, self.data
+        found = self._readings.pop(key, None) or self.data.read(
+            version.program, flags.decision, flags
+        )
+        self._readings = dict([*self._readings.items(), (key, found)][-_MOST_READINGS:])
+        return found
 
     def result(self, version: Version, flags: Scoring, part: str | None = None) -> Result:
         rows = self.reading(version, flags).part(part or self.part)

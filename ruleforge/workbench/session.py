@@ -13,6 +13,7 @@ from ruleforge.errors import UsageError
 from ruleforge.language.diagnostics import RuleforgeError
 from ruleforge.language.program import Program
 from ruleforge.language.types import Type
+from ruleforge.learners.options import REGRESSION
 from ruleforge.workbench import edits, learning, records, suggestions
 from ruleforge.workbench.document import Document
 from ruleforge.workbench.folder import Folder
@@ -224,6 +225,8 @@ class Session:
         if flags.target is None:
             raise UsageError("tuning needs labels; choose their column")
         rows = self.scorer.reading(version, flags).part(TRAINING).frame.index
+        if self.result().kind == REGRESSION:
+            flags = flags._replace(task=REGRESSION)
         return partial(suggestions.tune, version, self.data, flags, rows)
 
     def suggest(self, **asked: Any) -> None:

@@ -166,7 +166,9 @@ def behaviour(session: Session) -> Slow:
     return lambda: {"text": review.behaviour_changes(old, new)}
 
 
-def download(session: Session, to: str, dialect: str | None = None, table: str | None = None) -> Json:
+def download(
+    session: Session, to: str, dialect: str | None = None, table: str | None = None
+) -> Json:
     """Return an export or the report, with a name for its file."""
     if to == "report":
         ending, content = review.report(session.version, session.flags, session.result().part)

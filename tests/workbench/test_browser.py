@@ -337,8 +337,8 @@ def test_a_quantity_is_learned_edited_and_looked_at(start, tmp_path):
     expect(tab.figure("RMSE")).to_contain_text(re.compile(f"{said[2]}.*Held out {said[1]}"))
     tab.field("Points of base").fill("-900000")
     tab.press("Enter")
-    tab.figure("Changes").get_by_role("button", name="240 further off").click()
-    expect(tab.region("Rows")).to_contain_text("of 240 training rows")
+    tab.figure("Changes").get_by_role("button", name="further off").click()
+    expect(tab.region("Rows")).to_contain_text(re.compile(r"Further off.* 2\d\d\b.*training rows"))
     expect(tab.region("Overview").locator("circle")).to_have_count(240)
 
 

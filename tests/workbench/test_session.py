@@ -67,6 +67,21 @@ def test_tuning_sees_no_held_out_row(path, monkeypatch):
     assert "covers" in session.document.text
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["decide price (max 99) by sum { rule base: if true then 9 }", "decide price = 9 + 2 * area"],
+)
+def test_each_suggestion_for_a_quantity_stands_alone(tmp_path, text):
+    houses(300)[["area", "plot", "lift", "price"]].to_csv(tmp_path / "h.csv", index=False)
+    session = opened(tmp_path / "h.rules", f"# data: h.csv\n{text}\n")
+    session.suggest(points=True, extend=True, prune=True, thresholds=True)
+    finished(session.tuning)
+    numbers = [*session.suggestions()]
+    assert all(views.effect(session, [number])["parts"] for number in numbers)
+    session.accept(numbers[::-1])
+    assert session.result("held-out").score.figures()["r2"] > 0.7
+
+
 def test_unsaved_work_outlives_the_process(path):
     opened(path).delete("class", "odd")
     session = opened(path)

@@ -6,7 +6,7 @@ const KINDS = {
   thresholds: ["Move thresholds", "To where they make fewest errors"],
   prune: ["Prune", "Rules and conditions that do not pay"],
   extend: ["Learn new rules", "For the rows that are still wrong"],
-  points: ["Refit points", "Of a scorecard"],
+  points: ["Refit points", "Or the amounts and slopes of a quantity"],
 };
 
 // Returns the text in three parts, of which the middle one has the words that the other lacks.
@@ -38,7 +38,7 @@ export const Improve = {
   components: { Effect },
   setup() {
     const form = reactive({ thresholds: true, prune: true, extend: true, points: true, percent: "" });
-    const hasPoints = computed(() => store.figures?.kind !== "regression" && store.outline.some(({ by }) => by === "by sum"));
+    const hasPoints = computed(() => store.figures?.kind === "regression" || store.outline.some(({ by }) => by === "by sum"));
     const kinds = computed(() => Object.keys(KINDS).filter((kind) => kind !== "points" || hasPoints.value));
     const open = computed(() => store.state.suggestions ?? []);
     const effects = reactive(new Map());

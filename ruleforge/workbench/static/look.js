@@ -67,7 +67,8 @@ export const Look = {
       const { rule, cell, change } = store.query;
       if (rule) return `Covered by ${rule[1]}`;
       if (cell) return cell[0] === null ? `Decided as ${cell[1]}` : `${cell[0]}, decided as ${cell[1]}`;
-      return change ? `${change[0].toUpperCase()}${change.slice(1)} since ${store.figures.since}` : "Rows";
+      const [fixed, broken] = store.figures.kind === "classes" ? ["Fixed", "Broken"] : ["Closer", "Further off"];
+      return change ? `${{ changed: "Changed", fixed, broken }[change]} since ${store.figures.since}` : "Rows";
     });
     function step({ target }, sibling) {
       target.closest("tr")[sibling]?.querySelector("button").focus();

@@ -170,8 +170,8 @@ def overview(result: Result) -> Json:
         return {"dots": pairs.T.tolist(), "ends": [*map(quantity, ends)]}
     (labels, values), score = axes(result), result.score
     if score:
-        pairs = score.counts or score.pairs
-        cells = [[pairs[label, value] for value in values] for label in labels]
+        counts = score.counts or score.pairs
+        cells = [[counts[label, value] for value in values] for label in labels]
     else:
         cells = [[int(result.values.holds(value).sum()) for value in values]]
     return {

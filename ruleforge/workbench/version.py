@@ -43,7 +43,8 @@ class Version:
     @cached_property
     def rules(self) -> Ruleset:
         """The rules as `load` would give them."""
-        source = Source(self.program and self.text, self.snapshot.source.name)
+        _ = self.program  # It raises if the text has errors.
+        source = Source(self.text, self.snapshot.source.name)
         return Ruleset(load_program(source, self.snapshot.files.includer(source)))
 
     def includes_changed(self) -> bool:

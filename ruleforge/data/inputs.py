@@ -9,12 +9,13 @@ import pandas as pd
 
 from ruleforge.data.cell_parsers import cell_text
 from ruleforge.data.cell_values import Declared
-from ruleforge.data.cells import Reader
+from ruleforge.data.cells import Reader, sample
 from ruleforge.data.checksum import has_checksum
 from ruleforge.data.column_matching import bind_records, fold, renamed
 from ruleforge.data.item_fields import ItemFields
 from ruleforge.data.list_cells import read_lists
 from ruleforge.data.tables import Batch, Field, Table
+from ruleforge.data.units import PERCENT
 from ruleforge.engine.table.columns import narrow_floats
 from ruleforge.engine.table.float32 import widen
 from ruleforge.errors import UsageError
@@ -54,6 +55,7 @@ class Inputs:
         ]
         self.rows = self.incomplete = self.refused = 0
         self._first_refusal = ""
+        self._fractions: dict[str, bool] = {}
         self.gaps: Counter[str] = Counter()
         # The rows with a value that is not listed, and the first few such values.
         self.unseen: Counter[Field] = Counter()
@@ -85,6 +87,8 @@ class Inputs:
             column = self.reader.categories(batch, field, marks)
         else:
             column = self.reader.read(batch, field, kind, marks)
+        if self.reader.units.get(field) == PERCENT and not field.percent:
+            self._watch_percentages(batch.cells(field), column, name)
         if listed := getattr(self.program.definitions[name], "values", ()):
             narrow = narrow_floats(column)
             cells = column if narrow is None else pd.Series(widen(narrow), column.index)
@@ -94,6 +98,12 @@ class Inputs:
             examples = dict.fromkeys([*self.examples[field], *map(_shown, others.head(1000))])
             self.examples[field] = list(examples)[: _MOST_EXAMPLES + 1]
         return column
+
+    def _watch_percentages(self, cells: pd.Series, numbers: pd.Series, name: str) -> None:
+        """Note whether a column that should be in percent has had only bare numbers up to 1."""
+        if self._fractions.get(name, True) and numbers.dtype.kind == "f" and numbers.notna().any():
+            is_bare = not any(PERCENT in cell_text(cell) for cell in sample(cells, ()))
+            self._fractions[name] = is_bare and 0 < numbers.abs().max() <= 1
 
     def count_refused(self, batch: Batch, errors: Mapping[Any, str]) -> None:
         """Count the rows that could not be decided, given each one's error."""
@@ -116,6 +126,11 @@ class Inputs:
         if absent := [spell_name(name) for name, field in self.fields.items() if field.absent]:
             yield f"No record of {self.table.name} has {listing(absent, 'or')}, so that is missing."
         yield from self.item_fields.warnings()
+        for name in filter(self._fractions.get, self._fractions):
+            yield (
+                f"{spell_name(name)} is in %, but has only bare numbers up to 1, which were read "
+                "as percentages. If they are fractions, multiply them by 100."
+            )
         for field in self.reader.adopted:
             yield (
                 f"Read {spell_name(field.name)} as numbers in {self.reader.units[field]}, though "

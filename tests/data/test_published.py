@@ -131,6 +131,13 @@ def test_a_sheets_percentages_are_read_as_it_shows_them(cli):
     assert decided(cli, "a.xlsx", None, "x: number", "x") == [0.089]
 
 
+def test_fractions_in_place_of_percentages_are_pointed_out(cli):
+    assert decided(cli, "a.csv", "x\n0.5%\n", 'x (unit "%"): number', "x") == [0.5]
+    assert "fractions" not in cli("run a.rules a.csv").err
+    Path("a.csv").write_text("x\n0.089\n")
+    assert "If they are fractions" in cli("run a.rules a.csv").err
+
+
 def test_only_a_number_has_a_unit():
     with pytest.raises(ruleforge.RulesError, match="only an input that is a number"):
         ruleforge.loads('inputs { x (unit "%"): text } decide d = x')

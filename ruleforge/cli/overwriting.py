@@ -105,11 +105,13 @@ def warn_of_moved_includes(rules: Ruleset, output: Path | None) -> None:
 
 
 def _is_read(output: Path, path: Path) -> bool:
-    """Whether reading `path` reads `output`, even as standard input or as half of a C5.0 pair."""
+    """Whether reading `path` reads `output`, even as standard input or as one of several files."""
     if is_standard(path):
         with suppress(io.UnsupportedOperation):  # A stream in memory is no file.
             return os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()))
         return False
+    if path.is_dir():
+        return output.resolve().is_relative_to(path.resolve())
     unzipped, paths = Path(str(path).removesuffix(".gz")), [path]
     if unzipped.suffix in _C50_SUFFIXES:
         paths.append(unzipped.with_suffix(".data" if unzipped.suffix == ".names" else ".names"))

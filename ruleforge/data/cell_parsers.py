@@ -53,6 +53,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = re.compile(r"(?:t|,? +)\d\d?:\d\d.*", re.I)
 _PART = r"(\d{1,4}(?!\d)|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DATE = re.compile(rf"{_WEEKDAY}{_PART}([-/.,年 ]{{0,2}}){_PART}[-/.,月 ]{{0,2}}{_PART}日?", re.I)
+_MONTH = re.compile(r"([a-z]{3,9})\.?[-/ ](\d{4})", re.ASCII | re.I)
 _ISO = re.compile(r"(\d{4})-(\d\d)-(\d\d)(?:[Tt ]\d.*)?|(\d{4})(\d\d)(\d\d)", re.ASCII)
 
 
@@ -85,6 +86,8 @@ def plain_numbers(cells: list[Any]) -> tuple[list[float], bool] | None:
 def date_readings(cell: str) -> Readings:
     if iso := _ISO.fullmatch(cell):
         return (day := _date(*filter(None, iso.groups()))), day
+    if month := _MONTH.fullmatch(cell):
+        return (day := _date(month[2], month[1], "1")), day
     first, second, third = _date_parts(cell)
     if len(first) == 4 and first.isdigit():
         return (day := _date(first, second, third)), day

@@ -54,7 +54,11 @@ class Reader(CellParser):
         super().__init__(table, declared)
         # The fields whose unit, or lack of one, is known; and those whose first rows showed it.
         self.settled, self.adopted = {*self.units}, list[Field]()
-        self._respelled = [text for text in self.declared.texts if text != text.strip()]
+        self._respelled = [
+            cell
+            for cell, text in self.declared.texts.items()
+            if text.strip() != cell or cell != text
+        ]
         # Type inference asks for the same cast just before `read` does.
         self._casts: dict[Field, tuple[object, pa.Array, Numbers]] = {}
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -131,6 +132,13 @@ class Inputs:
                 f"{spell_name(name)} is in %, but has only bare numbers up to 1, which were read "
                 "as percentages. If they are fractions, multiply them by 100."
             )
+        for name, field in self.fields.items():
+            is_number = self.program.types[name] is Type.NUMBER
+            if field.percent and is_number and field not in self.reader.units:
+                yield (
+                    f"The sheet shows {spell_name(name)} in %, but the rules name no unit, so 8.9% "
+                    'was read as 0.089. For 8.9, give the input the attribute (unit "%").'
+                )
         for field in self.reader.adopted:
             yield (
                 f"Read {spell_name(field.name)} as numbers in {self.reader.units[field]}, though "
@@ -178,7 +186,7 @@ def _declared(program: Program, table: Table) -> Declared:
 
 
 def _written_texts(program: Program) -> dict[str, str]:
-    """The texts in a ruleset, also by their trimmed form.
+    """The texts in a ruleset, also trimmed, and with their accents composed or not.
 
     Rules learned from a frame may test for `?`, or for a text with spaces around it. A cell
     that spells such a text is read as it.
@@ -189,4 +197,5 @@ def _written_texts(program: Program) -> dict[str, str]:
     values = [leaf.value for leaf in leaves if isinstance(leaf, tree.Literal)]
     values += [value for leaf in leaves if isinstance(leaf, tree.ListOf) for value in leaf.values]
     texts = [value for value in values if isinstance(value, str) and value.strip()]
-    return {text.strip(): text for text in texts} | {text: text for text in texts}
+    forms = {normalize(form, text.strip()): text for form in ("NFC", "NFD") for text in texts}
+    return forms | {text.strip(): text for text in texts} | {text: text for text in texts}

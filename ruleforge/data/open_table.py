@@ -23,6 +23,7 @@ from ruleforge.data.formats import (
     parquet,
     parquet_writer,
 )
+from ruleforge.data.formats.folders import parts_of
 from ruleforge.data.formats.source import Source
 from ruleforge.data.guards import FormulaGuard, TerminalGuard
 from ruleforge.data.read_options import OUTPUT_FORMATS, SUFFIXES, ReadOptions
@@ -45,15 +46,37 @@ _READERS: dict[str, Callable[[Source], Table]] = {
     "c50": c50.read,
 }
 _SHEETS = ("xlsx", "xls", "ods")
-_UNREADABLE = (".numbers", ".zip", ".bz2", ".xz", ".zst", ".rules")
+_IN_PARTS = ("csv", "tsv", "json", "jsonl", "parquet")
+_NO_FORMATS = (".numbers", ".zip", ".bz2", ".xz", ".zst", ".rules")
 
 
 def format_of(path: Path) -> str | None:
     """Return the format that the suffix names, ignoring any `.gz`."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _UNREADABLE:
-        raise DataError(f"{path}: {suffix} is not a format for data here; use .csv or .xlsx")
+    return _format_named(str(path), Path(path.name.lower().removesuffix(".gz")).suffix)
+
+
+def _format_named(name: str, suffix: str) -> str | None:
+    if suffix in _NO_FORMATS:
+        raise DataError(f"{name}: {suffix} is not a format for data here; use .csv or .xlsx")
     return SUFFIXES.get(suffix)
+
+
+def _input_format(source: Source) -> str:
+    """Return the format that the flag or the suffix names, or else that the content shows."""
+    first, *others = parts = parts_of(source)
+    kind = source.options.format
+    if not kind and (odd := next((p for p in others if p.suffix != first.suffix), None)):
+        raise DataError(f"{first.name} and {odd.name} are not parts of one table; name one file")
+    kind = kind or _format_named(first.name, first.suffix)
+    if not kind and parts == [source] and c50.has_names(source):
+        return "c50"
+    if not kind:
+        with first.open() as file:
+            kind = "parquet" if file.read(5) == b"PAR1\x15" else None
+    kind = kind or ("json" if json_records.starts_as_json(first) else "csv")
+    if parts != [source] and kind not in _IN_PARTS:
+        raise DataError(f"{source.name} is a folder of {kind} files; name one of them")
+    return kind
 
 
 @contextmanager
@@ -63,24 +86,22 @@ def open_table(
     wanted: Iterable[str] = (),
     say: Callable[[str], object] = lambda _: None,
 ) -> Iterator[Table]:
-    """Open a data file, a folder of Parquet files, or standard input for `-`.
+    """Open a data file, a folder of its parts, or standard input for `-`.
 
     `wanted` columns help to find the header. `say` is told what had to be assumed, and at the end
     which rows were passed over.
     """
     path = Path(path)
-    kind = options.format or format_of(path) or ("c50" if c50.has_names(path) else None)
     with ExitStack() as stack:
         name = "standard input" if str(path) == "-" else str(path)
-        if str(path) != "-" and path.is_dir():
-            kind = "parquet"
-        elif str(path) == "-" or not path.is_file():  # A pipe can be read only once.
+        # A pipe can be read only once.
+        if str(path) == "-" or not (path.is_file() or path.is_dir()):
             stream = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
             path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "data")
             with path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
         source = Source(name, path, options, tuple(wanted))
-        kind = kind or ("json" if json_records.starts_as_json(source) else "csv")
+        kind = _input_format(source)
         if options.sheet is not None and kind not in _SHEETS:
             raise UsageError(f"--sheet is for Excel files, and {name} is read as {kind}")
         table = replace(_READERS[kind](source), options=options)

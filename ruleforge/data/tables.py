@@ -274,4 +274,6 @@ def fit_rows(rows: Iterable[list[Any]], headers: Sequence[str], advice: str) -> 
 def _width_fault(row: list[Any], width: int) -> str:
     extra = ", ".join(spell_value(str(cell)) for cell in row[width:])
     fault = f"it has {counted(len(row), 'cell')}, but the table has {counted(width, 'column')}"
+    if len(row) == 1:
+        return f"{fault} (the cell is {shorten(spell_value(str(row[0])))})"
     return fault + (extra and f" (left over: {shorten(extra, 200)})")

@@ -19,7 +19,7 @@ from ruleforge.data.clocks import written_clock
 from ruleforge.data.list_cells import as_list
 from ruleforge.data.locale_inference import DATED
 from ruleforge.data.tables import Batch, Field
-from ruleforge.data.units import common_unit, split_unit
+from ruleforge.data.units import PERCENT, common_unit, split_unit
 from ruleforge.data.whole_columns import cast_timestamps, has_leading_zero
 from ruleforge.engine.fields import Unreadable
 from ruleforge.errors import DataError
@@ -55,6 +55,8 @@ def guess(reader: Reader, batch: Batch, field: Field, given: Type | None, exact:
     If its numbers have a unit, the reader is told of it.
     """
     column, marks = batch.cells(field), reader.marks.of(field)
+    if field.percent and given in (None, Type.NUMBER) and not exact:
+        reader.units[field] = PERCENT
     reader.settled.add(field)
     may_be_number = given is Type.NUMBER or not (given or reader.options.date_format)
     if may_be_number and _are_numbers(reader, field, column, bool(given)):

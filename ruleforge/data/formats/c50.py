@@ -15,13 +15,19 @@ from ruleforge.language.types import Type
 
 _BEFORE_COMMENT = re.compile(r"(?:[^|\\]|\\.?)*+")
 _TYPES = {"continuous": Type.NUMBER, "date": Type.DATE, "timestamp": Type.DATE, "time": Type.TIME}
+_DATA_SUFFIXES = (".data", ".test", ".cases")
 _WEIGHT = "case weight"
 _CHOICES = ("attributes excluded", "attributes included")
 
 
-def has_names(path: Path) -> bool:
-    path = _unzipped(path)
-    return path.suffix in (".data", ".test", ".cases") and path.with_suffix(".names").is_file()
+def has_names(source: Source) -> bool:
+    """Whether a names file beside it declares its columns. Most of UCI's are prose instead."""
+    names = _beside(source, ".names")
+    if _unzipped(source.path).suffix not in _DATA_SUFFIXES or not names.path.is_file():
+        return False
+    declared = [bool(_declaration(entry)[2]) for _, entry in _entries(names)][1:]
+    # A slip in a true names file must still be reported.
+    return any(declared) and declared.count(False) <= max(1, len(declared) // 5)
 
 
 def companions(path: Path) -> list[Path]:
@@ -34,12 +40,14 @@ def _unzipped(path: Path) -> Path:
     return Path(str(path).removesuffix(".gz"))
 
 
-def read(source: Source) -> Table:
-    def beside(suffix: str) -> Source:
-        path = _unzipped(source.path).with_suffix(suffix)
-        return replace(source, name=str(path), path=path)
+def _beside(source: Source, suffix: str) -> Source:
+    path = _unzipped(source.path).with_suffix(suffix)
+    return replace(source, name=str(path), path=path)
 
-    names, data = beside(".names"), beside(".data") if source.path.suffix == ".names" else source
+
+def read(source: Source) -> Table:
+    names = _beside(source, ".names")
+    data = _beside(source, ".data") if source.path.suffix == ".names" else source
     declared, target, notes = _describe(names)
     headers = [field.name for field in declared]
 
@@ -81,7 +89,7 @@ def _describe(names: Source) -> tuple[list[Field], str, list[str]]:
         if not colon or not kind:
             raise DataError(
                 f"{names.name}: line {line} should be `NAME: TYPE.`, but is {shorten(entry)}; "
-                "if the file only describes the data, put a header on that and give --format csv"
+                "if the file only describes the data, name the data, with --format csv"
             )
         if kind.startswith("="):
             notes.append(f"Did not use {spell_name(name)}: formulas in {names.name} are not read.")

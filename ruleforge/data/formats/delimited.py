@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +17,14 @@ import pyarrow.csv
 from ruleforge.data import tables
 from ruleforge.data.arrow_cells import as_buffer, as_series, bytes_of, holds_any, matching
 from ruleforge.data.formats.dialects import SPACE, Dialect, UnclosedQuote, find_separator
+from ruleforge.data.formats.folders import blocks_of, partition_keys, parts_of
 from ruleforge.data.formats.headers import Header, find_header
+from ruleforge.data.formats.remarks import FEWEST_COLUMNS, Remarks
 from ruleforge.data.formats.source import Block, Source
 from ruleforge.data.pipeline import map_ahead
-from ruleforge.data.tables import LONGEST_CELL, Batch, Broken, Row, Table, named_fields, take
+from ruleforge.data.tables import LONGEST_CELL, Batch, Broken, Field, Row, Table, named_fields, take
 from ruleforge.engine.table.encoding import Indexes, Mask
+from ruleforge.errors import DataError
 from ruleforge.language.spelling import counted, spell_value
 
 # Excel's way to name the separator in the file.
@@ -42,9 +46,13 @@ class _Parsed(NamedTuple):
     # By the row's place in the block.
     faults: dict[int, str]
     progress: float
+    part: int
 
 
-def read(source: Source) -> Table:
+def read(whole: Source) -> Table:
+    """Read a file, or a folder of parts that are all laid out as the largest is."""
+    parts = parts_of(whole)
+    source = max(parts, key=lambda part: part.path.stat().st_size)
     head = take(source.lines(), _SAMPLE_LINES, len)
     stated = _SEP_LINE.fullmatch(head[0]) if head else None
     separator = source.options.sep or (stated[1] if stated else find_separator(source, head))
@@ -59,27 +67,57 @@ def read(source: Source) -> Table:
             f"The header of {source.name} is one cell short, as R writes it, so the first column "
             f"is read as {_ROW_NAMES}."
         )
+    _check_headers(parts, source, header)
+    keys = partition_keys(whole, parts, [field.name for field in fields])
+    fields += [Field(key, place) for place, key in enumerate(keys, len(headers))]
+    width = len(headers) + len(keys)
+
+    def sorted_blocks() -> Iterator[_Sorted]:
+        most = tables.batch_rows(width)
+        for place, blocks in groupby(blocks_of(parts, header.body - 1), attrgetter("part")):
+            pieces = (piece for block in blocks for piece in block.split(most))
+            yield from _sorted(
+                replace(dialect, name=parts[place].name), pieces, len(headers), passed_over
+            )
 
     def batches() -> Iterator[Batch]:
-        most, start = tables.batch_rows(len(headers)), 1
-        blocks = (part for block in source.blocks(header.body - 1) for part in block.split(most))
-        sorted_blocks = _sorted(dialect, blocks, passed_over)
-        for part in map_ahead(partial(_parse, dialect, headers), sorted_blocks):
-            if len(part.lines):
-                index = pd.RangeIndex(start, start := start + len(part.lines))
-                columns = [as_series(column, index) for column in part.columns]
+        start = 1
+        for part in map_ahead(partial(_parse, dialect, headers), sorted_blocks()):
+            if rows := len(part.lines):
+                index = pd.RangeIndex(start, start := start + rows)
+                own = (pa.repeat(key[part.part].cast("string"), rows) for key in keys.values())
+                columns = [as_series(column, index) for column in (*part.columns, *own)]
                 faults = {index.start + place: fault for place, fault in part.faults.items()}
-                yield Batch(source.name, index, columns, part.lines, faults, part.progress)
+                name = parts[part.part].name
+                yield Batch(name, index, columns, part.lines, faults, part.progress)
         if start == 1:
             index = pd.RangeIndex(1, 1)
-            yield Batch(
-                source.name, index, [as_series(pa.array([], "string"), index)] * len(headers)
-            )
+            yield Batch(whole.name, index, [as_series(pa.array([], "string"), index)] * width)
 
     commas = separator == ";"
     return Table(
-        source.name, headers, fields, batches, notes, commas_likely=commas, passed_over=passed_over
+        whole.name,
+        [*headers, *keys],
+        fields,
+        batches,
+        notes,
+        commas_likely=commas,
+        passed_over=passed_over,
     )
+
+
+def _check_headers(parts: list[Source], largest: Source, header: Header) -> None:
+    """Refuse a part whose lines above the data are not those of the largest."""
+
+    def above(part: Source) -> list[str]:
+        return [line.strip() for line in islice(part.lines(), header.body - 1)]
+
+    for part in parts:
+        if part is not largest and above(part) not in ([], above(largest)):
+            raise DataError(
+                f"{part.name} and {largest.name} start with different lines, so they are not "
+                "parts of one table. If they have no header, give --no-header"
+            )
 
 
 def _first_rows(source: Source, dialect: Dialect, after: int) -> Iterator[Row]:
@@ -112,16 +150,17 @@ def _has_row_names(source: Source, header: Header, separator: str) -> bool:
 
 
 def _sorted(
-    dialect: Dialect, blocks: Iterator[Block], passed_over: dict[str, str]
+    dialect: Dialect, blocks: Iterator[Block], width: int, passed_over: dict[str, str]
 ) -> Iterator[_Sorted]:
     """Parse the rows that are not plain, in order, since one may run on into the next block."""
     held: tuple[Block, UnclosedQuote] | None = None
-    empty = first_empty = 0
+    empty = first_empty = below_gap = 0
+    remarks = Remarks(dialect.name, width)
     for block in blocks:
         if held:
             lines = pa.concat_arrays([held[0].lines, block.lines])
-            block, held = Block(held[0].first, lines, block.progress), None
-        plain, rows, end = _plain_lines(dialect, block.lines), {}, 0
+            block, held = block._replace(first=held[0].first, lines=lines), None
+        plain, rows, end = _plain_lines(dialect, block.lines, width), {}, 0
         for place in np.flatnonzero(~plain).tolist():
             if place < end:
                 continue
@@ -135,26 +174,33 @@ def _sorted(
                 )
                 break
             plain[place : (end := place + count)] = False
-            if _is_row(row):
+            line = block.first + place
+            if _is_row(row) and not (line == below_gap and remarks.take(line, row)):
                 rows[place] = row
-            elif len(row) > 1:
-                empty, first_empty = empty + 1, first_empty or block.first + place
+                continue
+            below_gap = line + count
+            if len(row) > 1 and not _is_row(row):
+                empty, first_empty = empty + 1, first_empty or line
         yield _Sorted(block, plain, rows)
     if held:
         raise held[1]
+    passed_over.update({f"remarks in {dialect.name}": note for note in remarks.notes()})
     if empty:
-        passed_over["empty"] = (
+        passed_over[f"empty in {dialect.name}"] = (
             f"Passed over {counted(empty, 'row')} of only separators in {dialect.name}, "
             f"starting with line {first_empty}."
         )
 
 
-def _plain_lines(dialect: Dialect, lines: pa.Array) -> Mask:
+def _plain_lines(dialect: Dialect, lines: pa.Array, width: int) -> Mask:
     """Return the lines that are each one row, which Arrow reads as `Dialect.row` would."""
     if not dialect.separator.isascii() or dialect.separator == "\0":
         return np.zeros(len(lines), bool)
     # Arrow would keep a blank row, and drop a byte order mark.
     blank = rf'\A[\s\pZ\x0b\x1c-\x1f\x85"\x{ord(dialect.separator):02x}]*\z|\A\x{{feff}}'
+    if width >= FEWEST_COLUMNS:  # A line of one cell may be a remark.
+        mark = rf"\x{ord(dialect.separator):02x}"
+        blank += rf'|\A(?:"[^"]*"|[^"{mark}]*)[\s{mark}]*\z'
     plain = ~matching(lines.view(pa.string()), rf"\A(?:{blank})")
     plain &= np.diff(bytes_of(lines)[1]) <= LONGEST_CELL
     if dialect.quotes != "none" and holds_any(lines, '"\\' if dialect.quotes else '"'):
@@ -181,7 +227,7 @@ def _parse(dialect: Dialect, headers: list[str], part: _Sorted) -> _Parsed:
         faults = {int(ranks[place]): fault for place, fault in found.items()}
         table = pa.concat_tables([table, pa.table(columns, table.schema.names)]).take(order)
         places = places[order]
-    return _Parsed(table.columns, places + block.first, faults, block.progress)
+    return _Parsed(table.columns, places + block.first, faults, block.progress, block.part)
 
 
 def _parse_plain(dialect: Dialect, width: int, lines: pa.Array) -> tuple[pa.Table, Indexes]:

@@ -27,6 +27,7 @@ _SAMPLE_SIZE = 20_000
 _OPENED = '"(?:[^"]|"")*+'
 _WORD = re.compile(r'(?:"[^"]*+"?|[^ \t\r\n"])++')
 _MISPLACED = "has a misplaced double quote; see --quotes and --sep"
+_ESCAPED = 'has a misplaced double quote; if \\" is a quote, as in Spark, give --quotes backslash'
 
 
 class UnclosedQuote(DataError):
@@ -70,13 +71,14 @@ class Dialect:
                 raise csv.Error
         except csv.Error as error:
             place = f"{self.name}: line {line}"
+            fault = _ESCAPED if '\\"' in first and not self.quotes else _MISPLACED
             if "field limit" in str(error):
                 raise too_long(f"{place} has an unclosed double quote, or") from None
             if has_ended:
-                raise UnclosedQuote(f"{place} {_MISPLACED}") from None
+                raise UnclosedQuote(f"{place} {fault}") from None
             if count > 1:  # There is no telling where the next row starts.
-                raise DataError(f"{place} {_MISPLACED}") from None
-            return Broken(f"it {_MISPLACED}", first), 1
+                raise DataError(f"{place} {fault}") from None
+            return Broken(f"it {fault}", first), 1
         return cells, count
 
     def _tidy(self, text: str) -> str:

@@ -4,7 +4,7 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -83,9 +83,9 @@ def _sheet(source: Source, book: Any) -> tuple[Any, list[str]]:
 
 def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str], set[int]]:
     """The rows that are not blank, the stored cells with no value, with 0 and with an error, and
-    the columns that are shown as percentages.
+    the columns in which most numbers are shown as percentages.
     """
-    rows, unfilled, zeros, errors, percents = [], set(), set(), [], set()
+    rows, unfilled, zeros, errors, percents = [], set(), set(), [], Counter[int]()
     for number, cells in enumerate(sheet.iter_rows(), 1):
         row = [value_of(cell) for cell in cells]
         empty = (cell for cell in cells if cell.value is None and cell.data_type == "n")
@@ -97,11 +97,11 @@ def _rows(sheet: Any) -> tuple[list[Row], set[str], set[str], list[str], set[int
             if cell.data_type == "e":
                 errors.append(f"{cell.value} in {cell.coordinate}")
                 row[place] = None
-            elif type(cell.value) in (int, float) and _PERCENT.search(cell.number_format):
-                percents.add(place)
+            elif type(cell.value) in (int, float):
+                percents[place] += 1 if _PERCENT.search(cell.number_format) else -1
         if row:
             rows.append((number, row, sum(len(cell) for cell in row if isinstance(cell, str))))
-    return rows, unfilled, zeros, errors, percents
+    return rows, unfilled, zeros, errors, {*+percents}
 
 
 def markup_of(sheet: Any) -> bytes:

@@ -21,6 +21,7 @@ import pyarrow.json
 from ruleforge.data import tables
 from ruleforge.data.arrow_cells import as_buffer, as_series, matching
 from ruleforge.data.cell_parsers import nests_deeper
+from ruleforge.data.formats.folders import blocks_of, partition_keys, parts_of
 from ruleforge.data.formats.json_documents import records_in
 from ruleforge.data.formats.json_shapes import Shape, is_utf8
 from ruleforge.data.formats.source import Block, Source
@@ -56,11 +57,13 @@ def read(source: Source, named_lines: bool = False) -> Table:
 
     In a file that is named as JSON Lines, an object is always one record.
     """
+    if source.path.is_dir():
+        return _folder(source)
     head = [line.lstrip() for line in islice(filter(str.strip, source.pieces()), 2)]
     if not head:
         raise source.empty()
     if head[0].startswith("{") and _is_lines(head, named_lines):
-        return _table(source, source.blocks, [], has_lines=True)
+        return _table(source, [source], source.blocks, [], has_lines=True)
     try:
         document = _parse("".join(_document(source)))
     except ValueError as error:
@@ -73,7 +76,25 @@ def read(source: Source, named_lines: bool = False) -> Table:
     while part := take(lines, len(records), len):
         progress = (count := count + len(part)) / len(records)
         blocks.append(Block(count - len(part) + 1, pa.array(part, pa.binary()), progress))
-    return _table(source, lambda: iter(blocks), notes, has_lines=False)
+    return _table(source, [source], lambda: iter(blocks), notes, has_lines=False)
+
+
+def _folder(source: Source) -> Table:
+    """Read parts in JSON Lines. The keys that subfolders name are put into each record."""
+    parts = parts_of(source)
+    keys = partition_keys(source, parts)
+
+    def blocks() -> Iterator[Block]:
+        for block in blocks_of(parts):
+            own, lines = {key: each[block.part].as_py() for key, each in keys.items()}, block.lines
+            start = json.dumps(own)[:-1].replace("\\", "\\\\")
+            for after, joint in (('"', ", "), ("}", "")) if keys else ():
+                lines = pc.replace_substring_regex(
+                    lines, rf"^\s*{{\s*{after}", start + joint + after, max_replacements=1
+                )
+            yield block._replace(lines=lines)
+
+    return _table(source, parts, blocks, [], has_lines=True)
 
 
 def _is_lines(head: list[str], named_lines: bool) -> bool:
@@ -147,7 +168,9 @@ def _fields(name: str, shape: Shape, headers: list[str]) -> list[Field]:
     return [*fields.values()]
 
 
-def _table(source: Source, blocks: Blocks, notes: list[str], has_lines: bool) -> Table:
+def _table(
+    source: Source, parts: list[Source], blocks: Blocks, notes: list[str], has_lines: bool
+) -> Table:
     shape, broken = _scan(source.name, blocks)
     headers = [str(path[0]) for path in shape.children[()]]
     twins = _case_twins(headers, source.wanted)
@@ -162,16 +185,17 @@ def _table(source: Source, blocks: Blocks, notes: list[str], has_lines: bool) ->
         block, is_sound = job
         places = np.flatnonzero(matching(block.lines, r"\A\s*\S"))
         lines = block.lines if len(places) == len(block.lines) else block.lines.take(places)
-        return *_columns(lines, types, is_sound), (places + block.first) * has_lines, block.progress
+        return *_columns(lines, types, is_sound), (places + block.first) * has_lines, block
 
     def batches() -> Iterator[Batch]:
         most, start = tables.batch_rows(len(headers)), 1
         jobs = ((part, b.first not in broken) for b in blocks() for part in b.split(most))
-        for cells, found, records, lines, progress in map_ahead(parse, jobs):
+        for cells, found, records, lines, block in map_ahead(parse, jobs):
             index = pd.RangeIndex(start, start := start + len(lines))
             columns = [(objects if type(c) is list else as_series)(c, index) for c in cells]
             faults = {index.start + place: fault for place, fault in found.items()}
-            batch = Batch(source.name, index, columns, lines, faults, progress, records)
+            name = parts[block.part].name
+            batch = Batch(name, index, columns, lines, faults, block.progress, records)
             for key, other in twins:
                 own, its = (columns[headers.index(name)] for name in (key, other))
                 batch.refuse_other_case(key, own, other, its)
@@ -187,7 +211,7 @@ def _table(source: Source, blocks: Blocks, notes: list[str], has_lines: bool) ->
         headers,
         _fields(source.name, shape, headers),
         batches,
-        source.notes + notes,
+        parts[0].notes + notes,
         [shape.python_classes((key,)) for key in headers],
         exact_texts=headers[:2] == ["@time", "@hash"],  # A decision log.
         keys=[".".join(key for key in path if key is not None) for path in shape.classes],

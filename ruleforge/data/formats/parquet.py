@@ -1,14 +1,11 @@
 """Reads a Parquet file, or a folder of them. A field of a struct is read by a dotted name."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import pairwise
 from math import ceil
-from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -17,6 +14,7 @@ import pyarrow.compute as pc
 
 from ruleforge.data import tables
 from ruleforge.data.arrow_cells import as_series
+from ruleforge.data.formats.folders import partition_keys, parts_of
 from ruleforge.data.formats.source import Source
 from ruleforge.data.tables import Batch, Field, Table, batch_rows, unique_names
 from ruleforge.engine.table.arrow import is_text
@@ -27,11 +25,10 @@ from ruleforge.language.types import Type
 _NESTED_STEP_ROWS = 1_000
 # A column chunk no larger than this, and a few bytes a row, is a dictionary and its codes.
 _DICTIONARY_BYTES = 2_000_000
-_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read(source: Source) -> Table:
-    parts = _parts(source) if source.path.is_dir() else [source]
+    parts = parts_of(source)
     schemas, counts = [], []
     for part in parts:
         with _opened(part) as file:
@@ -39,7 +36,7 @@ def read(source: Source) -> Table:
             counts.append(file.metadata.num_rows)
     schema = _common_schema(source, schemas)
     ranges = {} if parts[1:] else _range_index(schema, counts[0])
-    keys = _partition_keys([part.path.relative_to(source.path) for part in parts], schema.names)
+    keys = partition_keys(source, parts, schema.names)
     headers = [*schema.names, *keys, *ranges]
     types = [*schema.types, *(key.type for key in keys.values()), *[pa.int64()] * len(ranges)]
 
@@ -160,22 +157,6 @@ def _decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
-def _parts(folder: Source) -> list[Source]:
-    """Return the files in a folder, apart from the marks and checksums that Spark leaves."""
-    if (folder.path / "_delta_log").is_dir():
-        raise DataError(
-            f"{folder.name} is a Delta table, whose files hold deleted rows too; "
-            "save it as plain Parquet"
-        )
-    paths = sorted(
-        path.relative_to(folder.path) for path in folder.path.rglob("*") if path.is_file()
-    )
-    paths = [p for p in paths if not any(n[0] in "._" and "=" not in n for n in p.parts)]
-    if not paths:
-        raise DataError(f"{folder.name} is a folder, and has no Parquet files")
-    return [replace(folder, name=str(folder.path / p), path=folder.path / p) for p in paths]
-
-
 def _common_schema(source: Source, schemas: list[pa.Schema]) -> pa.Schema:
     """Return all columns of the parts, each with a type that holds it in every part."""
     if not schemas[1:]:
@@ -185,18 +166,6 @@ def _common_schema(source: Source, schemas: list[pa.Schema]) -> pa.Schema:
         return pa.unify_schemas(decoded, promote_options="permissive")
     except pa.ArrowException as error:
         raise DataError(f"the files in {source.name} are not parts of one table: {error}") from None
-
-
-def _partition_keys(paths: list[Path], taken: list[str]) -> dict[str, pa.Array]:
-    """Return, for each key in folders named key=value, its value for each file."""
-    names = ([name.partition("=") for name in path.parts[:-1]] for path in paths)
-    pairs = [{unquote(k): unquote(v) for k, is_pair, v in each if is_pair} for each in names]
-    keys = {}
-    for key in dict.fromkeys(key for each in pairs for key in each if key not in taken):
-        texts = [None if each.get(key) == _NULL_FOLDER else each.get(key) for each in pairs]
-        are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", t) for t in texts if t is not None)
-        keys[key] = pa.array(texts, pa.string()).cast(pa.int64() if are_whole else pa.string())
-    return keys
 
 
 def _range_index(schema: Any, rows: int) -> dict[str, range]:

@@ -5,6 +5,7 @@ from datetime import datetime, time
 from typing import Any
 
 from ruleforge.data.formats.headers import find_header
+from ruleforge.data.formats.remarks import Remarks
 from ruleforge.data.formats.source import Source
 from ruleforge.data.tables import Row, Table, in_batches, named_fields
 from ruleforge.errors import DataError
@@ -31,7 +32,11 @@ def choose_sheet(
 def sheet_table(source: Source, rows: list[Row], notes: list[str]) -> Table:
     """Return the table in a sheet's rows, of which none is blank or ends with a blank cell."""
     header = find_header(source, rows)
-    body = [row for row in rows if row[0] >= header.body]
+    remarks, body, last = Remarks(source.name, len(header.names)), list[Row](), header.body
+    for line, row, size in rows:
+        if line >= header.body and not (line > last + 1 and remarks.take(line, row)):
+            body.append((line, row, size))
+            last = line
     width = max([len(header.names), *(len(row) for _, row, _ in body)])
     headers = header.names + [""] * (width - len(header.names))
     holds: list[set[type]] = [set() for _ in headers]
@@ -39,7 +44,8 @@ def sheet_table(source: Source, rows: list[Row], notes: list[str]) -> Table:
         row += [None] * (width - len(row))
         for held, cell in zip(holds, row, strict=True):
             held |= set() if cell is None else {type(cell)}
-    name, fields, notes = source.name, named_fields(headers), notes + header.notes
+    name, fields = source.name, named_fields(headers)
+    notes = [*notes, *header.notes, *remarks.notes()]
     return Table(name, headers, fields, lambda: in_batches(name, headers, body), notes, holds)
 
 

@@ -1,16 +1,19 @@
 """A file that can be read repeatedly: as bytes, as lines, or as blocks of lines for Arrow."""
 
+import bz2
 import codecs
 import gzip
 import io
+import lzma
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -20,9 +23,12 @@ from ruleforge.data import tables
 from ruleforge.data.read_options import ReadOptions
 from ruleforge.data.tables import LONGEST_ROW, row_too_long
 from ruleforge.errors import DataError
+from ruleforge.language.spelling import listing, spell_value
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _BLOCK = 1 << 16
+_UNPACKERS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 # Enough to tell ASCII from UTF-16 and from what is not text.
 _ASCII_SAMPLE = 2048
 
@@ -34,12 +40,14 @@ class Block(NamedTuple):
     first: int
     lines: pa.Array
     progress: float = 0.0
+    # The place of its file among those of a folder.
+    part: int = 0
 
     def split(self, most: int) -> Iterator["Block"]:
         """Yield parts of like size, with at most this many lines."""
         size = ceil(len(self.lines) / ceil(len(self.lines) / most)) if len(self.lines) else 1
         for start in range(0, len(self.lines), size):
-            yield Block(self.first + start, self.lines.slice(start, size), self.progress)
+            yield self._replace(first=self.first + start, lines=self.lines.slice(start, size))
 
 
 @dataclass(frozen=True)
@@ -51,12 +59,42 @@ class Source:
 
     @contextmanager
     def open(self) -> Iterator[Any]:
-        with self.path.open("rb") as file:
-            zipped = file.peek(2).startswith(b"\x1f\x8b") or self.name.lower().endswith(".gz")
-            try:
-                yield gzip.GzipFile(fileobj=file) if zipped else file
-            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                raise DataError(f"{self.name} cannot be unzipped: {error}") from None
+        with self.path.open("rb") as packed, self._unpacked(packed) as file:
+            yield file
+
+    @contextmanager
+    def _unpacked(self, file: io.BufferedReader) -> Iterator[Any]:
+        suffix = ".gz" if file.peek(2).startswith(b"\x1f\x8b") else Path(self.name).suffix.lower()
+        if suffix != ".zip" and suffix not in _UNPACKERS:
+            yield file
+            return
+        try:
+            with self._member(file) if suffix == ".zip" else _UNPACKERS[suffix](file) as unpacked:
+                yield unpacked
+        except _DAMAGED as error:
+            raise DataError(f"{self.name} cannot be unzipped: {error}") from None
+
+    def _member(self, file: io.BufferedReader) -> IO[bytes]:
+        """Open the one file in a ZIP archive, beside which macOS puts hidden ones."""
+        archive = zipfile.ZipFile(file)
+        names = [name for name in archive.namelist() if Path(name).name[:1] != "."]
+        names = [name for name in names if not name.endswith("/")]
+        if len(names) != 1:
+            held = listing([*map(spell_value, names)], most=4) or "nothing"
+            raise DataError(f"{self.name} holds {held}; unzip it, and name one file")
+        try:
+            return archive.open(names[0])
+        except RuntimeError as error:  # It has a password, or a method that Python lacks.
+            raise zipfile.BadZipFile(error) from None
+
+    @property
+    def suffix(self) -> str:
+        """The suffix of the file once it is unpacked, in lower case."""
+        path = Path(self.name.lower())
+        if path.suffix == ".zip":
+            with self.open() as file:
+                return Path(str(file.name).lower()).suffix
+        return Path(path.stem).suffix if path.suffix in _UNPACKERS else path.suffix
 
     @cached_property
     def encoding(self) -> str:
@@ -105,7 +143,7 @@ class Source:
         is_utf8 = codecs.lookup(self.encoding).name in ("ascii", "utf-8", "utf-8-sig")
         decoder = codecs.getincrementaldecoder(self.encoding)()
         count, rest, size, is_last = 0, b"", max(self.path.stat().st_size, 1), False
-        with self.open() as file:
+        with self.path.open("rb") as packed, self._unpacked(packed) as file:
             while not is_last:
                 data = file.read(tables.BATCH_BYTES)
                 is_last = len(data) < tables.BATCH_BYTES
@@ -122,7 +160,7 @@ class Source:
                 buffers = [None, pa.py_buffer(ends), pa.py_buffer(data)]
                 lines = pa.Array.from_buffers(pa.binary(), len(ends) - 1, buffers)
                 if len(lines) > (skipped := max(after - count, 0)):
-                    progress = getattr(file, "fileobj", file).tell() / size
+                    progress = packed.tell() / size
                     yield Block(count + skipped + 1, lines.slice(skipped), progress)
                 count, rest = count + len(lines), data[ends[-1] :]
 

@@ -65,7 +65,8 @@ def _input_format(source: Source) -> str:
     """Return the format that the flag or the suffix names, or else that the content shows."""
     first, *others = parts = parts_of(source)
     kind = source.options.format
-    if not kind and (odd := next((p for p in others if p.suffix != first.suffix), None)):
+    unlike = (part for part in others if SUFFIXES.get(part.suffix) != SUFFIXES.get(first.suffix))
+    if not kind and (odd := next(unlike, None)):
         raise DataError(f"{first.name} and {odd.name} are not parts of one table; name one file")
     kind = kind or _format_named(first.name, first.suffix)
     if not kind and parts == [source] and c50.has_names(source):

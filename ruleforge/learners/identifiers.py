@@ -1,15 +1,20 @@
 """Finds the columns that name rows or groups of rows. Rules on those would only memorise."""
 
+from __future__ import annotations
+
 import math
 import re
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ruleforge.engine.table.encoding import Floats
 from ruleforge.language.types import Type
-from ruleforge.learners.dataset import Codes, Feature
+
+if TYPE_CHECKING:  # It imports numba, which scoring does without.
+    from ruleforge.learners.dataset import Codes, Feature
 
 # With no more values than this, a column is neither an identifier nor a quantity.
 FEW_VALUES = 10

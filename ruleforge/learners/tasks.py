@@ -1,5 +1,9 @@
 """Tells a target of classes from a quantity, and refuses one that is neither."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
 
@@ -8,8 +12,10 @@ from ruleforge.engine.table.encoding import Codebook, Floats
 from ruleforge.errors import DataError
 from ruleforge.language.spelling import shorten, spell_name, spell_value
 from ruleforge.language.types import Type
-from ruleforge.learners.dataset import Codes, Feature
 from ruleforge.learners.identifiers import FEW_VALUES
+
+if TYPE_CHECKING:  # It imports numba, which scoring does without.
+    from ruleforge.learners.dataset import Codes, Feature
 
 MOST_CLASSES = 1000
 # So many whole numbers are a quantity: whatever their counts, and if those form a smooth hill.

@@ -26,6 +26,13 @@ def test_commands_on_text_import_no_table_library(command, tmp_path):
     assert not {"numpy", "pandas", "numba", "pygls"} & imported
 
 
+def test_scoring_a_small_file_loads_no_compiler():
+    command = "-m", "ruleforge", "score", PENGUINS.with_suffix(".rules"), PENGUINS
+    timings = run("-X", "importtime", *command).stderr
+    imported = {line.split("|")[-1].strip() for line in timings.splitlines()}
+    assert {"pandas", "numba"} & imported == {"pandas"}
+
+
 def test_a_read_only_install_compiles_once_if_any_cache_can_be_written(tmp_path):
     for name in ("ruleforge", "grammar"):
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -22,6 +22,7 @@ from ruleforge.data.arrow_cells import (
     texts_of,
 )
 from ruleforge.data.read_options import ReadOptions
+from ruleforge.engine import threads
 from ruleforge.engine.fields import descend, wrong_case
 from ruleforge.errors import ConflictError, DataError, RecordError
 from ruleforge.language.spelling import counted, shorten, spell_name, spell_value
@@ -165,7 +166,7 @@ class Table:
             batches.append(batch)
         index = pd.RangeIndex(1, batches[-1].index.stop)
         parts = zip(*(batch.columns for batch in batches), strict=True)
-        columns = [_joined(part, index) if part[1:] else part[0] for part in parts]
+        columns = threads.spread(lambda p: _joined(p, index) if p[1:] else p[0], [*parts])
         return Batch(self.name, index, columns, np.concatenate([b.lines for b in batches]))
 
 

@@ -358,7 +358,7 @@ def test_names_files_of_both_styles(cli):
         ("a.csv", "x,y,z\n1,2,3\n1,2\n", "row 2 (line 3): it has 2 cells, but the table has 3"),
         ("a.csv", "x,y\n" + "a" * 1_000_001 + ",b\n", "limit of 1,000,000 characters"),
         ("a.csv", "x," * 20_000 + "y\n", "the limit is 20,000"),
-        ("a.csv", "x,y\n" + "".join(f"1,{n}\n" for n in range(1001)), "limit is 1,000 classes"),
+        ("a.csv", "x,y\n" + "".join(f"1,c{n}\n" for n in range(1001)), "limit is 1,000 classes"),
         ("a.csv", bytes(range(256)) * 4, "is not text"),
         ("a.csv", "x,y\né,a\n".encode() + b"1,a\n" * 30_000 + b"\xe9,a\n", "line 30003 is not"),
         ("a.csv.gz", "x,y\n", "cannot be unzipped"),

@@ -26,7 +26,7 @@ def write(request: Request) -> bytes:
     book.properties.creator = "ruleforge"
     titles = UniqueNames(["history"])  # Excel reserves that one, and ignores case.
     for table in tables:
-        title = re.sub(r"\W", "_", table.name).lower()[:26] or "decision"
+        title = re.sub(r"\W+", "_", table.name).lower()[:26].strip("_") or "decision"
         _add_table(book.create_sheet(titles.fresh(title)), table)
     _add_lines(book.create_sheet(GUIDE_SHEET), GUIDE)
     _add_lines(book.create_sheet(AROUND_SHEET), around)

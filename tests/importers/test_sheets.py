@@ -52,6 +52,11 @@ CELLS = {
     "DE, FR": 'x in ["DE", "FR"]',
     "DE;FR": 'x in ["DE", "FR"]',
     "DE\nFR": 'x in ["DE", "FR"]',
+    "<$50k": "x < 50000",
+    "£1.5M+": "x >= 1500000",
+    "10k-50k": "10000 <= x <= 50000",
+    "$0 - $5,000": "0 <= x <= 5000",
+    "greater than or equal to 5": "x >= 5",
     "DE or FR": 'x = "DE" or x = "FR"',
     "not DE": 'x != "DE"',
     "Not DE": 'x != "DE"',
@@ -142,7 +147,7 @@ def test_a_cell(table, cell, condition):
         (["< 500 g", "< 2 kg"], "A3: this is in kg, but A2 is in g"),
         ([(0.05, "0%"), 10], "A3: this has no unit, but A2 is in %"),
         ([10, 20, "3O"], 'A4: "3O" is not a number, unlike .* --type "x=text"'),
-        (["DE", '"'], "A3: .* stray quote"),
+        (["DE", '"FR'], "A3: .* stray quote"),
         (["DE", "#REF!"], "A3: this holds the error #REF!"),
         ([1234567890123456789], "A2: Excel keeps only 15 digits"),
     ],
@@ -238,15 +243,21 @@ def test_a_bold_row_opens_a_section_or_another_table(tmp_path):
     assert '# Europe\n  rule r1: if Zone = "A"' in str(ruleforge.import_model(path))
 
 
+@pytest.mark.parametrize("cells", [("yes", "no"), ("gold", "-"), ("DE; FR", "US")])
+def test_a_column_of_conditions_stays_an_input_though_the_rows_differ_without_it(table, cells):
+    rules = table("Weight,x,Fee\n< 5,{},1\n>= 5,{},2".format(*cells))
+    assert [result for _, result in rules_of(rules)] == ["1", "2"]
+
+
 def test_from_and_to_are_a_range(table):
     rules = table("Rule,Weight from,Weight to,Fee\nSmall parcel,0,5,1\nbig,5,,2", by="max")
-    assert rules_of(rules) == [("Weight >= 0 and Weight <= 5", "1"), ("Weight >= 5", "2")]
+    assert rules_of(rules) == [("0 <= Weight <= 5", "1"), ("Weight >= 5", "2")]
     assert rules.decide({"Weight": 1}).rule == "small_parcel"
     assert rules.decide({"Weight": 5}).value == 2
-    assert rules_of(table("Age from,Age to,Fee\n0,<18,1\n18,,2"))[0][0] == "Age >= 0 and Age < 18"
+    assert rules_of(table("Age from,Age to,Fee\n0,<18,1\n18,,2"))[0][0] == "0 <= Age < 18"
     rows = [["Zone", "Weight", None, "Fee"], [None, "From", "To"], ["A", 0, 5, 1], ["B", 0, 9, 2]]
     rules = table(rows, ["A1:A2", "B1:C1", "D1:D2"])
-    assert rules_of(rules)[0] == ('Zone = "A" and Weight >= 0 and Weight <= 5', "1")
+    assert rules_of(rules)[0] == ('Zone = "A" and 0 <= Weight <= 5', "1")
 
 
 @pytest.mark.parametrize(
@@ -256,7 +267,7 @@ def test_from_and_to_are_a_range(table):
         ("From zone,Fee\n2,1\n1,2", "`From zone` must equal its cells"),
         ("Zone,Fee\nA,1\nOther,2", "A3 fits only the text"),
         ("Zone,Fee\nyes,1\nYes,2", "by case"),
-        ("Zone,Kg,Fee\nA,< 1,1\n,< 2,2\nB,< 1,3\n,< 2,4", "does not repeat the one above"),
+        ("Zone,Kg,Fee\nA,< 1,1\n,< 2,2\nB,< 3,3\n,< 4,4", "does not repeat the one above"),
     ],
 )
 def test_a_likely_misreading_gets_a_warning(table, text, warning):
@@ -279,6 +290,13 @@ def test_a_likely_misreading_gets_a_warning(table, text, warning):
         ("Grade,Max loan,Rate\nA,900,1%\nB,500,2%", "B1: .* a limit of an input, or a result"),
         ("Fee,Weight\n1,< 5\n2,>= 5", "B1: this last column seems to hold tests"),
         ("From zone,To zone,Fare\n1,2,3\n2,1,4", "A3: this is above B3"),
+        ("Amount,Approver,Days\n< 5,Lead,1\n>= 5,CFO,3", "B1: .* an input or a result"),
+        ("Score,Decision,Why\n< 5,no,low\n>= 5,yes,high", "B1: .* an input or a result"),
+        ("Age \\ Zone,A,B\n18-25,1,2\n26+,3,4", "A1: .* cross table"),
+        ("a,b,c\nx,1,5\n,2,6\ny,1,7\n,2,8", "A5: .* fill the column down"),
+        ("a,b\nx,1\nditto,2", "A3: this seems to stand for the cell above"),
+        ("a,b\n< 5,1\n>= 5,2\nn/a,3", "A4: .* for any value write -"),
+        ("a,b\n< 10k,1\n10-50k,2", "A3: .* can start at two numbers"),
         ("a,a\nx,1", "B1: an input is called a too"),
     ],
 )

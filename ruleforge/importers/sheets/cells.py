@@ -8,14 +8,15 @@ from ruleforge.data.cell_parsers import number_readings
 from ruleforge.data.decision_sheets import ANY, DASHES
 from ruleforge.importers.conditions import any_of
 from ruleforge.importers.sheets.grid import Cell
-from ruleforge.importers.sheets.values import BRACED, QUOTED, Doubt, Misfit, Reader
+from ruleforge.importers.sheets.values import ABBREVIATED, BRACED, QUOTED, Doubt, Misfit, Reader
 from ruleforge.language import tree
 from ruleforge.language.tree import Expr
 from ruleforge.language.types import Type
 
 _BEFORE = {
-    "<=": "<=|=<|≤|up to|upto|at most|until|max|bis",
-    ">=": ">=|=>|≥|at least|from|since|min|ab",
+    "<=": "<=|=<|≤|less than or equal to|no more than|up to and including|up to|upto|at most|"
+    "until|max|bis",
+    ">=": ">=|=>|≥|greater than or equal to|no less than|at least|from|since|min|ab",
     "<": "<|under|below|less than|fewer than|before",
     ">": ">|over|above|more than|greater than|after",
 }
@@ -24,7 +25,7 @@ _MORE, _LESS = (
     "less|fewer|below|under|lower|younger|earlier",
 )
 _AFTER = {">=": rf" ?\+| (?:or|and|&) (?:{_MORE})", "<=": rf" (?:or|and|&) (?:{_LESS})"}
-_OR = re.compile(rf" or (?!(?:{_MORE}|{_LESS})(?:$|[,;]| or ))", re.I)
+_OR = re.compile(rf" or (?!equal to |(?:{_MORE}|{_LESS})(?:$|[,;]| or ))", re.I)
 _NOT = re.compile(
     r"(?:(?:is )?not\b|(?:(?:all|any|anything) (?:but|except)|except)(?= )|!=?|<>|≠) ?(?=.)",
     re.I | re.S,
@@ -37,6 +38,8 @@ _ENDLESS = re.compile(r"[-−+]?(?:∞|inf|infinity)|no limit|unlimited|\*|", re
 _BETWEEN = re.compile(r" (?:up to|to|until|and|&|through) |[-–—~]|(?=[<≤])", re.I)
 _ORDERED = re.compile(r"[<>≤≥]|.+(?:\.\.|…).")
 _KEPT = re.compile(rf"(?<!\w)(?:{QUOTED}|{BRACED})|[\U000f0000-\U0010ffff]", re.S)
+# In "10-50k", this may be in thousands too.
+_SMALL = re.compile(r"[$£€]?(?!0$)\d{1,3}(?:\.\d+)?")
 _FIRST_MASK = 0xF0000
 _LONGEST_TEST = 200
 
@@ -255,6 +258,8 @@ class _Parser:
         """Return the range between two ends, of which each may have a sign of its own."""
         if high.rstrip().endswith("%") and low.rstrip()[-1:].isdigit():
             low = low.rstrip() + "%"
+        if ABBREVIATED.fullmatch(high.strip()) and _SMALL.fullmatch(low.strip()):
+            raise Doubt(f"{self.cell.shown} can start at two numbers; write both ends out")
         ends, signed = [], 0
         for text, operator in ((low, ">" + "=" * has_low), (high, "<" + "=" * has_high)):
             if (value := self._if_value(text)) is not None:

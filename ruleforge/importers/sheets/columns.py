@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ruleforge.data.cell_parsers import number_readings
+from ruleforge.data.cell_parsers import BOOLS, number_readings
 from ruleforge.data.column_matching import fold
 from ruleforge.data.units import split_unit
 from ruleforge.errors import UsageError
@@ -188,12 +188,26 @@ def _first_output(columns: list[Column]) -> int:
         is_value = (has_tests or is_amount) and column.is_plain_numbers
         if is_value and is_result and is_keyed:
             return at
+        # The rows differ without this column, as they do without the approver of each amount.
+        is_spare = has_tests and is_keyed and len(keys) > 1 and _may_be_result(column, after[-1])
+        if is_spare and is_result and not any(map(_holds_limits, after[:-1])):
+            raise column.header.error(
+                f"{column.header.shown} may be an input or a result; name the columns of results "
+                "with --outputs"
+            )
     is_test = any(re.match(r"[<>≤≥]|\S*\d\.\.", cell.text) for cell in columns[-1].cells)
     if is_test and not (columns[0].operator or columns[0].has_tests):
         raise columns[-1].header.error(
             "this last column seems to hold tests; name the columns of results with --outputs"
         )
     return len(columns) - 1
+
+
+def _may_be_result(column: Column, last: Column) -> bool:
+    """Whether each cell is one value. Yes or no before an amount is likely to be a condition."""
+    if any(is_any(cell) or re.search(r"[,;]", cell.text) for cell in column.cells):
+        return False
+    return not (last.is_plain_numbers and all(cell.text.lower() in BOOLS for cell in column.cells))
 
 
 def _holds_limits(column: Column) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from ruleforge.data.units import PERCENT
@@ -20,7 +20,8 @@ _REST = re.compile(
     r"(?:all|any) others?\b.*|rest of .*|(?:any|every)(?:thing|where|one) else", re.I
 )
 # These are also common as the name of a category.
-_MAYBE_REST = re.compile(r"others?\b.*|rest|default|ALL", re.I)
+_MAYBE_REST = re.compile(r"others?\b.*|rest|default|ALL|alle|both|either|n/a", re.I)
+_DITTO = re.compile(r'["“”〃]|\'\'|ditto|(?:same )?as above', re.I)
 # The numbers by which a spreadsheet counts the days from 2000 to 2049.
 _DAYS = range(36_526, 54_789)
 
@@ -81,6 +82,33 @@ def refuse_hidden_limits(columns: list[Column], read: Read) -> None:
             widest[key] = limits[cell], cell
 
 
+def _left_out(found: Found, columns: list[Column]) -> Iterator[tuple[Cell, bool]]:
+    """Yield an empty test that may stand for the one above, and whether its row never decides."""
+    inputs = [column for column in columns if column.role == INPUT]
+    if found.title or not inputs or any(c.role in ("also", "priority") for c in columns):
+        return
+    keys = [*zip(*([cell.text for cell in column.cells] for column in inputs), strict=True)]
+    firsts = {key: at for at, key in reversed([*enumerate(keys)])}
+    cells = inputs[0].cells
+    filled = [at for at, cell in enumerate(cells) if cell.text]
+    if filled[:1] == [0] and len({cells[at].text for at in filled}) == len(filled):
+        for at, cell in enumerate(cells):
+            # Rows that fit any value belong last, so only those before another value are odd.
+            is_repeat = firsts[keys[at]] < min(at, filled[-1])
+            if not cell.text and any(keys[at]) and (is_repeat or at < filled[-1]):
+                yield cell, is_repeat
+
+
+def refuse_left_out(found: Found, columns: list[Column]) -> None:
+    """Raise where a group's name stands only in its first row, and so its rows never decide."""
+    for cell, is_repeat in _left_out(found, columns):
+        if is_repeat:
+            raise cell.error(
+                "an empty cell fits any value, so this row never decides; if it stands for the "
+                "cell above, fill the column down, or merge the cells"
+            )
+
+
 def _other_end(column: Column, columns: list[Column]) -> Column | None:
     ends = (c for c in columns if c.name == column.name and c.operator not in ("", column.operator))
     return next(ends, None)
@@ -109,6 +137,9 @@ def refuse_ambiguous(found: Found, columns: list[Column], readers: list[Reader])
             f"put a cell with {spell_value(sheet.separator)} in double quotes"
         )
     for column, reader in zip(columns, readers, strict=True):
+        for cell in column.cells[1:] if column.role in (INPUT, OUTPUT) and not found.title else ():
+            if _DITTO.fullmatch(cell.text):
+                raise cell.error("this seems to stand for the cell above; write that value here")
         if column.role == INPUT and reader.kind is Type.NUMBER and not found.title:
             _refuse_day_number(column)
         if column.role == INPUT and reader.kind is Type.TEXT:
@@ -150,6 +181,11 @@ def warnings_of(
             if (other := spellings.setdefault(cell.text.casefold(), cell.text)) != cell.text:
                 yield f"{cell.shown} in {cell.address} differs from {spell_value(other)} by case."
                 break
+            if re.fullmatch(r"[^\"{]*\w / \w.*", cell.text):
+                yield f"{cell.address} fits only the text {cell.shown}. For a list, write commas."
+                break
+    for cell, _ in islice(_left_out(found, columns) if by == "first" else (), 1):
+        yield f"{cell.address} is empty, so it fits any value, and does not repeat the one above."
     seen: dict[tuple[str, ...], int] = {}
     is_whole = by == "first" and not any(c.role in ("also", "priority") for c in columns)
     for at, row in enumerate(found.rows if is_whole else ()):

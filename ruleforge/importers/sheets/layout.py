@@ -17,6 +17,8 @@ _BANDS = {
     "input": re.compile(r"if|when|inputs?|conditions?|criteria", re.I),
     "output": re.compile(r"then|outputs?|results?|actions?|outcomes?", re.I),
 }
+# The corner of a cross table names both of its axes, as in "Age \\ Zone".
+_CORNER = re.compile(r"\w ?\\ ?\w|↓.*→|→.*↓", re.S)
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt):?", re.I)
 
 
@@ -125,7 +127,9 @@ def _refuse_cross_table(sheet: Sheet, header: int) -> None:
     """Raise if values stand along the top as well as down the side, as in a price matrix."""
     corner, *others = sheet.own(header)
     values = [c for c in others if looks_like_test(c) or re.fullmatch(r"[\d.,]+", c.text)]
-    has_corner = values[1:] and len(values) + 1 >= len(others) and not looks_like_test(corner)
+    has_corner = len(values) > 1 and len(values) + 1 >= len(others) and not looks_like_test(corner)
+    if others[1:] and _CORNER.search(corner.text):
+        values, has_corner = [corner], True
     above = sheet.rows.get(header - 1, {})
     if has_corner or (others[1:] and [*above] == [cell.column for cell in others]):
         raise (values[0] if has_corner else sheet.first(header - 1)).error(

@@ -114,7 +114,11 @@ def _entry(found: Found, columns: list[Column], readers: list[Reader], at: int) 
                     results[key] = result
             elif column.role in (INPUT, "also"):
                 if (test := _test(cell, column, reader)) is not None:
-                    conditions.append(test)
+                    if column.operator and conditions and (whole := _range(conditions[-1], test)):
+                        entry.places[whole] = entry.places[conditions.pop()]
+                        conditions.append(whole)
+                    else:
+                        conditions.append(test)
                     entry.places |= dict.fromkeys(tree.conjuncts(test), cell)
             elif column.role in ATTRIBUTES[tree.Rule][1]:
                 attributes += _attribute(column.role, cell, reader)
@@ -136,7 +140,7 @@ def _entry(found: Found, columns: list[Column], readers: list[Reader], at: int) 
         raise place.error("the row `otherwise` takes no test; give the row another name")
     elif entry.places[_VALUE].value is None:
         raise entry.places[_VALUE].error("this row has no result; write - if it is to give none")
-    elif not conditions and not label and {*tests} & {"otherwise", "else"}:
+    elif not conditions and not name and {*tests} & {"otherwise", "else"}:
         name = "otherwise"
     comment = "\n".join(filter(None, comments))
     entry.row = Row(conditions, results, "" if name else label, comment, tuple(attributes), name)
@@ -152,6 +156,15 @@ def _test(cell: Cell, column: Column, reader: Reader) -> tree.Expr | None:
         return read_test(cell, column.subject, reader)
     value = read_result(cell, reader)
     return value and tree.Compare((column.subject, value), (column.operator,))
+
+
+def _range(low: tree.Expr, high: tree.Expr) -> tree.Expr | None:
+    """Return `18 <= age <= 29` for `age >= 18` and `age <= 29`."""
+    match low, high:
+        case tree.Compare((x, a), (">=" | ">" as above,)), tree.Compare((y, b), ("<=" | "<",)):
+            if x == y:
+                return tree.Compare((a, x, b), (above.replace(">", "<"), *high.operators))
+    return None
 
 
 def _attribute(name: str, cell: Cell, reader: Reader) -> list[tree.Attribute]:
@@ -183,6 +196,8 @@ def _name(text: str) -> str:
 def _advice(misfit: Misfit, column: Column, reader: Reader) -> str:
     if isinstance(misfit, Doubt) or column.kind or column.role not in (INPUT, OUTPUT):
         return ""
+    if column.role == INPUT and str(misfit).lower().startswith(('"n/a"', '"na"', '"none"')):
+        return "; for any value write -, and for no value write missing"
     if reader.kind is Type.TEXT or column.has_tests or "is not" not in str(misfit):
         return ""
     flag = spell_value(f"{column.name}=text")

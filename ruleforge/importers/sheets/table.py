@@ -74,6 +74,7 @@ def read_table(request: Request, found: Found, program: Program | None) -> Table
     doubts.refuse_empty_ranges(columns, table.read)
     if head.by.text == "first" and not any(c.role in ("also", "priority") for c in columns):
         doubts.refuse_hidden_limits(columns, table.read)
+        doubts.refuse_left_out(found, columns)
     for column, reader in zip(columns, readers, strict=True):
         if column.role == INPUT and not column.expr and not all(map(is_any, column.cells)):
             declared = to_ruleset.declare(column.name, reader.kind)

@@ -30,6 +30,11 @@ _MADE_DATE = re.compile(rf"\d\d?(?:-|\. ){_MONTH}|{_MONTH}[- ]\d\d", re.I)
 _SHOWN_AS_PERCENT = re.compile(r"[0#] ?%")
 # An accounting format shows 0 as a dash beside the currency.
 _ACCOUNTING_ZERO = re.compile(r"(?<=^[$€£¥])\s*[-–]$|^[-–]\s*(?=[$€£¥]$)")
+# Thousands and millions, as in $50k. Without a currency, m may be metres and K kelvins.
+ABBREVIATED = re.compile(r"([$£€])?(\d{1,9}(?:\.\d\d?)?)((?(1)(?:[kKmM]|bn)|k))")
+_POWERS = {"k": 3, "m": 6, "bn": 9}
+# No price in dollars or pounds has a decimal comma and three places.
+_THOUSANDS = re.compile(r"-?[$£] ?-?[1-9]\d{0,2},\d{3}")
 _EXPORTED_NUMBER = re.compile(r"-?\d+\.\d*[1-9]")
 
 
@@ -144,10 +149,20 @@ class Reader:
         return tree.Literal(self._either(text, "write it as 2026-05-04, or give --date-format"))
 
     def _number(self, text: str, cell: Cell) -> tree.Literal:
+        short = ABBREVIATED.fullmatch(text)
+        # Unless it is a limit, 10k may be the name of a race.
+        is_limit = text != cell.text and not re.search(r"[,;\n]|\bnot |k or \d", cell.text)
+        if short and (short[1] or is_limit) and not self._declared_in(text):
+            number = float(Decimal(short[2]).scaleb(_POWERS[short[3].lower()]))
+            self._note(short[1] or "", number, cell)
+            return tree.Literal(number)
+        if _THOUSANDS.fullmatch(text) and self.conventions.options.decimal != ",":
+            self.sides.add(POINT)
+            text = text.replace(",", "")
         digits, unit = split_unit(_ACCOUNTING_ZERO.sub("0", text), known=True)
         unit = unit or self._declared_in(text)
         digits = digits.removesuffix(unit).rstrip()
-        number = self._either(digits, "write it another way, or give --decimal")
+        number = self._either(digits, 'write it another way, or give --decimal "." or ","')
         if not math.isfinite(number):
             raise Misfit(f"{shorten(text)} is not a finite number")
         self._note(unit, number, cell)

@@ -57,6 +57,34 @@ def test_a_table_is_one_decision_with_its_labels_and_tests():
     )
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"d(at).add(2, 'h') {operator} d(to)" for operator in ("<", "<=", ">", ">=")),
+        "d(to).sub('1h 60m').isSameOrAfter(at)",
+        "d(at).add(1, 'hour').isBefore(d(to).sub(3600, 's'))",
+        "split(s, '@')[1] == 'a.b'",
+        "split(s, '.')[0] != 'x@a'",
+        "s[0:2] != 'x@a'",
+    ],
+)
+def test_a_comparison_of_what_rules_cannot_compute(text):
+    ends = [None, *(f"2024-01-31T{t}Z" for t in ("08:00:00", "11:59:59", "12:00:00", "12:00:01"))]
+    texts = ["x@a.b", "x@a.b@c", "x@aab", "x@", None]
+    records = [
+        {"at": at, "to": to, "s": s}
+        for at in ("2024-01-31T10:00:00Z", None)
+        for to, s in zip(ends, texts, strict=True)
+    ]
+    assert faults(graph(expressions({"v": text})), records) == {""}
+    assert faults(graph(table([None], ["v"], [[text, "1"], ["", "2"]])), records) == {""}
+
+
+def test_what_is_made_a_number_is_taken_for_text():
+    rules = imported(graph(expressions({"v": "isNumeric(code) ? number(code) : 0"}), tests=[]))
+    assert [rules.decide({"code": code}).value for code in ("12.5", "none")] == [12.5, 0]
+
+
 def test_a_wrong_test_still_fails():
     tests = [{"input": {"x": 1}, "output": {"v": 3}}]
     assert not ruleforge.test(imported(graph(expressions({"v": "x + 1"}), tests=tests))).passed
@@ -93,6 +121,8 @@ d(at).startOf('quarter') | d(at).isSame(to, 'week') | d(at).add(y, 'M') | max([d
 d(at).format('%d/%m/%Y %H:%M:%S %A %b') | d(at).tz('Asia/Tokyo').format('%F %a %B')
 o != null and o.a > 1 | o == null or o.a == null | o == null or o.a < 1 | d(at ?? '2020-01-01')
 weekOfYear(at) | monthString(at) | endOf(at, 'month') | date(at) + duration('1h30m')
+s != t | !(x == y) | s[0:0] == 'a' | s[:1] not in ['ab', 'ba'] | split(s, 'a')[1] in ['b', '']
+matches(s, '(?i)^[A-B]B?$') | d(at).add(24, 'h') > d(to) | d(at).isBefore(d(to).sub('1d 90m'))
 """
 
 

@@ -160,20 +160,48 @@ def simplified(test: tree.Compare) -> Expr:
     return test
 
 
-def order(operator: str, a: Term, b: Term) -> Term:
+def clock_seconds(duration: str) -> float:
+    """Return the seconds of a duration such as "1h 30m", and 0 if it has no part below a day."""
+    parts = [(float(count), _UNITS.get(unit, "")) for count, unit in _DURATION.findall(duration)]
+    sizes = [_SECONDS.get(unit, 0) for _, unit in parts]
+    if _DURATION.sub("", duration) or not 0 < min(sizes, default=0) < _SECONDS["day"]:
+        return 0
+    return sum(count * _SECONDS[unit] for count, unit in parts)
+
+
+def moved(day: Term) -> Term:
+    """Return the date on which `add` or `sub` is called."""
+    day = operand(day) if day.shape.is_date else day
+    day.shape.require(DATE)
+    return day
+
+
+def _compared(a: Expr, operator: str, b: Expr, ahead: float) -> Expr:
+    """Return `a < b` or the like, where `a` is first moved ahead by some seconds."""
+    if not ahead:
+        return tree.Compare((a, b), (operator,))
+    if ahead > 0:
+        a, b, operator = b, a, operator.translate(str.maketrans("<>", "><"))
+    unit = next(size for size in (3600, 60, 1) if ahead % size == 0)
+    seconds: Expr = tree.Literal(abs(ahead) / unit)
+    seconds = tree.Arithmetic((seconds, tree.Literal(float(unit))), ("*",)) if unit > 1 else seconds
+    return tree.Compare((call("seconds_between", b, a), seconds), (operator,))
+
+
+def order(operator: str, a: Term, b: Term, ahead: float = 0) -> Term:
     """Return `a < b` or the like, by which an invalid date comes before all others."""
 
     def holds(operator: str) -> Expr:
         low, high = (a, b) if "<" in operator else (b, a)
         invalid = both(negate(low.present), *[high.present] * ("=" not in operator))
-        return either(invalid, tree.Compare((a.expr, b.expr), (operator,)))
+        return either(invalid, _compared(a.expr, operator, b.expr, ahead))
 
     against = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}[operator]
     is_total = not (a.nullable or b.nullable)
     return condition(holds(operator), holds(against), both(a.ok, b.ok), is_total)
 
 
-def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
+def method(scope: Scope, name: str, day: Term, arguments: list[Term], ahead: float = 0) -> Term:
     day = operand(day) if day.shape.is_date else day
     if day.shape.kind not in ("", DATE):
         raise inexpressible(f"the method {name} of {day.shape.noun}")
@@ -215,8 +243,8 @@ def method(scope: Scope, name: str, day: Term, arguments: list[Term]) -> Term:
             return Term(test, Shape(BOOL), day.nullable, ok=ok)
         case _, [other, *unit] if name in _ORDERS and len(unit) < 2:
             other = as_date(other)
-            sides = tuple(_coarse(side.expr, *map(_unit, unit)) for side in (day, other))
-            test = tree.Compare(sides, (_ORDERS[name],))
+            a, b = (_coarse(side.expr, *map(_unit, unit)) for side in (day, other))
+            test = _compared(a, _ORDERS[name], b, ahead)
             no = either(negate(day.present), negate(other.present), negate(test))
             return condition(test, no, ok, not (day.nullable or other.nullable))
         case "startOf", [unit_name]:
@@ -305,7 +333,7 @@ def _difference(start: Expr, end: Expr, unit: str) -> Expr:
 def _shift(day: Term, amount: Term, unit: str, backwards: bool) -> Term:
     amount.shape.require(NUMBER)
     if unit in ("second", "minute", "hour"):
-        raise inexpressible(f"moving a date by the {unit}")
+        raise inexpressible(f"moving a date by the {unit}, other than within a comparison,")
     if amount.digits != Digits.WHOLE:
         if unit not in _MONTHS:
             raise inexpressible(

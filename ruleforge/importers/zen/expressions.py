@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 
-from ruleforge.importers.zen import dates, functions, lists, operators
+from ruleforge.importers.zen import dates, functions, idioms, lists, operators
 from ruleforge.importers.zen.choices import select
 from ruleforge.importers.zen.logic import FALSE, TRUE, both, call, either, flat_call, negate, same
 from ruleforge.importers.zen.refusal import Failure, Refusal, at, inexpressible, quoted
@@ -62,6 +62,8 @@ def evaluate(node: Syntax, scope: Scope) -> Value:
 
 
 def _evaluate(node: Syntax, scope: Scope) -> Value:
+    if found := idioms.comparison(node, scope, lambda part: term(evaluate(part, scope))):
+        return found
     match node:
         case Syntax("number", text):
             return _number(text)
@@ -94,6 +96,8 @@ def _evaluate(node: Syntax, scope: Scope) -> Value:
             return joined
         case Syntax("call", "flatMap"):
             raise inexpressible("the function flatMap")
+        case Syntax("slice"):
+            raise inexpressible("a slice, unless it is compared with literal text,")
         case Syntax("interval" | "alias"):
             raise inexpressible(f"this use of an {node.kind}")
     return _combine(node, [evaluate(part, scope) for part in node.parts], scope)

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import zip_longest
 
+from ruleforge.importers import patterns
 from ruleforge.importers.conditions import compare
 from ruleforge.importers.zen import dates, logic, operators
 from ruleforge.importers.zen.choices import select
@@ -127,11 +128,15 @@ def apply(scope: Scope, name: str, arguments: list[Value]) -> Value:
         case "min" | "max" | "sum" | "avg", [value]:
             return _aggregate(name, term(value, LIST))
         case "matches", [value, Term(constant=str(pattern))]:
+            subject = term(value, TEXT).expr
+            if pattern.startswith("(?i)") and (lowered := patterns.in_lower_case(pattern[4:])):
+                scope.run.warn(patterns.CASE_WARNING)
+                subject, pattern = call("lower", subject), lowered
             if complaint := PATTERN.complaint(pattern):
                 raise Refusal(f"for rules, {quoted(pattern)} will not do: {complaint}")
             if re.search(r"\\[dwsb]", pattern, re.IGNORECASE):
                 scope.run.warn(r"ZEN's \d, \w, \s and \b go beyond ASCII, and the rules' do not")
-            expr = call("matches", term(value, TEXT).expr, tree.Literal(pattern))
+            expr = call("matches", subject, tree.Literal(pattern))
             return Term(expr, Shape(BOOL), ok=ok)
         case "split", [value, Term(constant=str(separator))] if separator:
             expr = call("split", term(value, TEXT).expr, tree.Literal(separator))
@@ -242,7 +247,7 @@ def _aggregate(name: str, items: Term) -> Term:
 
 
 def _convert(name: str, value: Term) -> Value:
-    kind = value.shape.suggest(BOOL if name == "bool" else TEXT if name == "type" else NUMBER)
+    kind = value.shape.suggest(BOOL if name == "bool" else TEXT)
     parsed = call("number", call("trim", value.expr))
     if name == "type":
         named = literal("date" if value.shape.is_date else _TYPES.get(kind, "string"))

@@ -103,16 +103,17 @@ def equal(a: Value, b: Value) -> Term:
         no = negate(yes)
     if a.nullable and b.nullable:
         yes = either(yes, both(negate(a.present), negate(b.present)))
-        return condition(yes, negate(logic.or_false(yes)), ok, False)
+        just_one = tree.Compare((negate(a.present), negate(b.present)), ("!=",))
+        return condition(yes, either(no, just_one), ok, False)
     is_total = not (a.nullable or b.nullable) and a.expr is a.yes
     return condition(yes, either(negate(a.present), negate(b.present), no), ok, is_total)
 
 
-def order(operator: str, a: Term, b: Term) -> Term:
+def order(operator: str, a: Term, b: Term, ahead: float = 0) -> Term:
     if dates.is_date(a) or dates.is_date(b):
         if not (dates.is_date(a) and dates.is_date(b)):  # Text is compared with valid dates only.
             a, b = (replace(dates.as_date(v), nullable=False, ok=sound(v)) for v in (a, b))
-        return dates.order(operator, dates.operand(a), dates.operand(b))
+        return dates.order(operator, dates.operand(a), dates.operand(b), ahead)
     test = tree.Compare((term(a, NUMBER).expr, term(b, NUMBER).expr), (operator,))
     return Term(dates.simplified(test), Shape(BOOL), ok=sound(a, b))
 

@@ -160,11 +160,13 @@ class _Parser:
                 else:
                     node = Syntax("member", "", (node, Syntax("text", name)))
             elif not self.in_interval and self.take("["):
-                key = None if self.token == ":" else self.expression()
-                if key is None or self.token == ":":
-                    raise inexpressible("a slice")
+                key = Syntax("number", "0") if self.token == ":" else self.expression()
+                if self.take(":"):
+                    end = [] if self.token == "]" else [self.expression()]
+                    node = Syntax("slice", "", (node, key, *end))
+                else:
+                    node = Syntax("member", "", (node, key))
                 self.expect("]")
-                node = Syntax("member", "", (node, key))
             else:
                 return node
 

@@ -249,6 +249,21 @@ def test_a_column_of_conditions_stays_an_input_though_the_rows_differ_without_it
     assert [result for _, result in rules_of(rules)] == ["1", "2"]
 
 
+@pytest.mark.parametrize(
+    ("headings", "condition"),
+    [
+        ("MinAge,MaxAge", "18 <= Age <= 25"),
+        ("ageFrom,ageTo", "18 <= age <= 25"),
+        ("Age Low,Age High", "18 <= Age <= 25"),
+        ("Lower bound,Upper bound", "18 <= value <= 25"),
+        ("Income over,But not over", "18 < Income <= 25"),
+        ("Income at least,But less than", "18 <= Income < 25"),
+    ],
+)
+def test_other_names_for_the_ends_of_a_range(table, headings, condition):
+    assert rules_of(table(f"{headings},Rate\n18,25,1\n26,,2"))[0] == (condition, "1")
+
+
 def test_from_and_to_are_a_range(table):
     rules = table("Rule,Weight from,Weight to,Fee\nSmall parcel,0,5,1\nbig,5,,2", by="max")
     assert rules_of(rules) == [("0 <= Weight <= 5", "1"), ("Weight >= 5", "2")]
@@ -266,6 +281,11 @@ def test_from_and_to_are_a_range(table):
         ("Weight to,Fee\n5,1\n10,2", "write <= 5 in A2"),
         ("From zone,Fee\n2,1\n1,2", "`From zone` must equal its cells"),
         ("Zone,Fee\nA,1\nOther,2", "A3 fits only the text"),
+        ("Zone,Fee\nAll zones,1\nA,2", "A2 fits only the text"),
+        ("Day,Fee\nMon-Fri,1\nSat,2", "A2 fits only the text"),
+        ("Area,Fee\nE1-E9,1\nN1,2", "A2 fits only the text"),
+        ("Team,Fee\nIT / Sales,1\nHR,2", "A2 fits only the text"),
+        ("Amount,Role\n0,Lead\n1000,CFO", "Amount must equal its cells"),
         ("Zone,Fee\nyes,1\nYes,2", "by case"),
         ("Zone,Kg,Fee\nA,< 1,1\n,< 2,2\nB,< 3,3\n,< 4,4", "does not repeat the one above"),
     ],

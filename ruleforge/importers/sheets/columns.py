@@ -39,7 +39,12 @@ _LIMITS = {
     ">=": r"(?<=.)from|at least|min\.?|minimum|ab",  # "From zone" is an origin.
     "<=": r"up to|at most|max\.?|maximum|bis",
 }
-_ENDS = {">=": _LIMITS[">="] + "|from|since|start|von", "<=": _LIMITS["<="] + "|to|until|end"}
+_ENDS = {
+    ">=": _LIMITS[">="] + "|from|since|start|von|low(?:er)?(?:[ _](?:bound|limit))?",
+    "<=": _LIMITS["<="] + "|to|until|end|(?:high|upper)(?:[ _](?:bound|limit))?|(?:but )?not over",
+    ">": "over|above|more than|greater than",
+    "<": "(?:but )?(?:under|below|less than)",
+}
 _GUESSED = (Type.NUMBER, Type.DATE, Type.TIMESTAMP, Type.TIME)
 
 
@@ -219,8 +224,9 @@ def _holds_limits(column: Column) -> bool:
 
 def end_of(name: str, ends: Mapping[str, str] = _ENDS) -> tuple[str, str]:
     """Return `>=` and "Weight (kg)" for "Weight from (kg)", or two empty texts."""
+    hump = r"(?-i:(?<=[a-z])(?=[A-Z]))"  # As in MinAge.
     for operator, words in ends.items():
-        word = rf"(?:^|[ _])\(?(?:{words})\)?(?:$|(?=[ _]))"
+        word = rf"(?:^|[ _]|{hump})\(?(?:{words})\)?(?:$|(?=[ _])|{hump})"
         if re.search(word, name, re.I):
             return operator, re.sub(word, "", name, count=1, flags=re.I).strip(" _")
     return "", ""
@@ -230,7 +236,7 @@ def _pair_ends(found: Found, columns: list[Column]) -> None:
     """Make two columns such as "Weight from" and "Weight to" the ends of one input's range."""
     for low, high in pairwise(columns):
         (above, name), (below, other) = end_of(low.name), end_of(high.name)
-        if (above, below) != (">=", "<=") or (other and fold(name) != fold(other)) or found.title:
+        if above[:1] + below[:1] != "><" or (other and fold(name) != fold(other)) or found.title:
             continue
         if all(is_open_end(c) or re.search(r"\d", c.text) for c in (*low.cells, *high.cells)):
             heading = found.above.get(low.header.column)

@@ -20,7 +20,14 @@ _REST = re.compile(
     r"(?:all|any) others?\b.*|rest of .*|(?:any|every)(?:thing|where|one) else", re.I
 )
 # These are also common as the name of a category.
-_MAYBE_REST = re.compile(r"others?\b.*|rest|default|ALL|alle|both|either|n/a", re.I)
+_MAYBE_REST = re.compile(r"others?\b.*|rest|default|(?:all|any) .*|ALL|alle|both|either|n/a", re.I)
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+# Text that may be meant as several values, such as "IT / Sales", "Mon-Fri", "A-C" or "E1-E9".
+_SEVERAL = re.compile(
+    rf'[^"{{]*\w / \w.*|(?i:{_WEEKDAY} ?(?:[-–/]|to) ?{_WEEKDAY})|[A-Z] ?[-–] ?[A-Z]'
+    r"|([A-Z]+)\d+ ?[-–] ?\1\d+"
+)
+_ROUND = re.compile(r"\D{0,2}(?:0|\d[\d,. ]*00)\D{0,2}")
 _DITTO = re.compile(r'["“”〃]|\'\'|ditto|(?:same )?as above', re.I)
 # The numbers by which a spreadsheet counts the days from 2000 to 2049.
 _DAYS = range(36_526, 54_789)
@@ -51,7 +58,7 @@ def _limits(read: Read) -> dict[Cell, Any]:
 
 def refuse_empty_ranges(columns: list[Column], read: Read) -> None:
     """Raise for a range that runs backwards, as do "From zone" and "To zone", which are none."""
-    for low in (column for column in columns if column.operator == ">="):
+    for low in (column for column in columns if column.operator.startswith(">")):
         high, limits = _other_end(low, columns), _limits(read)
         for start, end in zip(low.cells, high.cells if high else (), strict=False):
             a, b = limits.get(start), limits.get(end)
@@ -167,8 +174,12 @@ def warnings_of(
         return
     for column, reader in (pair for pair in inputs if not all(map(is_any, pair[0].cells))):
         name, operator = spell_name(column.name), end_of(column.name)[0]
+        cells = [cell for cell in column.cells if not is_any(cell)]
+        # Round amounts are likely to be the tiers of a lookup.
+        if len({c.text for c in cells}) > 1 and all(_ROUND.fullmatch(c.text) for c in cells):
+            operator = operator or (">=" if not re.search("[1-9]", cells[0].text) else "<=")
         if operator and not column.operator and reader.kind.ordered and not column.has_tests:
-            cell = next(cell for cell in column.cells if not is_any(cell))
+            cell = cells[0]
             yield (
                 f"{name} must equal its cells. If they are limits, write {operator} {cell.text} "
                 f"in {cell.address}, and so on."
@@ -181,8 +192,8 @@ def warnings_of(
             if (other := spellings.setdefault(cell.text.casefold(), cell.text)) != cell.text:
                 yield f"{cell.shown} in {cell.address} differs from {spell_value(other)} by case."
                 break
-            if re.fullmatch(r"[^\"{]*\w / \w.*", cell.text):
-                yield f"{cell.address} fits only the text {cell.shown}. For a list, write commas."
+            if _SEVERAL.fullmatch(cell.text):
+                yield f"{cell.address} fits only the text {cell.shown}. For several, list each."
                 break
     for cell, _ in islice(_left_out(found, columns) if by == "first" else (), 1):
         yield f"{cell.address} is empty, so it fits any value, and does not repeat the one above."
@@ -204,12 +215,16 @@ def remarks_of(columns: list[Column], readers: list[Reader]) -> Iterator[str]:
         name, high = spell_name(column.name), _other_end(column, columns)
         if column.operator and not high:
             yield f"{column.header.shown} holds limits: {name} {column.operator} the cell."
-        elif column.operator == ">=" and high:
+        elif column.operator.startswith(">") and high:
+            ends = {">=<=": "with both ends", "><": "without its ends"}.get(
+                column.operator + high.operator,
+                f"without its {'lower' if column.operator == '>' else 'upper'} end",
+            )
             pair = f"{column.header.shown} and {high.header.shown}"
-            yield f"{pair} are a range of {name}, with both ends."
+            yield f"{pair} are a range of {name}, {ends}."
         if (
             PERCENT in reader.units
             and not reader.declared_unit
-            and not (high and column.operator == "<=")
+            and not (high and column.operator.startswith("<"))
         ):
             yield f"The percentages of {name} are fractions: 5% is 0.05."

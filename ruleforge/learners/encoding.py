@@ -236,8 +236,8 @@ def _type_of(cells: pd.Series, dates_in_text: bool) -> Type:
             return Type.TEXT
         if cells.dtype.kind != "M":
             return Type.NUMBER
-        known = pd.DatetimeIndex(cells.dropna())
-        return Type.TIMESTAMP if dates_in_text and not known.is_normalized else Type.DATE
+        instants = pd.DatetimeIndex(cells.dropna())
+        return Type.TIMESTAMP if dates_in_text and not instants.is_normalized else Type.DATE
     known = [cell for cell in cells.tolist() if not is_missing(cell)]
     if not known:
         return Type.TEXT

@@ -19,6 +19,9 @@ from tests.workbench.running import RULES, serving, write_example
 pytestmark = needs_chromium
 # Only a failure waits this long. A learner may have to be compiled first.
 PATIENCE_MS = 120_000
+# These spare the work of drawing, and of optimising scripts that run once.
+FLAGS = ["--disable-gpu", "--disable-software-rasterizer", "--disable-renderer-accessibility"]
+FLAGS += ["--kiosk", "--js-flags=--max-lazy --no-opt --no-maglev --single-threaded"]
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -75,29 +78,37 @@ class Tab:
 
 @pytest.fixture(scope="module")
 def browser():
+    """Gives one page for all the tests, since a new one takes seconds, and what it has met."""
+    faults, requests = [], []
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-
-
-@pytest.fixture
-def start(browser, tmp_path, caplog):
-    """Gives a function that starts the workbench on its first call, and opens a tab on each."""
-    faults, requests, address = [], [], None
-    with ExitStack() as servers, browser.new_context(reduced_motion="reduce") as context:
+        chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        context = chromium.new_context(reduced_motion="reduce", device_scale_factor=0.5)
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", lambda line: faults.append(line.text))
         context.on("weberror", lambda error: faults.append(error.error.stack))
         context.on("request", lambda request: requests.append(request.url))
+        yield context.new_page(), faults, requests
+
+
+@pytest.fixture
+def start(browser, tmp_path, caplog):
+    """Gives a function that starts the workbench, and returns a tab that shows it."""
+    (page, faults, requests), addresses = browser, []
+    faults.clear()
+    requests.clear()
+    with ExitStack() as servers:
 
         def open_tab(rules=None, data=None):
-            nonlocal address
-            address = address or servers.enter_context(serving(Session(tmp_path, rules, data)))
-            (page := context.new_page()).goto(address)
+            addresses.append(servers.enter_context(serving(Session(tmp_path, rules, data))))
+            page.goto(addresses[0])
             return Tab(page)
 
         yield open_tab
-        assert faults == []
-    assert [url for url in requests if not url.startswith(address)] == []
+        for other in page.context.pages[1:]:
+            other.close()
+        page.goto("about:blank")
+    assert faults == []
+    assert [url for url in requests if not url.startswith(addresses[0])] == []
     assert caplog.get_records("call") == []
 
 
@@ -270,7 +281,9 @@ def test_saving_shows_the_changes_and_never_overwrites_another_s(start, path, tm
 
 
 def test_two_tabs_share_one_text_and_lose_none_of_it(start, path):
-    first, second = start(path), start()
+    second = start(path)
+    first = Tab(second.page.context.new_page())
+    first.page.goto(second.page.url)
     first.append("# One.\n")
     expect(second.text).to_contain_text("# One.")
     # The second types before it hears of the first's next edit.

@@ -128,12 +128,11 @@ def tune(
 ) -> tuple[str, list[str]]:
     """Return the text that `tune` makes from these rows, and its notes."""
     source = LabelledFile(data.dataset.table, version.rules, flags.target, flags.decision)
-    barred = [flags.weights] if flags.weights else []
     if asked.get("extend"):
-        source.widen(barred)
-    frame, labels, beside = source.whole_with(flags.positive, flags.weights, task=flags.task)
-    if asked.get("extend"):
-        frame = source.with_other_columns(frame, barred)
+        barred = [flags.weights] if flags.weights else []
+        frame, labels, beside, _ = source.with_other_columns(barred, flags.weights, flags.task)
+    else:
+        frame, labels, beside = source.whole_with(flags.positive, flags.weights, task=flags.task)
     frame, notes = frame.assign(**{str(labels.name): labels}).loc[rows], []
     if any(asked.values()) and len(frame) > _MOST_ROWS:
         frame = frame.sample(_MOST_ROWS, random_state=0)

@@ -15,7 +15,7 @@ from ruleforge.data.column_matching import bind, fold, renamed
 from ruleforge.data.reading_notes import code_notes, postcode_notes, unit_notes
 from ruleforge.data.tables import Batch, Field, Table, is_blank
 from ruleforge.data.totals import TOTAL
-from ruleforge.data.type_inference import Guess, guess, shows_times
+from ruleforge.data.type_inference import Guess, guess, holds_amounts, shows_times
 from ruleforge.engine import threads
 from ruleforge.errors import DataError, UsageError
 from ruleforge.language.spelling import counted, listing, shorten, spell_name, spell_value
@@ -69,6 +69,8 @@ def read_training(
 
     def read(field: Field) -> _Column:
         kind = Type.NUMBER if field == weight else given.get(field)
+        if field == label and not kind and holds_amounts(reader, batch, field):
+            kind = Type.NUMBER
         return _read_column(reader, batch, field, kind, exact=field in (label, weight))
 
     found = dict(zip(fields, threads.spread(read, fields), strict=True))

@@ -19,7 +19,7 @@ from ruleforge.data.clocks import written_clock
 from ruleforge.data.list_cells import as_list
 from ruleforge.data.locale_inference import DATED
 from ruleforge.data.tables import Batch, Field
-from ruleforge.data.units import PERCENT, common_unit, split_unit
+from ruleforge.data.units import PERCENT, common_unit, split_unit, without_unit
 from ruleforge.data.whole_columns import cast_timestamps, has_leading_zero
 from ruleforge.engine.fields import Unreadable
 from ruleforge.errors import DataError
@@ -31,6 +31,7 @@ Counts: TypeAlias = list[tuple[Any, int]]
 _CODE = re.compile(r"0\d+", re.ASCII)
 # With no more distinct numbers than this, a column may as well be one of categories.
 _FEW_VALUES = 10
+_MANY_VALUES = 50
 _FIRST_CELLS = 8
 # With fewer, what follows a number may be part of a name.
 _FEWEST_WITH_UNIT = 3
@@ -83,6 +84,19 @@ def guess(reader: Reader, batch: Batch, field: Field, given: Type | None, exact:
     if found.type is not Type.NUMBER:
         reader.units.pop(field, None)
     return found
+
+
+def holds_amounts(reader: Reader, batch: Batch, field: Field) -> bool:
+    """Whether labels are numbers in one unit, and too many to be classes such as `36 months`."""
+    column, marks = batch.cells(field), reader.marks.of(field)
+    if column.dtype.kind in "iuf":
+        return False
+    unit, _ = common_unit([cell_text(cell).strip() for cell in sample(column, marks)])
+    counts = _counts(column, marks) if unit else []
+    if len(counts) <= min(max(sum(rows for _, rows in counts) / 5, _FEW_VALUES), _MANY_VALUES):
+        return False
+    numbers = (without_unit(cell_text(cell).strip(), unit) for cell, _ in counts)
+    return all(number_readings(number) != NO_READING for number in numbers)
 
 
 def shows_times(reader: Reader, field: Field, column: pd.Series) -> bool:

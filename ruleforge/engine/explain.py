@@ -138,7 +138,8 @@ def _lines(name: str, report: _DecisionReport) -> Iterator[str]:
             f"{spell_name(field)} were {show(new)} (not {show(old)})"
             for field, (old, new) in other.changes.items()
         ]
-        by = f" by {other.outcome.rule}" if other.outcome.rule and not report.is_formula else ""
+        has_winner = other.outcome.rule and not (report.is_formula or report.strategy.adds)
+        by = f" by {other.outcome.rule}" if has_winner else ""
         yield f"  It would be {show(other.outcome.value)}{by} if {listing(changes, most=100)}."
 
 
@@ -151,7 +152,8 @@ def explain(
     from ruleforge.engine.reason_codes import reasons_of
 
     trace = reference.run(program, record, targets)
-    others = counterfactuals(program, [*trace.resolutions], trace.values, decide) if decide else {}
+    sought = [n for n, r in trace.resolutions.items() if not _slides(program.decisions[n], r)]
+    others = counterfactuals(program, sought, trace.values, decide) if decide else {}
     reports = {}
     for name, resolution in trace.resolutions.items():
         decision = program.decisions[name]
@@ -169,6 +171,14 @@ def explain(
             decision.formula,
         )
     return Explanation(reports)
+
+
+def _slides(decision: tree.Decision, resolution: Resolution) -> bool:
+    """Whether a `sum` is on a slope here, so that the least nudge would give another value."""
+    if not decision.strategy.adds or _limited(decision, resolution.verdict):
+        return False
+    fired = (m for m in decision.members if isinstance(m, tree.Rule) and m.name in resolution.fired)
+    return any(tree.names_in(rule.result) for rule in fired)
 
 
 def _formula(decision: tree.Decision) -> str:
@@ -213,6 +223,10 @@ def _rule_report(
         and status != "lost"
         and (added := standings.fired.get((group or branch).name))
     ):
+        if isinstance(branch, tree.Rule) and (used := Reasons(trace, branch.result).workings()):
+            tests = [] if isinstance(branch.condition, tree.Literal) else tests
+            told = {test.partition(", needs ")[0] for test in tests}
+            tests += [fact for fact in used if fact not in told]
         return _RuleReport(name, status, verdict, tests, added.value)
     return _RuleReport(name, status, verdict, tests)
 

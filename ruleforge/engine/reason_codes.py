@@ -1,6 +1,6 @@
 """Reason codes: the characteristics that add most to a `sum` of points.
 
-A characteristic is all the rules that test the same inputs, or that give the same `reason`. It is
+A characteristic is all the rules that read the same inputs, or that give the same `reason`. It is
 measured from the fewest points that it can give, as in the "points below maximum" method.
 """
 
@@ -58,6 +58,8 @@ def characteristics(program: Program, decision: tree.Decision) -> list[Character
     # Groups and priorities can silence a rule, so then its points cannot be counted on.
     levels = {m.priority if isinstance(m, tree.Rule) else None for m in decision.members}
     is_measured = len(levels) == 1 and None not in levels and len(branches) <= _MOST_MEASURED
+    # A slope has no fewest points, and reasons that are measured in two ways cannot be ranked.
+    is_measured = is_measured and not any(tree.names_in(branch.result) for branch in branches)
     found = []
     for key, own in places.items():
         if isinstance(key, str):
@@ -91,8 +93,9 @@ def _written_reason(branch: tree.Branch) -> str | None:
 
 
 def _names(branch: tree.Branch) -> list[str]:
-    uses = tree.names_in(branch.condition) if isinstance(branch, tree.Rule) else []
-    return [*dict.fromkeys(use.name for use in uses)]
+    """Return what a rule tests, and then what its points are computed from."""
+    parts = (branch.condition, branch.result) if isinstance(branch, tree.Rule) else ()
+    return [*dict.fromkeys(use.name for part in parts for use in tree.names_in(part))]
 
 
 def _totals(program: Program, branches: Sequence[tree.Branch]) -> Iterator[float]:

@@ -17,6 +17,7 @@ from ruleforge.learners.encoding import Training, column_names, encode, encode_c
 from ruleforge.learners.histograms import class_histogram
 from ruleforge.learners.identifiers import Identifier
 from ruleforge.learners.jit import kernel
+from ruleforge.learners.tasks import is_quantity, number_counts, quartiles
 from ruleforge.learners.to_ruleset import expression
 from ruleforge.learners.tree.criteria import best_cut, impurity
 
@@ -67,7 +68,11 @@ def rank(
     use: Any,
     types: Mapping[str, Type] | None = None,
 ) -> Ranking:
-    """Rank the columns by falling information gain, with identifiers last."""
+    """Rank the columns by falling information gain, with identifiers last.
+
+    The classes of a quantity are its quartiles.
+    """
+    frame = _in_quartiles(frame, str(target), (types or {}).get(str(target)))
     training = encode(frame, target, weights, ignore, types, column_names(use))
     merits = [
         _merit(training, *encode_column(training.frame[f.name], f.name, f.type))
@@ -78,6 +83,21 @@ def rank(
     parts = (pair for pair in zip(features, features.codes, strict=True) if pair[0].let)
     merits += (_merit(training, *pair) for pair in parts)
     return Ranking(sorted(merits, key=lambda merit: (merit.names_rows, -round(merit.gain, 9))))
+
+
+def _in_quartiles(frame: pd.DataFrame, target: str, kind: Type | None) -> pd.DataFrame:
+    """Return the frame, with a target that is plainly a quantity as the numbers of its quarters."""
+    places = [place for place, label in enumerate(frame.columns) if str(label) == target]
+    if len(places) != 1:  # Encoding says what is wrong.
+        return frame
+    labels = frame.iloc[:, places[0]]
+    known = labels.notna().to_numpy()
+    if not is_quantity(number_counts(labels[known], kind, None)):
+        return frame
+    quarters, frame = np.full(len(frame), np.nan), frame.copy(deep=False)
+    quarters[known] = quartiles(encode_column(labels[known], target, Type.NUMBER)[1])
+    frame.isetitem(places[0], quarters)
+    return frame
 
 
 def _merit(training: Training, feature: Feature, codes: Codes) -> Merit:

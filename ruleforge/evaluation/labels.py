@@ -11,6 +11,7 @@ from ruleforge.data.column_matching import bind
 from ruleforge.data.inputs import Inputs
 from ruleforge.data.tables import Batch, Field
 from ruleforge.data.type_inference import guess
+from ruleforge.data.units import PERCENT
 from ruleforge.engine.fields import as_items, describe
 from ruleforge.engine.table.columns import find_columns, read_column
 from ruleforge.engine.table.encoding import Codebook, Floats
@@ -114,6 +115,9 @@ class LabelReader:
         labels = reader.read(batch, field, shape.type, marks).dropna().rename(field.name)
         if labels.empty:
             return None
+        # Rules cannot name a label's unit. Only a percentage may be on another scale than theirs.
+        if field in reader.adopted and reader.units[field] != PERCENT:
+            reader.adopted.remove(field)
         if shape.type is Type.TEXT:  # Any cell reads as text, so look at what it says.
             are_values = shape.is_named(field.name) or not shape.closed
             are_values = are_values or bool(labels.isin(shape.values).any())

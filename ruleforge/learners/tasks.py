@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from ruleforge.data.cell_parsers import number_readings
+from ruleforge.data.cell_values import NO_READING
+from ruleforge.data.units import common_unit, without_unit
 from ruleforge.engine.table.columns import distinct_cells, read_column
 from ruleforge.engine.table.encoding import Codebook, Floats
 from ruleforge.errors import DataError
@@ -26,6 +29,7 @@ _DOUBTFUL = 7
 _STRAY_SHARE = 0.1
 # Beyond these, the arithmetic of a fit would overflow or vanish.
 _LARGEST, _LEAST_RANGE = 1e100, 1e-100
+_AS_NUMBERS = "read it as numbers, with --type COLUMN=number or ruleforge.read_table"
 
 
 def number_counts(labels: pd.Series, kind: Type | None, expansion: Floats | None) -> pd.Series:
@@ -68,15 +72,18 @@ def notes_on_classes(name: str, counts: pd.Series) -> tuple[str, ...]:
 
 
 def check_slips(name: str, labels: pd.Series) -> None:
-    """Raise DataError if a few stray texts are all that keeps the labels from being a quantity."""
+    """Raise DataError if stray texts or units alone keep the labels from being a quantity."""
     if labels.dtype.kind != "O" or isinstance(labels.dtype, pd.CategoricalDtype):
         return
     texts = pd.Series([cell for cell in distinct_cells(labels)[1] if isinstance(cell, str)])
-    if len(texts) > _MANY and 0 < len(words := _words(texts)) <= _STRAY_SHARE * len(texts):
+    if len(texts) <= _MANY or not (words := _words(texts)):
+        return
+    strays = _strays(words)
+    if len(strays) <= _STRAY_SHARE * len(texts):
+        advice = "correct such cells, name them with --missing" if strays else _AS_NUMBERS
         raise DataError(
             f"the target {name} looks like a quantity, but holds the text "
-            f"{shorten(spell_value(words[0]))}; correct such cells, name them with --missing, or "
-            "give --task classification"
+            f"{shorten(spell_value((strays or words)[0]))}; {advice}, or give --task classification"
         )
 
 
@@ -98,9 +105,11 @@ def check_quantity(labels: Feature) -> None:
     target = f"the target {spell_name(labels.name)}"
     if labels.type is not Type.NUMBER:
         words = _words(pd.Series(labels.values)) if labels.type is Type.TEXT else []
-        example = f", such as {shorten(spell_value(words[0]))}" if words else ""
+        strays = _strays(words)
+        example = f", such as {shorten(spell_value((strays or words)[0]))}" if words else ""
+        advice = f"; {_AS_NUMBERS}" if words and not strays else ""
         raise DataError(
-            f"{target} holds {labels.type.noun}{example}, but a regression needs numbers"
+            f"{target} holds {labels.type.noun}{example}, but a regression needs numbers{advice}"
         )
     low, high = float(labels.values[0]), float(labels.values[-1])
     if np.isinf([low, high]).any():
@@ -115,6 +124,12 @@ def check_quantity(labels: Feature) -> None:
 def _words(texts: pd.Series) -> list[str]:
     """Return the texts that spell no number."""
     return texts[pd.to_numeric(texts, errors="coerce").isna()].tolist()
+
+
+def _strays(words: list[str]) -> list[str]:
+    """Return the texts that are no amount as people write one, in the unit that most have."""
+    unit, _ = common_unit([word.strip() for word in words])
+    return [w for w in words if number_readings(without_unit(w.strip(), unit)) == NO_READING]
 
 
 def quartiles(codes: Codes) -> Codes:

@@ -304,3 +304,34 @@ def test_learn_says_how_it_read_digits(cli):
     )
     assert "Read area as numbers, so rules test ranges" in said
     assert "--type area=text" in said
+
+
+def target(cells, **options):
+    Path("a.tsv").write_text("x\ty\n" + "".join(f"1\t{c}\n" for c in cells), encoding="utf-8")
+    with open_table("a.tsv", ReadOptions(**options), ["y"], print) as table:
+        return read_training(table, "y").frame["y"].tolist()
+
+
+@pytest.mark.parametrize("shape", ["${:,.2f}", "{} €", "{}%", "{} kg"])
+def test_a_target_of_many_amounts_is_read_as_numbers(shape):
+    numbers = [*range(500, 4500, 100)]
+    assert target(map(shape.format, numbers)) == numbers
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["36 months", "60 months"] * 10,
+        [f"{n} kg" for n in range(12)] * 10,
+        [*(f"${n}" for n in range(60)), "€5"],
+    ],
+)
+def test_a_target_of_few_amounts_or_mixed_units_stays_text(cells):
+    assert target(cells) == cells
+
+
+def test_labels_in_a_currency_are_scored_without_a_warning(cli):
+    Path("a.rules").write_text("decide y = 2 * x")
+    Path("a.csv").write_text("x,y\n" + "".join(f"{n},${2 * n + 1}\n" for n in range(30)))
+    scored = cli("score a.rules a.csv --json")
+    assert (json.loads(scored.out)["rmse"], scored.err) == (1, "")

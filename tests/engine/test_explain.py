@@ -80,3 +80,34 @@ def test_a_formula_shows_its_case_and_its_values():
         "    base is 3",
         "    net is 20",
     ]
+
+
+SLOPES = """decide d (min 0) by sum {
+  rule base: if true then 5000
+  rule age: if true then -300 * years
+  rule old: if years > 10 then 100 * (years - 10)
+  rule strong: if power > 100 then 2 * (power - 100) + doors
+  rule dented: if dents > 0 then -400
+}"""
+
+
+def test_a_slope_shows_what_it_is_computed_from():
+    told = details(SLOPES, {"years": 12, "power": 150, "doors": 4, "dents": 0})
+    assert told["age"]["tests"] == ["years is 12"]
+    assert told["old"]["tests"] == ["years is 12, needs > 10"]
+    assert told["strong"]["tests"] == ["power is 150, needs > 100", "doors is 4"]
+
+
+def test_a_slope_counts_towards_the_reason_of_its_input():
+    rules, record = ruleforge.loads(SLOPES), {"years": 12, "power": 150, "doors": 4, "dents": 0}
+    reasons = rules.explain(record).to_dict()["d"]["reasons"]
+    assert reasons == [{"reason": "power and doors", "points": 104}]
+    assert rules.reasons([record], top=1, lowest=True).iloc[0].tolist() == ["years", -3400]
+
+
+def test_a_sum_on_a_slope_has_a_counterfactual_only_at_its_limit():
+    rules, record = ruleforge.loads(SLOPES), {"power": 90, "doors": 4, "dents": 0}
+    assert "It would be" not in str(rules.explain(record | {"years": 12}))
+    assert "It would be 200 if years were 19 (not 30)." in str(
+        rules.explain(record | {"years": 30})
+    )

@@ -38,3 +38,12 @@ def test_a_column_that_is_filled_for_one_class_has_its_whole_gain(values):
     (merit,) = rank(frame, "y")
     assert merit.split == "closed is missing"
     assert (merit.gain, merit.gain_ratio, merit.gini_decrease) == pytest.approx((1, 1, 0.5))
+
+
+def test_a_quantity_is_ranked_by_its_quartiles():
+    rows = pd.Series(range(1200))
+    frame = pd.DataFrame({"make": (rows % 30).astype(str), "year": rows // 600, "y": rows * 1.5})
+    frame.loc[len(frame)] = ["0", 0, None]
+    year, make = rank(frame, "y")
+    assert (year.column, year.gain, make.gain) == ("year", pytest.approx(1), pytest.approx(0))
+    assert frame.y.max() == 1199 * 1.5

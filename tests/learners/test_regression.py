@@ -256,6 +256,7 @@ def test_what_is_plainly_a_quantity(labels, options, task):
 
 
 SLIP = [*map(str, range(99)), "call us"]
+DOLLARS = [f"${n * 50:,}" for n in range(100)]
 
 
 @pytest.mark.parametrize(
@@ -263,6 +264,11 @@ SLIP = [*map(str, range(99)), "call us"]
     [
         (SLIP, {}, DataError, 'y looks like a quantity, but holds the text "call us"'),
         (SLIP, {"task": "regression"}, DataError, 'target y holds text, such as "call us"'),
+        ([*DOLLARS[1:], "POA"], {}, DataError, 'quantity, but holds the text "POA"; correct'),
+        ([*DOLLARS[1:], "€5"], {"task": "regression"}, DataError, 'text, such as "€5"'),
+        (DOLLARS, {}, DataError, "looks like a quantity, .* read it as numbers"),
+        ([cell[1:] for cell in DOLLARS], {}, DataError, "read it as numbers"),
+        (DOLLARS, {"task": "regression"}, DataError, "needs numbers; read it as numbers"),
         (5, {"task": "regression"}, DataError, "target y is constant"),
         ([*range(99), np.inf], {}, DataError, "target y holds an infinity"),
         (np.arange(100) * 1e200, {}, DataError, "target y runs from 0"),

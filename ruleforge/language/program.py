@@ -107,9 +107,11 @@ class Program:
         }
 
     def label_marks(self, decision: str) -> list[tree.Value]:
-        """Return the marks that mean a missing label. Only a decision with values has any."""
+        """Return the marks that mean a missing label. Only numbers and listed values have any."""
         values = [literal.value for literal in self.decisions[decision].values]
         kind = self.scalar_types.get(decision, Type.TEXT)
+        if not values and kind is Type.NUMBER:
+            values = [0.0, 1.0]  # The labels that a score ranks.
         marks = marks_for(written_marks(self.input_attributes), kind)
         own = {*values, *map(spell_bare, values)}
         return [mark for mark in marks if values and mark not in own]

@@ -335,3 +335,19 @@ def test_labels_in_a_currency_are_scored_without_a_warning(cli):
     Path("a.csv").write_text("x,y\n" + "".join(f"{n},${2 * n + 1}\n" for n in range(30)))
     scored = cli("score a.rules a.csv --json")
     assert (json.loads(scored.out)["rmse"], scored.err) == (1, "")
+
+
+@pytest.mark.parametrize("mark", ["-999", '"POA"'])
+def test_a_marked_label_of_a_quantity_is_missing(cli, mark):
+    Path("a.rules").write_text(f"inputs (missing {mark}) {{ x: number }}\ndecide y = 2 * x")
+    rows = "".join(f"{n},{2 * n + 1}\n" for n in range(30))
+    Path("a.csv").write_text(f"x,y\n{rows}5,{mark}\n")
+    found = json.loads(cli("score a.rules a.csv --json").out)
+    assert (found["rmse"], found["unlabelled"]) == (1, 1)
+
+
+def test_a_mark_of_0_takes_no_labels_from_a_score(cli):
+    Path("a.rules").write_text("inputs (missing 0) { x: number }\ndecide y = 2.5 * x")
+    Path("a.csv").write_text("x,y\n" + "".join(f"{n},{int(n > 19)}\n" for n in range(1, 30)))
+    found = json.loads(cli("score a.rules a.csv --json").out)
+    assert (found["auc"], found["unlabelled"]) == (1, 0)

@@ -1,5 +1,6 @@
 """The columns as they were understood, and rulesets of several sizes learned from them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -34,6 +35,8 @@ GOALS = {
     "quantity": ("forge", REGRESSION, "RMSE"),
 }
 _MOST_CLASSES, _MOST_EXAMPLES, _MOST_PREVIEWED = 30, 4, 5000
+# A last sentence that names a flag of `learn`, which the page does not have.
+_FLAG_ADVICE = re.compile(r"(?<=\.) [^.]* --\w[^.]*\.$")
 
 
 def describe(data: Data) -> Json:
@@ -124,7 +127,8 @@ def candidates(data: Data, path: Path, request: Request, progress: Progress) -> 
         text = str(rules) if declarations.is_empty else declarations.written_into(rules._program)
         training, held = (figure(result.scores[p]) for p in (holdout.TRAINING, holdout.HELD_OUT))
         count, tests = learned_size(rules, method)
-        return Candidate(f"{comment}\n{text}", count, tests, training, held, result.learned.notes)
+        notes = [_FLAG_ADVICE.sub("", note) for note in result.learned.notes]
+        return Candidate(f"{comment}\n{text}", count, tests, training, held, notes)
 
     def stage(start: float, width: float, share: float) -> None:
         progress(start + width * share)

@@ -82,7 +82,7 @@ def browser():
     faults, requests = [], []
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        context = chromium.new_context(reduced_motion="reduce", device_scale_factor=0.5)
+        context = chromium.new_context(device_scale_factor=0.5)
         context.set_default_timeout(PATIENCE_MS)
         context.on("console", lambda line: faults.append(line.text))
         context.on("weberror", lambda error: faults.append(error.error.stack))

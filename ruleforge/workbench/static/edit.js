@@ -38,7 +38,7 @@ const Rule = {
       @keydown.down="step($event, 'nextElementSibling')" @keydown.up="step($event, 'previousElementSibling')">
       <button class="link name" :title="rule.span ? 'Show ' + rule.name + ' in the text' : 'In an included file'"
         @click="rule.span && $emit('reveal', rule.span)">{{ rule.is_formula ? decision : rule.name }}</button>
-      <p class="code">
+      <p class="code" v-memo="[JSON.stringify([rule.condition, rule.result, rule.points])]">
         <Pieces :pieces="rule.condition" @choose="$emit('choose', $event)" />
         <span class="arrow">{{ rule.condition.length ? " → " : "→ " }}</span>
         <input v-if="rule.points" type="number" step="any" :aria-label="'Points of ' + rule.name" :value="rule.points"
@@ -50,7 +50,7 @@ const Rule = {
           :class="rule.bar.tone" :style="{ width: 100 * rule.bar.part + '%' }" /></span></span>
         <small><span>{{ counted(rule.bar.rows, "row") }}</span> <span :class="rule.bar.part ? rule.bar.tone : ''">{{ rule.bar.note }}</span></small>
       </button>
-      <span class="actions" :class="{ unseen: rule.is_formula }">
+      <span class="actions" :class="{ unseen: rule.is_formula }" v-memo="[...rule.can_move, rule.can_delete, rule.can_lock, rule.is_locked, rule.is_formula]">
         <IconButton icon="up" :label="'Move ' + rule.name + ' up'" :disabled="!rule.can_move[0]" @click="edit('move', { step: -1 }, $event)" />
         <IconButton icon="down" :label="'Move ' + rule.name + ' down'" :disabled="!rule.can_move[1]" @click="edit('move', { step: 1 }, $event)" />
         <IconButton icon="bin" :label="'Delete ' + rule.name" :disabled="!rule.can_delete" @click="edit('delete', {}, $event)" />

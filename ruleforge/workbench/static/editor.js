@@ -97,6 +97,9 @@ export const Editor = {
       const effects = [decorate.of(marked())];
       if (changes && changes.to - changes.from < old.length / 2)
         effects.push(CM.EditorView.scrollIntoView(changes.from, { yMargin: 60 }));
+      // Learned rules open at the first rule, below their inputs.
+      const first = !old && changes && store.state.outline?.flatMap(({ rules }) => rules).find(({ span }) => span)?.span[0];
+      if (first) effects.push(CM.EditorView.scrollIntoView(offsets(store.state.text)(first), { y: "center" }));
       view.dispatch({ changes, effects, annotations: fromServer.of(true) });
     }
     onMounted(() => {

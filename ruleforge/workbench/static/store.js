@@ -173,7 +173,7 @@ async function pulse() {
   if (!jobs.error && !store.waiting) {
     const hasTuned = store.jobs.tuning?.is_running && !jobs.tuning?.is_running;
     if (jobs.stamp > store.state.stamp || hasTuned) await act("state");
-    else if (jobs.stamp === store.state.stamp) store.jobs = jobs;
+    else if (jobs.stamp === store.state.stamp && JSON.stringify(jobs) !== JSON.stringify(store.jobs)) store.jobs = jobs;
   }
   setTimeout(pulse, store.isOffline ? 5 * PULSE_MS : PULSE_MS);
 }

@@ -2,7 +2,7 @@
 
 import re
 
-CASE_WARNING = "To ignore case, a pattern is matched with lower(...), which differs for İ and ſ."
+CASE_WARNING = "`lower` stands for the flag that ignores case, though the two differ at İ and ſ."
 
 
 def in_lower_case(pattern: str) -> str | None:

@@ -239,7 +239,7 @@ def method(scope: Scope, name: str, day: Term, arguments: list[Term], ahead: flo
             return Term(part("is_leap_year"), Shape(BOOL), day.nullable, ok=ok)
         case _, [] if name in _DAYS_AHEAD:
             days = tree.Arithmetic((part("date"), call("date", tree.Name(scope.run.clock))), ("-",))
-            test = tree.Compare((days, tree.Literal(_DAYS_AHEAD[name])), ("=",))
+            test: Expr = tree.Compare((days, tree.Literal(_DAYS_AHEAD[name])), ("=",))
             return Term(test, Shape(BOOL), day.nullable, ok=ok)
         case _, [other, *unit] if name in _ORDERS and len(unit) < 2:
             other = as_date(other)

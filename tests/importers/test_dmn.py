@@ -164,6 +164,14 @@ def test_hit_policies_with_nulls_as_a_decision_and_as_a_function(policy):
         ("[decimal(x, 1), decimal(-x, 1), decimal(x + 0.1, 1)]", {"x": 0.25}, [0.2, -0.2, 0.4]),
         ("[round up(x, 0), round down(x, 0), round half down(x, 0)]", {"x": -1.5}, [-2, -1, -1]),
         ('x + " " + y', {"x": "a", "y": "b"}, "a b"),
+        ('substring(x, 1, 2) in ("DE", "AT")', {"x": "AT61"}, True),
+        ('substring(x, 1, 2) != "DE"', {}, True),
+        ('[substring(x, -2) = "61", substring(x, -2) = "AT"]', {"x": "AT61"}, [True, False]),
+        (r'matches(x, "^[A-C]\\Dz", "i")', {"x": "b-Z"}, True),
+        ("[x = [], y = [], [] != z]", {"x": [], "z": []}, [True, False, False]),
+        ("month of year(x)", {"x": "2024-03-03"}, "March"),
+        ("day of year(x)", {"x": "2024-12-31"}, 366),
+        ("[date(x, 2, 29), date(x + 1, 2, 29)]", {"x": 2024}, [date(2024, 2, 29), None]),
         ("is defined(x)", {}, False),
         ("is blank(x)", {"x": " "}, True),
         ("{a: x + 1, b: a * 2}.b", {"x": 1}, 4),
@@ -181,6 +189,32 @@ def test_hit_policies_with_nulls_as_a_decision_and_as_a_function(policy):
 )
 def test_feel(text, record, wanted):
     assert imported(open_model(decision("D", feel(text)))).decide(record).value == wanted
+
+
+def test_a_table_tests_the_start_of_a_text():
+    logic = table("FIRST", "x", ['"DE", "AT" | 1', 'not("FR") | 2', "- | 3"])
+    logic = logic.replace(">x<", ">substring(x, 1, 2)<")
+    rules = imported(open_model(decision("D", logic)))
+    assert [rules.decide({"x": x}).value for x in ("AT1", "D", None, "FR1")] == [1, 2, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "years", "months"),
+    [
+        ("2020-01-31", "2021-03-30", 1, 1),
+        ("2020-01-31", "2021-03-31", 1, 2),
+        ("2020-02-29", "2021-02-28", 0, 11),
+        ("2021-03-30", "2020-01-31", -1, -1),
+        ("2021-03-15", "2020-03-16", 0, -11),
+        ("2021-03-15", "2021-03-01", 0, 0),
+    ],
+)
+def test_the_years_and_months_between_two_dates(start, end, years, months):
+    span = "years and months duration(a, b)"
+    parts = [("Y", f"{span}.years"), ("M", f"{span}.months"), ("L", f'{span} > duration("P1Y1M")')]
+    rules = imported(open_model(*(decision(name, feel(text)) for name, text in parts)))
+    found = [rules.decide({"a": start, "b": end}, name).value for name in "YML"]
+    assert found == [years, months, 12 * years + months > 13]
 
 
 def test_a_list_of_contexts_gives_a_list_for_each_entry():
@@ -216,6 +250,9 @@ def test_a_knowledge_model_reads_the_fields_of_its_argument():
     ("logic", "message"),
     [
         (feel("substring(x, 2)"), "line 2: decision D: the function substring cannot be"),
+        (feel("substring(x, 1, 2)"), "a substring, unless it is compared"),
+        (feel('substring(x, 1, 2) = "D"'), "a substring, unless it is compared"),
+        (feel('matches(x, "[A-z]", "i")'), "`matches` with flags"),
         (feel("x[1]"), "decision D: taking an item of a list by its position"),
         (feel("x instance of number"), "decision D: `instance of`"),
         (feel('x < "b"'), "decision D: `<` on text"),

@@ -27,6 +27,7 @@ from ruleforge.importers.dmn.syntax import (
     unsupported,
 )
 from ruleforge.importers.dmn.values import (
+    Affix,
     Context,
     Function,
     Scope,
@@ -197,7 +198,8 @@ class Boxes:
         for output in outputs if policy in ("PRIORITY", "OUTPUT ORDER") else ():
             if text_of(child(output, "outputValues")) and not self.values(output):
                 raise unsupported(f"{policy} by output values that are not literals")
-        return tables.Table(policy, [subject.expr for subject in subjects], rules, default, shapes)
+        tested = [(s.text if isinstance(s, Affix) else s).expr for s in subjects]
+        return tables.Table(policy, tested, rules, default, shapes)
 
     def values(self, output: Element) -> tuple[tree.Value, ...]:
         """Return the values that an output lists, or else those of its type."""
@@ -225,10 +227,12 @@ class Boxes:
                 "COUNT counts the matching rules. Drools counts their distinct outputs."
             )
 
-    def _subject(self, column: Element, scope: Scope, may_name: bool) -> Term:
+    def _subject(self, column: Element, scope: Scope, may_name: bool) -> Term | Affix:
         expression, label = column.one("inputExpression"), attribute(column, "label")
         with within(expression, f"input {short_name(label or text_of(expression))}"):
-            subject = term(self.value(expression, scope))
+            if isinstance(value := self.value(expression, scope), Affix):
+                return value
+            subject = term(value)
         shape, values = subject.shape, listed_values(text_of(child(column, "inputValues")))
         if isinstance(subject.expr, tree.Name):
             is_new = name_of(label) not in name_of(subject.expr.name.rpartition(".")[2])

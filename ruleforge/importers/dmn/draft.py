@@ -73,11 +73,12 @@ class Draft:
 
     def helper(self, name: str) -> None:
         if f"{name}()" not in self._optional:
-            (function,) = parse(
-                Source(f"function {name}(x, scale) = {HELPERS[name]}", "")
-            ).functions()
+            parameters, text = HELPERS[name]
+            (function,) = parse(Source(f"function {name}(x) = {text}", "")).functions()
             body = tree.rewrite(function.expr, lambda node: replace(node, span=tree.NOWHERE))
-            self.add(tree.Function(name, (tree.Name("x"), tree.Name("scale")), body), optional=True)
+            self.add(
+                tree.Function(name, tuple(map(tree.Name, parameters.split())), body), optional=True
+            )
 
     def model(self, origin: str, size: int) -> ImportedModel:
         reads = {_key(node): tuple(_reads(node)) for node in self.definitions}

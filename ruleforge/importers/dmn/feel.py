@@ -7,6 +7,7 @@ from functools import partial
 from ruleforge.importers.dmn import functions, logic, times
 from ruleforge.importers.dmn.syntax import Node, Refusal, unsupported
 from ruleforge.importers.dmn.values import (
+    Affix,
     Context,
     Duration,
     Function,
@@ -53,6 +54,8 @@ class Translator:
             return 1 + sum(map(self._weight, value.entries.values()))
         if isinstance(value, Term):
             return max(self._size(value.expr), self._size(value.holds))
+        if isinstance(value, Affix):
+            return self._weight(value.text)
         return self._size(value.amount) if isinstance(value, Duration) else 1
 
     def _size(self, expr: Expr) -> int:

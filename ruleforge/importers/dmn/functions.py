@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol
 
+from ruleforge.importers import patterns
 from ruleforge.importers.dmn import logic, times
 from ruleforge.importers.dmn.syntax import Refusal, unsupported
 from ruleforge.importers.dmn.values import (
+    Affix,
     Context,
     Duration,
     Shape,
@@ -27,8 +29,8 @@ from ruleforge.language.spelling import counted, short_name
 from ruleforge.language.types import Type
 
 _NUMBER, _TEXT, _BOOL = Type.NUMBER, Type.TEXT, Type.BOOL
-# Roundings that a file defines for itself. `scale` is 100 for two decimal places.
-HELPERS = {
+# `scale` is 100 for two decimal places.
+_ROUNDINGS = {
     "round_half_even": "if mod(x * scale, 1) = 0.5 then 2 * round(x * scale / 2) / scale "
     "else round(x * scale) / scale",
     "round_half_down": "(if x < 0 then floor(x * scale + 0.5) else ceil(x * scale - 0.5)) / scale",
@@ -37,6 +39,31 @@ HELPERS = {
     "round_down": "(if x < 0 then ceil(x * scale) else floor(x * scale)) / scale",
     "floor_to": "floor(x * scale) / scale",
     "ceil_to": "ceil(x * scale) / scale",
+}
+_MONTH_NAMES = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+)
+# The functions that a file defines for itself, by name: their parameters and their body.
+HELPERS = {name: ("x scale", body) for name, body in _ROUNDINGS.items()} | {
+    "months_between": (
+        "a b",
+        "12 * (year(b) - year(a)) + month(b) - month(a) "
+        "+ (if a < b and day(a) > day(b) then -1 else if a > b and day(a) < day(b) then 1 else 0)",
+    ),
+    "month_name": (
+        "d",
+        "".join(f'if month(d) = {n} then "{m}" else ' for n, m in enumerate(_MONTH_NAMES, 1))
+        + "missing",
+    ),
+    "day_of_year": ("d", "d - add_months(add_days(d, 1 - day(d)), 1 - month(d)) + 1"),
+    "date_of": (
+        "y m d",
+        "if y = floor(y) and 1 <= m <= 12 "
+        'and day(add_days(add_months(date("2000-01-01"), 12 * (y - 2000) + m - 1), d - 1)) = d '
+        'then add_days(add_months(date("2000-01-01"), 12 * (y - 2000) + m - 1), d - 1) '
+        "else missing",
+    ),
 }
 
 
@@ -146,7 +173,21 @@ def _string(host: Host, value: Value) -> Term:
     return call("text", _TEXT, term(value), total=True)
 
 
-def _matches(_: Host, text: Value, pattern: Value, flags: Value | None = None) -> Term:
+def _substring(_: Host, text: Value, start: Value, length: Value | None = None) -> Affix:
+    match constant(start), length and constant(length):
+        case 1.0, float(size):
+            return Affix(term(text, _TEXT), "starts_with", size)
+        case float(first), size if first < 0 and (length is None or size == -first):
+            return Affix(term(text, _TEXT), "ends_with", -first)
+    raise unsupported("the function substring")
+
+
+def _matches(host: Host, text: Value, pattern: Value, flags: Value | None = None) -> Term:
+    match constant(pattern), flags and constant(flags):
+        case str(written), "i" if lowered := patterns.in_lower_case(written):
+            host.warn(patterns.CASE_WARNING)
+            lower = call("lower", _TEXT, term(text, _TEXT), total=True)
+            return _matches(host, lower, literal(lowered))
     if flags is not None and constant(flags) != "":
         raise unsupported("`matches` with flags")
     if complaint := PATTERN.complaint(constant(pattern)):
@@ -166,9 +207,22 @@ def _or_else(_: Host, value: Value, default: Value) -> Value:
     return logic.choice([logic.equal(value, literal(None)).holds], [default, value])
 
 
-def _age(_: Host, start: Value, end: Value) -> Duration:
+def _age(host: Host, start: Value, end: Value) -> Duration:
+    host.helper("months_between")
     dates = (term(start, Type.DATE).expr, term(end, Type.DATE).expr)
     return Duration(tree.Call(dates, "years_between"), "years")
+
+
+def _of_date(helper: str, gives: Type, host: Host, day: Value) -> Term:
+    host.helper(helper)
+    return call(helper, gives, term(day, Type.DATE), total=True)
+
+
+def _date(host: Host, *values: Value) -> Value:
+    if len(values) != 3 or None not in map(constant, values):
+        return times.construct("date", *values)
+    host.helper("date_of")
+    return call("date_of", Type.DATE, *(term(value, _NUMBER) for value in values))
 
 
 def _constructor(name: str) -> Callable[..., Value]:
@@ -193,6 +247,7 @@ _FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
     "round up": ("n scale?", partial(_rounding, "round_up", "")),
     "round down": ("n scale?", partial(_rounding, "round_down", "")),
     "string": ("from", _string),
+    "substring": ("string start length?", _substring),
     "string length": ("string", _plain("length", _TEXT, _NUMBER)),
     "upper case": ("string", partial(_case, "upper")),
     "lower case": ("string", partial(_case, "lower")),
@@ -209,12 +264,14 @@ _FUNCTIONS: dict[str, tuple[str, Callable[..., Value]]] = {
     "max": ("list*", partial(_extreme, "max")),
     "all": ("list*", lambda _, *values: call("all", _BOOL, _items(values, _BOOL))),
     "any": ("list*", _any),
-    "date": ("from*", _constructor("date")),
+    "date": ("from*", _date),
     "time": ("from*", _constructor("time")),
     "date and time": ("from*", _constructor("date and time")),
     "duration": ("from", _constructor("duration")),
     "years and months duration": ("from to", _age),
     "day of week": ("date", lambda _, day: times.day_of_week(day)),
+    "month of year": ("date", partial(_of_date, "month_name", _TEXT)),
+    "day of year": ("date", partial(_of_date, "day_of_year", _NUMBER)),
     "today": ("", lambda host: host.clock("today", Type.DATE)),
     "now": ("", lambda host: host.clock("now", Type.TIMESTAMP)),
     # These are Camunda's.

@@ -8,6 +8,7 @@ from ruleforge.importers.conditions import compare as compare_to
 from ruleforge.importers.dmn import times
 from ruleforge.importers.dmn.syntax import unsupported
 from ruleforge.importers.dmn.values import (
+    Affix,
     Context,
     Loop,
     Shape,
@@ -103,6 +104,11 @@ def equal(left: Value, right: Value) -> Term:
         return literal(True) if is_null(left) else truth(_absent(single(left)), False)
     if constant(right) is not None:
         return one_of(left, [right])
+    for items, other in ((left, right), (right, left)):
+        if isinstance(other, Term) and other.expr == tree.ListExpr(()):
+            term(items).shape.item()
+            size = Term(size_of(term(items).expr), Shape(Type.NUMBER), term(items).nullable)
+            return one_of(size, [literal(0.0)])
     a, b = _scalars(left, right)
     same = tree.Compare((a.expr, b.expr), ("=",))
     absent = [_absent(side) for side in (a, b) if side.nullable]
@@ -125,6 +131,12 @@ def one_of(value: Value, options: Sequence[Value]) -> Term:
         return literal(len(listed) < len(options))
     if not listed:
         return equal(value, literal(None)) if options else literal(False)
+    if isinstance(value, Affix) and all(
+        isinstance(text := constant(option), str) and len(text) == value.size for option in options
+    ):
+        whole = value.text
+        fits = any_of(tree.Call((whole.expr, tree.Literal(text)), value.test) for text in listed)
+        return _two_valued(fits, negate(fits), [_absent(whole)] * whole.nullable)
     subject, *_ = _scalars(value, *options)
     if (days := times.weekdays(subject, options)) is not None:
         return one_of(*days)

@@ -101,18 +101,23 @@ def in_years(age: Value, bound: Value) -> tuple[Value, Value]:
     return age, bound
 
 
+def _in_months(duration: Duration) -> Duration:
+    if duration.unit != "years":
+        return duration
+    return Duration(tree.Call(tree.children(duration.amount), "months_between"), "months")
+
+
 def comparable(values: Sequence[Value]) -> Sequence[Value]:
     """Return durations as numbers of one unit, and any other values as they are."""
     durations = [value for value in values if isinstance(value, Duration)]
     if len(durations) < len(values):
         return values
+    durations = [_in_months(duration) for duration in durations]
     units = {duration.unit for duration in durations}
     if units == {"days", "seconds"}:
         return [
             _number(_scaled(d.amount, _DAY) if d.unit == "days" else d.amount) for d in durations
         ]
-    if units == {"years", "months"} or "years" in units:
-        raise unsupported("a duration between two dates, other than its `.years`,")
     if len(units) > 1:
         raise unsupported("a comparison of months with days")
     return [_number(duration.amount) for duration in durations]
@@ -164,6 +169,9 @@ def part(value: Value, name: str) -> Term:
     if isinstance(value, Duration):
         if name == value.unit in ("days", "years"):
             return _number(value.amount)
+        if (name, value.unit) == ("months", "years"):
+            parts = (_in_months(value).amount, _scaled(value.amount, 12))
+            return _number(tree.Arithmetic(parts, ("-",)))
         raise unsupported(f"`.{name}` of this duration")
     if term(value).zone and name in _PARTS:
         return _local(name, Type.NUMBER, term(value))

@@ -133,8 +133,18 @@ class Context:
 @dataclass(frozen=True)
 class Duration:
     amount: Expr
-    # "days", "seconds" or "months". Of a duration in "years", only the whole ones are known.
+    # "days", "seconds" or "months". In "years", the amount is a call of `years_between`.
     unit: str
+
+
+@dataclass(frozen=True)
+class Affix:
+    """The start or the end of a text, which rules can test but not compute."""
+
+    text: Term
+    # "starts_with" or "ends_with".
+    test: str
+    size: float
 
 
 @dataclass(frozen=True)
@@ -143,7 +153,7 @@ class Function:
     apply: Callable[[Sequence[Value]], Value]
 
 
-Value: TypeAlias = Term | Context | Duration | Function
+Value: TypeAlias = Term | Context | Duration | Affix | Function
 
 
 @dataclass(frozen=True)
@@ -176,6 +186,8 @@ def constant(value: Value) -> tree.Value:
 
 def term(value: Value, kind: Type | None = None) -> Term:
     """Return the value as one expression, of the type if one is given."""
+    if isinstance(value, Affix):
+        raise unsupported("a substring, unless it is compared with literal text of its length,")
     if not isinstance(value, Term):
         raise unsupported(f"this use of a {type(value).__name__.lower()}")
     if kind:

@@ -116,7 +116,7 @@ class Data:
         self._readings = [(key, reading), *self._readings[: _MOST_KEPT - 1]]
         return reading
 
-    def _masks(self, labels: pd.Series, kind: Type, task: str | None) -> dict[str, Mask]:
+    def _masks(self, labels: pd.Series, kind: Type | None, task: str | None) -> dict[str, Mask]:
         """Hold out the rows that `learn --holdout 0.2` does, if that leaves some on each side."""
         if self._split is None or self._split[0] != task or not self._split[1].equals(labels):
             known = labels.notna().to_numpy()

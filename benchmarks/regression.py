@@ -24,7 +24,7 @@ from ruleforge.language import tree
 
 PENALTIES = (64, 16, 4, 2, 1, 0.5)
 # The largest rulesets on the curve need more than the default limit on rules.
-LARGEST = {"penalty": 0.25, "max_rules": 300}
+LARGEST = {"penalty": 0.1, "max_rules": 300}
 PEERS = {"lightgbm": "LightGBM", "cubist": "Cubist", "cart": "16-leaf tree", "linear": "Ridge"}
 ROWS = (1_000, 10_000, 100_000, 1_000_000)
 

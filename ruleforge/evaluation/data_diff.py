@@ -97,7 +97,7 @@ class Flips(Accumulator[Compared]):
             Shape.of(old._program, name), Shape.of(new._program, name), positive, most, task
         )
         self.task, self.movement, self.by_rules = task, Movement(), False
-        self.is_numeric = all(shape.type is Type.NUMBER for shape in self.paired.shapes)
+        self.is_numeric = all(side._program.types[name] is Type.NUMBER for side in self.sides)
         self.rows = self.refused = 0
         # By the old value and rule and the new ones: the rows that flip, are fixed and are broken.
         self.flipped, self.fixed, self.broken = (Counter[tuple[Any, ...]]() for _ in range(3))

@@ -6,7 +6,7 @@ import ruleforge
 from ruleforge.exporters.registry import TARGETS
 
 
-@pytest.mark.parametrize("to", TARGETS)
+@pytest.mark.parametrize("to", [to for to in TARGETS if to != "xlsx"])  # A workbook is no text.
 def test_the_suffix_names_the_target(cli, to):
     options = {"table": "birds"} if to == "sql" else {}
     flags = "--table birds" * bool(options)

@@ -16,6 +16,8 @@ from ruleforge.learners.scorecard.stepwise import Selection, Stepwise
 # What a test must gain is the sum of three prices. The first guards against chance: so many nats,
 # and one more for each e-fold of columns to choose from.
 _NATS = 2.1
+# A penalty below 1 lowers that price only by this power, so that further rules are not noise.
+_GUARD_POWER = 0.125
 # The others keep the rules short: a share of the error that is left, and of the target's variance.
 _OF_ERROR, _OF_VARIANCE = 0.0003, 0.00002
 # The share of the first price that goes by the noise in the term's own rows, whose estimate starts
@@ -46,6 +48,7 @@ class Search(Stepwise[Term]):
         self.penalty, self.most_terms, self.most_tests = limits
         self.shortlist = SlopeShortlist(self.design, squares.variables, limits.tests)
         self.nats = _NATS + math.log(max(len(squares.variables), 1))
+        self.nats *= max(self.penalty, self.penalty**_GUARD_POWER)
         # By term, its length and the sign that it must have.
         self.known: dict[Term, tuple[float, int]] = {Term(): (0, 0)}
         self.prices: dict[Term, float] = {}
@@ -58,10 +61,8 @@ class Search(Stepwise[Term]):
     def begin_round(self, now: Selection[Term]) -> Selection[Term]:
         squares = self.squares
         now = squares.clip(now)
-        price = squares.variance * (self.nats + _OF_ERROR * squares.rows / 2)
-        self.unit_price = self.penalty * (
-            price + _OF_VARIANCE * squares.target_variance * squares.rows / 2
-        )
+        shares = _OF_ERROR * squares.variance + _OF_VARIANCE * squares.target_variance
+        self.unit_price = self.nats * squares.variance + self.penalty * shares * squares.rows / 2
         return now
 
     def fit(self, start: dict[Term, float]) -> Selection[Term]:
@@ -92,7 +93,7 @@ class Search(Stepwise[Term]):
         design, ids, own = self.design, self.design.ids(terms), self.squares
         rows, squares, noise = design.squares(ids, self._gradients(now) ** 2)
         excess = (noise + _PRIOR * own.variance) / (squares + _PRIOR) - own.variance
-        prices = self.unit_price + _LOCAL * self.penalty * self.nats * excess
+        prices = self.unit_price + _LOCAL * self.nats * excess
         prices *= [self.known[term][0] for term in terms]
         self.prices = dict(zip(terms, prices.tolist(), strict=True))
         least = min(_LEAST_ROWS, _LEAST_SHARE * own.rows)

@@ -20,7 +20,7 @@ _ROWS_PER_VALUE = 5
 # The most counts of a class at a value that are held, for each row.
 _COUNTS_PER_ROW = 8
 _MOST_NOTES = 5
-_GIVES = "alone gives the answer away"
+GIVES_AWAY = "alone gives the answer away"
 
 
 def leakage_notes(data: Dataset, tested: Collection[str]) -> list[str]:
@@ -69,12 +69,12 @@ def _by_values(data: Dataset, place: int) -> str | None:
         if errors.min() + _errors(counts[:, -1]) <= allowed:
             return _said_of(data.features, data.features.cut(place, int(errors.argmin()), True))
     if repeats and _errors(counts).sum() <= allowed:
-        return f"The column {spell_name(feature.name)} {_GIVES}"
+        return f"The column {spell_name(feature.name)} {GIVES_AWAY}"
     return None
 
 
 def _said_of(features: Features, test: Test) -> str:
-    return f"The test {print_expression(expression(features[test.feature], test))} {_GIVES}"
+    return f"The test {print_expression(expression(features[test.feature], test))} {GIVES_AWAY}"
 
 
 def _count(target: Target, codes: Codes | Mask, size: int) -> Indexes:

@@ -19,7 +19,9 @@ from ruleforge.evaluation.cross_validation import learned_size
 from ruleforge.evaluation.metrics import Score
 from ruleforge.evaluation.splits import Splitter
 from ruleforge.evaluation.text_tables import percent
+from ruleforge.language.spelling import spell_name
 from ruleforge.language.types import Type
+from ruleforge.learners.leakage import GIVES_AWAY
 from ruleforge.learners.options import CLASSIFICATION, HOLDOUT, REGRESSION, Progress
 from ruleforge.learners.tasks import is_quantity, number_counts
 from ruleforge.workbench.figures import Figure, of_score, quantity, shown
@@ -80,6 +82,8 @@ class Candidate:
     training: Figure
     held_out: Figure
     notes: Sequence[str]
+    # The columns that give the answer away, each with the note that says so.
+    leaks: Sequence[tuple[str, str]]
 
     def to_dict(self) -> Json:
         parts = {"training": self.training, "held_out": self.held_out}
@@ -89,7 +93,7 @@ class Candidate:
         size = {"rules": self.rules, "tests": self.tests, "unit": unit}
         preview = self.text[self.text.index("\ndecide ") + 1 :][:_MOST_PREVIEWED]
         words = {"title": self.held_out.title, "notes": self.notes, "preview": preview}
-        return size | figures | words
+        return size | figures | words | {"leaks": self.leaks}
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,14 @@ class Request:
     ignore: Sequence[str] = ()
     positive: str | None = None
     alert_rate: float | None = None
+
+
+def _leaks(notes: Sequence[str], columns: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield the column and the note, for each note on a column that gives the answer away."""
+    for note in (note for note in notes if GIVES_AWAY in note):
+        for name in columns:
+            if re.match(rf"The (column|test( not)?) {re.escape(spell_name(name))} ", note):
+                yield name, note
 
 
 def candidates(data: Data, path: Path, request: Request, progress: Progress) -> Iterator[Candidate]:
@@ -128,7 +140,9 @@ def candidates(data: Data, path: Path, request: Request, progress: Progress) -> 
         training, held = (figure(result.scores[p]) for p in (holdout.TRAINING, holdout.HELD_OUT))
         count, tests = learned_size(rules, method)
         notes = [_FLAG_ADVICE.sub("", note) for note in result.learned.notes]
-        return Candidate(f"{comment}\n{text}", count, tests, training, held, notes)
+        leaks = [*_leaks(notes, [*read.types])]
+        notes = [note for note in notes if note not in dict(leaks).values()]
+        return Candidate(f"{comment}\n{text}", count, tests, training, held, notes, leaks)
 
     def stage(start: float, width: float, share: float) -> None:
         progress(start + width * share)

@@ -63,7 +63,7 @@ def page(
     rows = [
         {
             "row": int(frame.index[n]),
-            "label": result.labels and shown(result.labels.at(place)),
+            "label": result.labels and spell(result.labels.at(place)),
             "value": spell(result.values.at(place)),
             "was": spell(before.values.at(place))
             if before and moved is not None and moved[place]

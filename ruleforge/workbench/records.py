@@ -50,6 +50,8 @@ def parse_field(name: str, text: str, kind: ValueType) -> Any:
             return _typed(int(text) if text.strip().lstrip("+-").isdigit() else float(text), kind)
         return _typed(json.loads(text), kind)
     form = f" in JSON, as {_example(kind)}" if isinstance(kind, ListType) else ""
+    if kind is Type.NUMBER and "," in text:
+        form = " with no comma, as in 1234.5"
     raise UsageError(f"{name} must be {kind.noun}{form}, not {shorten(spell_value(text))}")
 
 

@@ -45,6 +45,8 @@ class Session:
         # Set when the text changes, which ends the solver's work on the text before.
         self.superseded = Event()
         self.learning: Job[learning.Candidate] | None = None
+        # What was last asked of the learner, which a reloaded page asks again.
+        self.request: learning.Request | None = None
         self.tuning: Job[suggestions.Suggestion | str] | None = None
         self.declined: set[int] = set()
         # The learned text that was last picked, which figures are set against until a save.
@@ -205,7 +207,8 @@ class Session:
 
     def learn(self, **request: Any) -> None:
         self.cancel("learning")
-        asked = self.data, self.document.path, learning.Request(**request)
+        self.request = learning.Request(**request)
+        asked = self.data, self.document.path, self.request
         self.learning = Job(partial(learning.candidates, *asked))
 
     def pick(self, number: int) -> None:
@@ -229,8 +232,11 @@ class Session:
             flags = flags._replace(task=REGRESSION)
         return partial(suggestions.tune, version, self.data, flags, rows)
 
-    def suggest(self, **asked: Any) -> None:
+    def suggest(self, miss_cost: float | None = None, **asked: Any) -> None:
+        """`miss_cost` is that of missing a positive row, where any other mistake costs 1."""
         tune, old, path = self._tuner(), self.version.program, self.document.path
+        if miss_cost is not None:
+            asked["costs"] = suggestions.costs(self.result(), miss_cost)
 
         def work(_: object) -> Any:
             text, notes = tune(**asked)

@@ -17,6 +17,7 @@ from ruleforge.learners.options import REGRESSION
 from ruleforge.tuning.patches import Patch, add_rule, drop_rule
 from ruleforge.workbench.edits import applied, is_own, with_comments
 from ruleforge.workbench.records import field_text
+from ruleforge.workbench.results import Result
 from ruleforge.workbench.rows import Data
 from ruleforge.workbench.version import Json, Version
 
@@ -121,6 +122,14 @@ def between(old: Program, tuned: Program) -> Iterator[Suggestion]:
         is_new_let = not key[0] and key not in before  # It comes with the rules that read it.
         if not is_new_let and _printed(before.get(key)) != _printed(after.get(key)):
             yield Suggestion(key, before.get(key), after.get(key), tuned)
+
+
+def costs(result: Result, miss_cost: float) -> dict[Any, dict[Any, float]]:
+    """Return the cost matrix in which a missed positive costs that much, and other mistakes 1."""
+    if result.score is None or result.positive is None:
+        return {}
+    others = (label for label in result.score.label_rows if label != result.positive)
+    return {result.positive: dict.fromkeys(others, miss_cost)}
 
 
 def tune(

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -97,8 +98,9 @@ def jobs(session: Session) -> Json:
         return states | {"progress": job.progress, "error": session.folder.short(job.error)}
 
     found: Json = {"stamp": session.stamp, "learning": None, "tuning": None}
-    if learner := session.learning:
-        found["learning"] = progress(learner) | {"sizes": [c.to_dict() for c in learner.items]}
+    if (learner := session.learning) and (request := session.request):
+        sizes = [candidate.to_dict() for candidate in learner.items]
+        found["learning"] = progress(learner) | {"sizes": sizes, "request": asdict(request)}
     if tuner := session.tuning:
         found["tuning"] = progress(tuner) | {
             "notes": [n for n in tuner.items if isinstance(n, str)]
@@ -107,7 +109,8 @@ def jobs(session: Session) -> Json:
 
 
 def files(session: Session) -> Json:
-    return dict(session.folder.listing())
+    folder = session.folder
+    return {"new": folder.name(folder.new_rules_file(folder.root / "new")), **folder.listing()}
 
 
 def columns(session: Session) -> Json:

@@ -137,6 +137,22 @@ def test_learning_goes_from_a_data_file_to_saved_rules(start, path, tmp_path):
     assert "b" not in rules._program.definitions
 
 
+def test_a_column_that_leaks_is_left_out_and_stays_so_after_a_reload(start, tmp_path):
+    frame = noisy(300)
+    frame["closed on"] = frame["class"].map({"yes": "2026-06-01"})
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    tab = start(data="rows.csv")
+    tab.learn("class", "Rank by risk")
+    expect(tab.page.get_by_role("alert")).to_contain_text("gives the answer away")
+    tab.button("Learn without it").click()
+    expect(tab.page.get_by_role("alert")).to_be_hidden()
+    tab.page.reload()
+    expect(tab.field("Use closed on")).not_to_be_checked()
+    expect(tab.page.get_by_role("radio", name="Rank by risk")).to_be_checked()
+    expect(tab.field("These rules")).not_to_contain_text("closed on")
+    expect(tab.button("Cancel")).to_be_hidden()
+
+
 def test_learning_shows_its_progress_and_can_be_cancelled(start, path, monkeypatch):
     released, carried_on = Event(), Event()
 
@@ -225,6 +241,10 @@ def test_looking_goes_from_the_rows_behind_a_figure_to_a_test(start, path):
     missed = (frame["class"] == "yes") & (decided["class"] == "no")
     tab.button(f"yes decided as no: {missed.sum()}").click()
     expect(rows).to_contain_text(f"of {missed.sum()}, among")
+    expect(record).to_contain_text(re.compile("labelled yes.*class = no"))
+    tab.button("Keep as a test").click()
+    expect(tab.field("Expect")).to_have_value("yes")
+    tab.button("Cancel").click()
     tab.region("Overview").get_by_role("button", name="high").click()
     expect(rows).to_contain_text(f"of {(decided.class_rule == 'high').sum()}, among")
     expect(record).to_contain_text(f"Row {(decided.class_rule == 'high').idxmax() + 1}")

@@ -1,5 +1,7 @@
 """Edits, drafts and figures, without a browser."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -80,6 +82,23 @@ def test_each_suggestion_for_a_quantity_stands_alone(tmp_path, text):
     assert all(views.effect(session, [number])["parts"] for number in numbers)
     session.accept(numbers[::-1])
     assert session.result("held-out").score.figures()["r2"] > 0.7
+
+
+@pytest.mark.parametrize(("no", "yes"), [("no", "yes"), (0, 1), (False, True)])
+def test_the_cost_of_a_miss_decides_whether_a_wide_rule_stays(path, no, yes):
+    frame = pd.DataFrame({"a": [0, 1] * 200, "class": [no] * 7 * 50 + [no, yes] * 25})
+    frame.to_csv(path.with_name("rows.csv"), index=False)
+    rules = f"rule wide: if a > 0 then {json.dumps(yes)} otherwise: {json.dumps(no)}"
+    session = opened(path, f"# data: rows.csv\ndecide class by first {{ {rules} }}")
+    for cost, actions in ((1, ["Drop"]), (50, [])):
+        session.suggest(prune=True, miss_cost=cost)
+        finished(session.tuning)
+        assert [each.to_dict()["action"] for each in session.suggestions().values()] == actions
+
+
+def test_new_rules_get_a_name_that_no_file_has(tmp_path):
+    (tmp_path / "new.rules").touch()
+    assert views.files(Session(tmp_path))["new"] == "new-2.rules"
 
 
 def test_unsaved_work_outlives_the_process(path):

@@ -4,6 +4,8 @@ import { act, focusOn, store } from "./store.js";
 import { Threshold } from "./threshold.js";
 import { computed, nextTick, ref } from "./vue.js";
 
+const STRATEGIES = { "by first": "the first rule that fires decides", "by sum": "the rules that fire add up" };
+
 const Pieces = {
   props: ["pieces"],
   emits: ["choose"],
@@ -70,7 +72,7 @@ export const Edit = {
       focusOn(".threshold input");
     }
     const sections = computed(() => store.outline.map((section) => ({ ...section, widest: widest(section) })));
-    return { editor, sections, choose, faults: computed(allFaults) };
+    return { STRATEGIES, editor, sections, choose, faults: computed(allFaults) };
   },
   template: `
     <div class="edit">
@@ -93,7 +95,7 @@ export const Edit = {
         <section class="panel outline" aria-label="Rules">
           <div :class="{ stale: store.isStale }" :inert="!store.state.is_sound">
             <template v-for="section in sections" :key="section.name">
-              <header><h2>{{ section.name }}</h2><small>{{ section.by }}</small><span class="gap" />
+              <header><h2>{{ section.name }}</h2><small>{{ STRATEGIES[section.by] ?? section.by }}</small><span class="gap" />
                 <small v-if="section === sections[0] && store.state.thresholds?.length">Select a threshold to move it</small>
               </header>
               <ol>

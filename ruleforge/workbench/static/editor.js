@@ -104,6 +104,9 @@ export const Editor = {
     }
     onMounted(() => {
       view = new CM.EditorView({ parent: parent.value, doc: store.state.text, extensions: extensions() });
+      // The list of problems takes its room from the text, and must not hide the line being typed.
+      const keepCursor = (now, before) => now > before && view.hasFocus && view.dispatch({ scrollIntoView: true });
+      watch(() => store.state.faults?.length, keepCursor, { flush: "post" });
       watch(() => [store.state, store.findings, store.threshold, store.typed === null], show, { immediate: true });
     });
     expose({

@@ -37,7 +37,7 @@ const Effect = {
 export const Improve = {
   components: { Effect },
   setup() {
-    const form = reactive({ thresholds: true, prune: true, extend: true, points: true, percent: "" });
+    const form = reactive({ thresholds: true, prune: true, extend: true, points: true, percent: "", cost: "" });
     const hasPoints = computed(() => store.figures?.kind === "regression" || store.outline.some(({ by }) => by === "by sum"));
     const kinds = computed(() => Object.keys(KINDS).filter((kind) => kind !== "points" || hasPoints.value));
     const open = computed(() => store.state.suggestions ?? []);
@@ -60,7 +60,10 @@ export const Improve = {
     );
     function suggest() {
       const asked = Object.fromEntries(kinds.value.map((kind) => [kind, form[kind]]));
-      act("suggest", { ...asked, alert_rate: form.percent ? Number((form.percent / 100).toPrecision(12)) : null });
+      const { kind, positive } = store.figures;
+      const alert_rate = positive && form.percent ? Number((form.percent / 100).toPrecision(12)) : null;
+      const miss_cost = kind === "classes" && !alert_rate && form.cost ? (positive ? Number(form.cost) : 1) : null;
+      act("suggest", { ...asked, alert_rate, miss_cost });
     }
     // The focus goes on to the suggestion that takes its place.
     async function answer(name, given) {
@@ -81,6 +84,11 @@ export const Improve = {
         </div>
         <label v-if="store.figures?.positive">Flag about
           <input type="number" v-model="form.percent" min="0.01" max="99" step="any" placeholder="any" :required="store.figures.kind === 'backtest'" /> % of the rows</label>
+        <template v-if="store.figures?.kind === 'classes'">
+          <label v-if="store.figures.positive">Or a miss costs
+            <input type="number" v-model="form.cost" min="0.001" step="any" :disabled="Boolean(form.percent)" /> false alarms</label>
+          <label v-else><input type="checkbox" v-model="form.cost" :true-value="1" false-value="" /> Give all mistakes equal costs</label>
+        </template>
         <button class="primary" :disabled="!isReady || job?.is_running">Suggest edits</button>
         <small>{{ isReady ? "It sees only the training rows, and leaves locked rules alone." : "This needs rules without errors, and data with labels." }}</small>
       </form>

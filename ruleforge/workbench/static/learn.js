@@ -53,7 +53,10 @@ export const Learn = {
       () => (store.state.data && store.tab === "learn" ? ["columns"] : null),
       () => [store.state.data, store.state.data_stamp],
     );
-    const form = reactive({ target: "", goal: "accuracy", positive: "", percent: 5, ignore: [] });
+    // A reload must not bring back a column that was left out.
+    const { alert_rate, ...last } = store.jobs.learning?.request ?? {};
+    const percent = alert_rate ? Number((100 * alert_rate).toPrecision(12)) : 5;
+    const form = reactive({ target: "", goal: "accuracy", positive: "", percent, ignore: [], ...last });
     const target = computed(() => table.value?.columns?.find(({ name }) => name === form.target));
     const goals = computed(() => {
       const { distinct, type, is_quantity } = target.value ?? {};
@@ -68,10 +71,17 @@ export const Learn = {
       const guesses = [form.target, store.state.target, named, names.find((name) => LIKELY_TARGET.test(name))];
       form.target = guesses.find((name) => names.includes(name)) ?? "";
     });
-    watch(() => target.value?.name, () => {
+    watch(() => target.value?.name, (name) => {
       const [rarest, share] = target.value?.classes.at(-1) ?? [];
-      form.positive = rarest;
-      form.goal = goals.value.includes("scorecard") && share <= 0.25 ? "scorecard" : goals.value[0];
+      const request = store.jobs.learning?.request;
+      const asked = request && request.target === name ? request : {};
+      form.positive = asked.positive ?? rarest;
+      form.goal = asked.goal ?? (goals.value.includes("scorecard") && share <= 0.25 ? "scorecard" : goals.value[0]);
+    });
+    // The class that an accuracy has to beat, and its share.
+    const commonest = computed(() => {
+      const { goal, target: name } = store.jobs.learning?.request ?? {};
+      return goal === "accuracy" && table.value?.columns?.find((column) => column.name === name)?.classes[0];
     });
     const chosen = ref(0);
     const sizes = computed(() => store.jobs.learning?.sizes ?? []);
@@ -88,12 +98,16 @@ export const Learn = {
     }
     const toggle = (name) =>
       (form.ignore = form.ignore.includes(name) ? form.ignore.filter((other) => other !== name) : [...form.ignore, name]);
+    function learnWithout(name) {
+      form.ignore = [...new Set([...form.ignore, name])];
+      learn();
+    }
     function pick() {
       act("pick", { number: chosen.value });
       store.tab = "edit";
       focusOn("[role=tab][aria-selected=true]");
     }
-    return { GOALS, table, form, target, goals, chosen, sizes, size: computed(() => sizes.value[chosen.value]), learn, toggle, pick };
+    return { GOALS, table, form, target, goals, chosen, sizes, size: computed(() => sizes.value[chosen.value]), commonest, learn, learnWithout, toggle, pick };
   },
   template: `
     <div class="learn">
@@ -119,6 +133,9 @@ export const Learn = {
               </tr>
             </tbody>
           </table>
+        </div>
+        <div v-if="size?.notes.length" class="remarks" role="group" aria-label="The learner's notes" tabindex="0">
+          <p v-for="note in size.notes" class="notice">{{ note }}</p>
         </div>
       </section>
       <div class="side" v-if="store.state.data && table?.columns">
@@ -147,16 +164,19 @@ export const Learn = {
           <JobProgress job="learning" has-share :label="sizes.length ? 'Trying other sizes' : 'Learning. The first run takes longer'" />
           <p v-if="store.jobs.learning.is_cancelled && !sizes.length" class="empty">Learning was cancelled.</p>
           <template v-if="size">
+            <p v-for="[name, note] in size.leaks" class="notice warn" role="alert">
+              <span>{{ note }}</span><button class="primary" @click="learnWithout(name)">Learn without it</button>
+            </p>
             <div class="line"><h2 class="gap">{{ size.title }} against size</h2>
               <span class="legend"><span><i class="series-1" />Held-out rows</span><span><i class="training" />Training rows</span></span></div>
             <Sizes :sizes="sizes" :chosen="chosen" @choose="chosen = $event" />
             <div class="line">
               <p class="gap"><b>{{ counted(size.rules, "rule") }}, {{ counted(size.tests, "condition") }}</b> <span
                 v-if="!chosen" class="badge">The learner's choice</span><br />
-                <small>{{ size.title }} {{ size.held_out.text }} on held-out rows, and {{ size.training.text }} on training rows</small></p>
-              <button class="primary" @click="pick">Use these rules</button>
+                <small>{{ size.title }} {{ size.held_out.text }} on held-out rows, and {{ size.training.text }} on training rows</small>
+                <small v-if="commonest"><br />Always saying {{ commonest[0] }} gets {{ (100 * commonest[1]).toFixed(1) }}% of all rows</small></p>
+              <button :class="{ primary: !size.leaks.length }" @click="pick">Use these rules</button>
             </div>
-            <p v-for="note in size.notes" class="notice">{{ note }}</p>
             <pre class="preview" aria-label="These rules" tabindex="0">{{ size.preview }}</pre>
           </template>
         </section>

@@ -25,7 +25,7 @@ const Start = {
       <section class="panel">
         <header><h2>Open rules</h2></header>
         <button v-for="path in files.rules" @click="act('open_rules', { path })">{{ path }}</button>
-        <button v-if="!files.rules?.includes('new.rules')" class="new" @click="act('open_rules', { path: 'new.rules' })">Write new rules by hand</button>
+        <button class="new" @click="act('open_rules', { path: files.new })">Write new rules by hand</button>
       </section>
     </div>`,
 };

@@ -22,13 +22,17 @@ export const Record = {
       searched.value.parts?.find((part) => part.name === name && part.value === value)?.change;
     function draft() {
       const { name, value } = answer.value.parts[0];
-      const title = props.row && !changed.size ? `row ${props.row}` : `${name} is ${value || "missing"}`;
-      test.value = { title, expected: value };
+      const isRow = props.row && !changed.size;
+      // A row that the rules get wrong must not keep their mistake as the right answer.
+      const expected = (isRow && store.figures?.kind === "classes" && form.value.label) || value;
+      test.value = { title: isRow ? `row ${props.row}` : `${name} is ${value || "missing"}`, expected };
     }
     async function keep() {
+      const given = answer.value.parts?.[0].value;
+      const differs = given !== undefined && given !== test.value.expected;
       if (!(await act("keep_test", { texts: texts.value, ...test.value }))) return;
       test.value = null;
-      say("The test is now at the end of the text");
+      say(`The test is now at the end of the text${differs ? `. So far the rules give ${given || "no value"}` : ""}`);
     }
     return { source, changeOf, form, changed, texts, answer, test, draft, keep };
   },

@@ -4,6 +4,9 @@ import { computed, ref, watch } from "./vue.js";
 
 const TONES = { "+": "added", "-": "removed", "@": "quiet" };
 
+// The header of a hunk, such as "@@ -3,4 +5,6 @@", is shown as the line at which it starts.
+const worded = (line) => line.replace(/^@@ \S+ \+(\d+).*/, "From line $1");
+
 async function download(to, sql = {}) {
   const { error, name, base64 } = await ask("download", { to, ...sql });
   if (error) return say(error, "bad");
@@ -33,7 +36,7 @@ export const Save = {
     const exported = () => download(formats.value[format.value][0], dialect.value && { dialect: dialect.value, table: table.value });
     const isNeeded = computed(() => store.state.is_dirty || name.value !== own.value);
     const recount = async () => (await act("recount")) && say("The counts in the text are now those of the training rows");
-    return { table, dialect, exported, behaviour, recount, TONES, review, name, save, format, formats, download, isNeeded };
+    return { table, dialect, exported, behaviour, recount, TONES, worded, review, name, save, format, formats, download, isNeeded };
   },
   template: `
     <div class="save">
@@ -41,7 +44,7 @@ export const Save = {
         <header><h2>{{ store.state.is_new ? "The new file" : "Changes to the text" }}</h2><span class="gap" />
           <button v-if="store.state.has_counts && store.state.figures?.kind" title="Rewrite covers, errors and confidence from the training rows"
             @click="recount">Refresh the counts</button></header>
-        <div v-if="review?.lines?.length" class="scroll diff" tabindex="0"><p v-for="line in review.lines" :class="TONES[line[0]]">{{ line }}</p></div>
+        <div v-if="review?.lines?.length" class="scroll diff" tabindex="0"><p v-for="line in review.lines" :class="TONES[line[0]]">{{ worded(line) }}</p></div>
         <p v-else-if="review" class="empty">{{ review.error ?? "Everything is saved." }}</p>
       </section>
       <div class="side">
@@ -75,7 +78,7 @@ export const Save = {
             <button :disabled="!store.state.figures?.kind" :title="store.figures ? 'On ' + rowsOf(store.figures) : 'It needs data with labels'" @click="download('report')">Report</button>
             <span class="gap" />
             <select v-model="format" aria-label="Format"><option v-for="(each, n) in formats" :value="n">{{ each.join(", ") }}</option></select>
-            <label v-if="dialect">from <input class="code" v-model="table" aria-label="Table" size="9" spellcheck="false" /></label>
+            <label v-if="dialect">Table <input class="code" v-model="table" aria-label="Table" size="9" spellcheck="false" /></label>
             <button :disabled="!store.state.is_sound || !formats.length" @click="exported">Export</button>
           </div>
         </section>

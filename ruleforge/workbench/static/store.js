@@ -78,6 +78,7 @@ export function act(name, given = {}) {
 async function send(name, given) {
   const answer = await ask(name, { ...given, seen });
   take(answer);
+  if (name !== "state" && store.toast?.tone) store.toast = null;
   if (answer.clash) say("The text had just changed elsewhere, so nothing was done.", "bad");
   if (answer.error) say(answer.error, "bad");
   return !answer.error && !answer.clash;

@@ -109,7 +109,8 @@ def start(browser, tmp_path, caplog):
         page.goto("about:blank")
     assert faults == []
     assert [url for url in requests if not url.startswith(addresses[0])] == []
-    assert caplog.get_records("call") == []
+    # A learner that has no cached code says that it is being compiled.
+    assert [each for each in caplog.get_records("call") if each.module != "jit"] == []
 
 
 @pytest.fixture

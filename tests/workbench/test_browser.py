@@ -256,6 +256,7 @@ def test_looking_goes_from_the_rows_behind_a_figure_to_a_test(start, path):
     tab.button("Keep as a test").click()
     tab.field("Title").fill("a small a")
     tab.press("Enter")
+    expect(tab.button("Keep as a test")).to_be_focused()
     tab.save()
     assert re.search(r'test "a small a" {\s+given a = 1,', path.read_text())
     assert ruleforge.test(ruleforge.load(path)).to_dict()["passed"] == 1

@@ -9,19 +9,22 @@ const GOALS = {
   quantity: ["Predict the number", "A base, and rules that add to it"],
 };
 const LIKELY_TARGET = /^(class|target|label|y|outcome)$/i;
-const [WIDTH, HEIGHT, LEFT, EDGE, FOOT] = [560, 210, 52, 16, 38];
+const [WIDTH, HEIGHT, LEFT, EDGE, FOOT] = [560, 168, 52, 16, 38];
 
 const Sizes = {
   props: ["sizes", "chosen"],
   emits: ["choose"],
   setup(props) {
     const plot = computed(() => {
-      const sizes = props.sizes.map((size, number) => ({ ...size, number })).sort((a, b) => a[a.unit] - b[b.unit]);
+      const sizes = props.sizes.map((size, number) => ({ ...size, number }))
+        // Of two dots in one place, the learner's choice is drawn on top.
+        .sort((a, b) => a[a.unit] - b[b.unit] || b.number - a.number);
       const figures = sizes.flatMap((size) => [size.training, size.held_out]).filter(({ value }) => value !== null);
       const ends = figures.sort((a, b) => a.value - b.value).filter((_, n) => n === 0 || n === figures.length - 1);
       const [low, high] = [ends[0]?.value, ends.at(-1)?.value];
-      const most = Math.max(1, ...sizes.map((size) => size[size.unit]));
-      const x = (size) => LEFT + EDGE + (WIDTH - LEFT - 2 * EDGE) * Math.sqrt(size[size.unit] / most);
+      const root = (size) => Math.sqrt(size[size.unit]);
+      const [least, most] = [root(sizes[0]), root(sizes.at(-1))];
+      const x = (size) => LEFT + EDGE + (WIDTH - LEFT - 2 * EDGE) * (most > least ? (root(size) - least) / (most - least) : 0.5);
       const y = ({ value }) => EDGE + (HEIGHT - FOOT - 2 * EDGE) * (high > low ? (high - (value ?? low)) / (high - low) : 0.5);
       const line = (part) => sizes.map((size) => `${x(size)},${y(size[part])}`).join(" ");
       let last = -Infinity;

@@ -1,5 +1,5 @@
 // One record: its fields to change, why it gets its outcome, and the test that keeps it.
-import { act, follow, say, store } from "./store.js";
+import { act, focusOn, follow, say, store } from "./store.js";
 import { computed, reactive, ref, watch } from "./vue.js";
 
 export const Record = {
@@ -27,14 +27,18 @@ export const Record = {
       const expected = (isRow && store.figures?.kind === "classes" && form.value.label) || value;
       test.value = { title: isRow ? `row ${props.row}` : `${name} is ${value || "missing"}`, expected };
     }
+    function close() {
+      test.value = null;
+      focusOn(".record footer button");
+    }
     async function keep() {
       const given = answer.value.parts?.[0].value;
       const differs = given !== undefined && given !== test.value.expected;
       if (!(await act("keep_test", { texts: texts.value, ...test.value }))) return;
-      test.value = null;
+      close();
       say(`The test is now at the end of the text${differs ? `. So far the rules give ${given || "no value"}` : ""}`);
     }
-    return { source, changeOf, form, changed, texts, answer, test, draft, keep };
+    return { source, changeOf, form, changed, texts, answer, test, draft, close, keep };
   },
   template: `
     <section class="panel record" aria-label="Record">
@@ -71,10 +75,10 @@ export const Record = {
           </div>
         </div>
       </div>
-      <form v-if="test" class="padded fields" @submit.prevent="keep" @keydown.esc="test = null">
+      <form v-if="test" class="padded fields" @submit.prevent="keep" @keydown.esc="close">
         <label><span>Title</span><input v-model="test.title" required @vue:mounted="$event.el.select()" /></label>
         <label><span>Expect</span><input v-model="test.expected" placeholder="missing" /></label>
-        <div class="line"><span class="gap" /><button type="button" @click="test = null">Cancel</button><button class="primary">Add the test</button></div>
+        <div class="line"><span class="gap" /><button type="button" @click="close">Cancel</button><button class="primary">Add the test</button></div>
       </form>
       <footer v-else><span class="gap" /><button :disabled="!answer?.parts" @click="draft">Keep as a test</button></footer>
     </section>`,

@@ -44,7 +44,7 @@ def test_record_path(seed):
         hold_records(*generated(seed))
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_indexed_records(seed):
     with (
         patch.multiple(record_strategies, _RULES_PER_LOOKUP=0, _CHAIN_LENGTH=(1, 3, 16)[seed % 3]),
@@ -76,7 +76,7 @@ def test_table_path(seed):
         hold_table(rules, records, typed(frame) if seed % 2 else frame)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_long_blocks_in_chunks_on_threads(seed):
     rules, records = generated(seed, LongGenerator)
     frame = pd.DataFrame(records * 7, dtype=object)

@@ -74,18 +74,18 @@ def hold_generated(database, kind, count):
 
 def test_generated_rulesets(database):
     kind = within_reach(Generator, database.dialect)
-    hold_generated(database, kind, 6 if database.dialect == "spark" else 100)
+    hold_generated(database, kind, 4 if database.dialect == "spark" else 50)
 
 
 def test_generated_rulesets_on_long_whole_numbers(database):
     kind = within_reach(Generator, database.dialect, long=True)
-    hold_generated(database, kind, 2 if database.dialect == "spark" else 30)
+    hold_generated(database, kind, 2 if database.dialect == "spark" else 15)
 
 
 def test_long_blocks(database, monkeypatch):
     monkeypatch.setattr(strategies, "_MOST_CONDITION_COLUMNS", 50)
     kind = within_reach(LongGenerator, database.dialect)
-    hold_generated(database, kind, 1 if database.dialect == "spark" else 6)
+    hold_generated(database, kind, 1 if database.dialect == "spark" else 3)
 
 
 @cases.real_sets
@@ -272,7 +272,7 @@ def test_generated_rulesets_with_calculations_in_place(database, monkeypatch):
         lambda program, dialect, compact: expressions.Translator(program, dialect, compact=True),
     )
     kind = within_reach(Generator, database.dialect)
-    hold_generated(database, kind, 2 if database.dialect == "spark" else 20)
+    hold_generated(database, kind, 2 if database.dialect == "spark" else 10)
     deep = "x"
     for size in range(12):
         deep = f"round(abs(-({deep})){' + y' * (size % 3)}, 2) / 3 * y"

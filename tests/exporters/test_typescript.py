@@ -53,7 +53,7 @@ declare const inputs: Inputs;
 RIGHT = [
     'const a: "toys" | "none" = decide({ tier: "gold", customer: { age: 20 } }, "offer").value;',
     'const b: number = decide({ "customer.age": "n/a", tier: null }, "offer").extras.off;',
-    'const c: number | null = decide({ items: [{ price: 1, tags: [] }, null] }, "total").value;',
+    'const c: number | null = decide({ items: [{ price: 1, tags: [] }] }, "total").value;',
     'const d: "abroad"[] = decide({}, "notes").value;',
     'const e: number[] = decide({ country: "US" }, "notes").extras.code;',
     'const f: number | null | undefined = decide(inputs, "dear").value?.[0]?.price;',
@@ -71,6 +71,7 @@ RIGHT = [
 # Each with a word of the compiler's message.
 WRONG = {
     'decide({ teir: "gold" }, "offer");': "teir",
+    'decide({ items: [null] }, "total");': "null",
     'decide({ ...whole, teir: "gold" }, "offer");': "teir",
     'decide({ customer: { aeg: 1 } }, "offer");': "aeg",
     'decide({ items: [{ price: 1, qyt: 2 }] }, "total");': "qyt",

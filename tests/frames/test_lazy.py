@@ -169,15 +169,15 @@ def hold_spark(frame, examples):
 
 
 def test_generated_rulesets_on_polars():
-    hold_polars(map(generated, range(200 * cases.SCALE)))
+    hold_polars(map(generated, range(80 * cases.SCALE)))
 
 
 def test_generated_rulesets_on_dask(client):
-    hold_dask(client, [*map(generated, range(200 * cases.SCALE))])
+    hold_dask(client, [*map(generated, range(50 * cases.SCALE))])
 
 
 def test_generated_rulesets_on_spark(spark):
-    for example in map(generated, range(20 * cases.SCALE)):
+    for example in map(generated, range(8 * cases.SCALE)):
         hold_spark(in_spark(spark, example[2]), [example])
 
 

@@ -101,7 +101,7 @@ def test_a_files_own_weights_are_pointed_out(cli):
         ({"dateformat": "%Y-%m"}, ruleforge.UsageError, "did you mean date_format"),
         ({"sep": ";;"}, ruleforge.UsageError, "one character"),
         ({"skip": 1.5}, ruleforge.UsageError, "whole number"),
-        ({"types": {"Zip": str}}, ruleforge.UsageError, "number, text, bool or date"),
+        ({"types": {"Zip": str}}, ruleforge.UsageError, "number, text, bool, date"),
         ({"decision": "Repaid"}, ruleforge.UsageError, "needs rules"),
     ],
 )

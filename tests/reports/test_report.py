@@ -127,7 +127,7 @@ def test_a_tree_is_known_by_its_structure_alone(comment, second, drawn):
 
 @pytest.mark.parametrize("classes", [1, 60])
 def test_no_rules_and_many_classes(classes):
-    frame = pd.DataFrame({"d": [n % classes for n in range(120)]})
-    html = str(ruleforge.report(ruleforge.loads("decide d by first { otherwise: 0 }"), frame))
+    frame = pd.DataFrame({"d": [f"c{n % classes}" for n in range(120)]})
+    html = str(ruleforge.report(ruleforge.loads('decide d by first { otherwise: "c0" }'), frame))
     assert "0 rules" in html
     assert ("largest errors" in html) == (classes > 1)

@@ -273,7 +273,7 @@ def test_openapi_agrees_on_marks_and_on_inputs_of_any_type(several, name, record
 
 
 ORDER = {
-    "items": [{"price": 10, "tags": ["a", None], "other": 1}, {"price": 0}, None],
+    "items": [{"price": 10, "tags": ["a", None], "other": 1}, {"price": 0}],
     "grid": [[1], [], None],
     "ordered": "2026-05-04T12:00:00+02:00",
     "opens": "9:30",
@@ -301,6 +301,7 @@ def test_lists_and_times_go_in_and_come_back_as_described(several):
         ({"grid": [["NA"]], "opens": "23:59:59.5"}, True),
         ({"items": None}, False),
         ({"items": [{}]}, False),
+        ({"items": [None]}, False),
         ({"items": [{"price": 1, "tags": ["c"]}]}, False),
         ({"items": {"price": 1}}, False),
         ({"grid": [1]}, False),

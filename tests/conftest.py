@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import sys
@@ -53,7 +54,8 @@ def cli(tmp_path, monkeypatch, capsys):
             main([*line.split(), *more])
         return Result(int(stopped.value.code or 0), *capsys.readouterr())
 
-    return run
+    yield run
+    logging.getLogger("ruleforge").setLevel(logging.NOTSET)  # `serve` sets it for the process.
 
 
 @pytest.fixture(scope="session")

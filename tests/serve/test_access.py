@@ -4,7 +4,8 @@ import socket
 
 import pytest
 
-from ruleforge.serve import app, server
+from ruleforge.serve import app
+from ruleforge.web import server
 from ruleforge.web.hosts import Hosts
 from tests.serve.running import APPLICANT, serving
 from tests.support import ROOT

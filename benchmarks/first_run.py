@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import size
+from files import process
 from suite import against_target, markdown, print_results
 
 PENGUINS = Path(__file__).resolve().parents[1] / "rulesets" / "penguins.csv"
@@ -20,7 +21,7 @@ def measure() -> dict[str, float]:
     for method in size.METHODS:
         command = "learn", PENGUINS, "--target", "species", "--method", method
         with TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-            first, *later = (size.measure(*command)[0] for _ in range(4))
+            first, *later = (process("-m", "ruleforge", *command).seconds for _ in range(4))
         figures |= {f"first/{method}": first, f"later/{method}": median(later)}
     return figures
 

@@ -40,11 +40,15 @@ def read_table(
     from ruleforge.data.declarations import from_keywords
     from ruleforge.data.open_table import open_table
     from ruleforge.data.training import read_training
-    from ruleforge.evaluation.labelled import read_inputs, wanted_columns
 
-    if rules is None and decision is not None:
+    if rules is not None:
+        from ruleforge.evaluation.labelled import read_inputs, wanted_columns
+
+        wanted = wanted_columns(as_ruleset(rules), target)
+    elif decision is not None:
         raise UsageError("decision needs rules, whose inputs it chooses")
-    wanted = filter(None, [target]) if rules is None else wanted_columns(as_ruleset(rules), target)
+    else:
+        wanted = [target] if target else []
     notes: list[str] = []
     with open_table(path, from_keywords(options), wanted, notes.append) as table:
         if rules is None:
@@ -57,7 +61,9 @@ def read_table(
     for note in (*notes, *doubts):
         warnings.warn(note, stacklevel=2)
     # Among objects, `~` would turn True into -2.
-    bools = {name: "boolean" for name in frame if infer_dtype(frame[name]) == "boolean"}
+    firsts = frame.head(1).to_dict("list")
+    maybe = (name for name, first in firsts.items() if not any(type(c) is str for c in first))
+    bools = {name: "boolean" for name in maybe if infer_dtype(frame[name]) == "boolean"}
     return frame.astype(bools).reset_index(drop=True)
 
 

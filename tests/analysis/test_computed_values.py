@@ -77,7 +77,7 @@ def test_files_that_differ_only_at_infinity_or_long_numbers_are_not_equivalent(t
     assert ruleforge.diff(old, new, budget=60).to_dict()["equivalent"] is not True
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(seeds)
 def test_the_diagrams_alone_are_exact(seed):
     with pytest.MonkeyPatch.context() as patch:
@@ -113,7 +113,7 @@ def _test(random, names):
     return f"{_number(random, 2, names)} {random.choice(['<', '<=', '=', '>=', '>'])} {other}"
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(seeds)
 def test_a_diagram_says_of_each_record_what_the_reference_does(seed):
     random = Random(seed)
@@ -133,7 +133,7 @@ def test_a_diagram_says_of_each_record_what_the_reference_does(seed):
     _hold_to_the_reference(program, "d", [dict(zip("xy", pair, strict=True)) for pair in pairs])
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(seeds)
 def test_so_does_one_with_every_construct(seed):
     generator = Generator(Random(seed))

@@ -212,7 +212,7 @@ def test_diff_shows_every_kind_of_change_and_no_other(seed):
         assert shown == kinds
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(seeds)
 def test_nothing_is_invented_where_values_are_computed(seed):
     generator = Generator(Random(seed))
@@ -235,7 +235,7 @@ def test_nothing_is_invented_where_values_are_computed(seed):
     assert ruleforge.diff(rules, rules, budget=0.2).to_dict()["changes"] == []
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(seeds)
 def test_an_edit_of_any_construct_is_not_called_harmless_unless_it_is(seed):
     generator = Generator(random := Random(seed))

@@ -151,14 +151,19 @@ def save(name, data):
     return name
 
 
+# By table, the results of its clean file.
+CLEAN = {}
+
+
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("table", ["orders", pytest.param("credit-a", marks=needs_shared)])
 def test_each_way_reads_as_the_clean_file(cli, table, way):
     frame = orders() if table == "orders" else shared_table("credit-a.csv")
     # C5.0 has no type for bools.
     flags = "--type member=bool" if (table, way) == ("orders", "a.data") else ""
-    clean = results(cli, save("clean.csv", text(frame)))
-    assert results(cli, save(way, WAYS[way](frame)), flags) == clean
+    if table not in CLEAN:
+        CLEAN[table] = results(cli, save("clean.csv", text(frame)))
+    assert results(cli, save(way, WAYS[way](frame)), flags) == CLEAN[table]
 
 
 def test_every_column_of_the_small_table_counts(cli):

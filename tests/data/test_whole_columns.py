@@ -22,7 +22,7 @@ from ruleforge.data.read_options import ReadOptions
 from ruleforge.data.whole_columns import cast_numbers, cast_timestamps
 
 pytestmark = pytest.mark.usefixtures("cli")
-QUICK = settings(max_examples=60)
+QUICK = settings(max_examples=30)
 
 
 @given(

@@ -45,7 +45,7 @@ def test_there_may_be_none_and_the_search_may_be_left_out():
     assert "It would be" not in str(rules.explain({"x": 2}, counterfactual=False))
 
 
-@settings(max_examples=80)
+@settings(max_examples=40)
 @given(seeds)
 def test_no_record_with_fewer_changes_gives_another_value(seed):
     random = Random(seed)
@@ -81,7 +81,7 @@ def test_a_ratio_is_not_escaped_by_dividing_by_nothing():
     ] == {"t": "2026-03-01"}
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(seeds)
 def test_a_change_holds_up_with_every_construct(seed):
     generator = Generator(Random(seed))

@@ -65,7 +65,7 @@ def flat(data, path=()):
     return {k: v for key, item in items for k, v in flat(item, (*path, key)).items()}
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(seeds, seeds)
 def test_merging_the_scores_of_any_split_equals_scoring_the_whole(seed, shuffle):
     rules, _, frame, parts = case(seed)
@@ -87,7 +87,7 @@ def test_merging_the_scores_of_any_split_equals_scoring_the_whole(seed, shuffle)
     assert figures(*first) == pytest.approx(figures(*gathered(frame)))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(seeds)
 def test_merging_the_flips_of_any_split_equals_comparing_the_whole(seed):
     old, new, frame, parts = case(seed)

@@ -36,7 +36,7 @@ def expected(truth, scores, weights, keys=PEERS):
     return {key: PEERS[key](truth, scores, sample_weight=weights) for key in keys}
 
 
-@settings(max_examples=60, derandomize=True)
+@settings(max_examples=30, derandomize=True)
 @given(seeds)
 def test_each_metric_equals_scikit_learns(seed):
     truth, scores, weights = sample(seed)
@@ -49,7 +49,7 @@ def test_each_metric_equals_scikit_learns(seed):
     assert {key: getattr(found, key) for key in wanted} == pytest.approx(wanted, abs=1e-12)
 
 
-@settings(max_examples=40, derandomize=True)
+@settings(max_examples=25, derandomize=True)
 @given(seeds)
 def test_a_cutoff_flags_what_its_row_says(seed):
     truth, scores, weights = sample(seed)

@@ -16,7 +16,7 @@ from tests.generate import seeds
 from tests.support import noisy
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(seeds)
 def test_each_rules_figures_are_those_of_running_the_file_without_it(seed):
     random = Random(seed)

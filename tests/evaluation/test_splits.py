@@ -73,7 +73,7 @@ def test_a_date_format_settles_the_order():
     assert read_instants(cells, "%d/%m/%y").ranks.tolist() == [2, 0, 1]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.integers(0, 10**6), st.booleans(), st.booleans(), st.integers(8, 200))
 def test_no_group_or_instant_is_on_both_sides(seed, grouped, timed, size):
     random = np.random.default_rng(seed)

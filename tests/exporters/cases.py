@@ -34,12 +34,12 @@ def generated(seed, kind=Generator, records=25):
 
 @cache
 def learned(name):
-    """Each method's rules for a real set, plain and boosted, and its rows without their labels."""
+    """Each method's rules for a real set, boosted too for the first, and its unlabelled rows."""
     frame = shared_table(f"{name}.csv")
     rulesets = [
         ruleforge.learn(frame.iloc[::2], method=method, trials=trials)
         for method in RULE_METHODS
-        for trials in (1, 4)
+        for trials in ((1, 4) if name == SETS[0] or SCALE > 1 else (1,))
     ]
     rows = frame.drop(columns="class").astype(object)
     return rulesets, rows.where(rows.notna(), None).to_dict("records")

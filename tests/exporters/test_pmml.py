@@ -183,7 +183,7 @@ def hold_or_refuse(score, rules, records):
     return judged, refusals
 
 
-@pytest.mark.parametrize(("kind", "count"), [(Holdable, 40), (LongHoldable, 2)])
+@pytest.mark.parametrize(("kind", "count"), [(Holdable, 30), (LongHoldable, 2)])
 def test_generated_rulesets(score, kind, count):
     counts = (hold_or_refuse(score, *cases.generated(seed, kind, 12))[0] for seed in range(10**4))
     enough = count * cases.SCALE

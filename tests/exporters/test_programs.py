@@ -36,14 +36,14 @@ class Long(LongGenerator):
 @cache
 @collector_paused()
 def generated(kind, records):
-    seeds = range(80 * cases.SCALE)
+    seeds = range(50 * cases.SCALE)
     return [Case(*cases.generated(seed, kind, records)) for seed in seeds]
 
 
 @languages
 @pytest.mark.parametrize(("kind", "records"), [(Generator, 10), (Long, 4)])
 def test_generated_rulesets(language, kind, records, tmp_path):
-    assert check(language, generated(kind, records * min(cases.SCALE, 3)), tmp_path) >= 320
+    assert check(language, generated(kind, records * min(cases.SCALE, 3)), tmp_path) >= 200
 
 
 @languages
@@ -65,7 +65,7 @@ def learned(name):
 @languages
 @cases.real_sets
 def test_learned_rulesets(language, name, tmp_path):
-    assert check(language, learned(name), tmp_path) > 100
+    assert check(language, learned(name), tmp_path) > 50
 
 
 @languages

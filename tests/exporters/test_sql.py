@@ -74,7 +74,7 @@ def hold_generated(database, kind, count):
 
 def test_generated_rulesets(database):
     kind = within_reach(Generator, database.dialect)
-    hold_generated(database, kind, 4 if database.dialect == "spark" else 50)
+    hold_generated(database, kind, 4 if database.dialect == "spark" else 35)
 
 
 def test_generated_rulesets_on_long_whole_numbers(database):

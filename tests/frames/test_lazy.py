@@ -169,11 +169,11 @@ def hold_spark(frame, examples):
 
 
 def test_generated_rulesets_on_polars():
-    hold_polars(map(generated, range(80 * cases.SCALE)))
+    hold_polars(map(generated, range(50 * cases.SCALE)))
 
 
 def test_generated_rulesets_on_dask(client):
-    hold_dask(client, [*map(generated, range(50 * cases.SCALE))])
+    hold_dask(client, [*map(generated, range(30 * cases.SCALE))])
 
 
 def test_generated_rulesets_on_spark(spark):

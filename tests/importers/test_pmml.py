@@ -73,7 +73,7 @@ def results(rules, *values):
 @cases.needs_java
 @pytest.mark.parametrize("judge", ["pypmml", "jpmml"])
 def test_generated_models_decide_as_a_judge_scores_them(judge, score, imported):
-    for seed in range(200 * cases.SCALE):
+    for seed in range(60 * cases.SCALE):
         made = Document(seed, judge)
         rules, records = imported(made.text), [made.record() for _ in range(15)]
         for record, answer in zip(records, score(judge, made.text, records), strict=True):

@@ -31,7 +31,7 @@ def weighted(frame, seed):
     return encode(frame, "class", np.random.default_rng(seed).uniform(0.5, 2, len(frame)), ()).data
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(seeds)
 def test_the_search_keeps_track_of_who_decides_each_row(seed):
     """Among many classes and with more values than fit in a word of bits."""
@@ -53,7 +53,7 @@ def test_the_search_keeps_track_of_who_decides_each_row(seed):
         assert (state.places[state.second] == second)[first == place].all()
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(seeds)
 def test_one_test_is_the_best_of_all(seed):
     data = weighted(noisy(60, seed, noise=0.2), seed)

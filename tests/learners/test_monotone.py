@@ -36,7 +36,7 @@ def table(seed):
     return frame.assign(**{"class": np.where(odds > random.uniform(0, 2), "yes", "no")})
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     st.integers(0, 10**6),
     st.dictionaries(

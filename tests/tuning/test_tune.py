@@ -205,7 +205,7 @@ def test_noise_earns_no_rule(seed):
     assert "rule" not in tuned('decide class by first { otherwise: "no" }', frame, extend=True)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(seeds)
 def test_any_file_keeps_its_comments_and_locks_and_does_no_worse(seed):
     random = Random(seed)

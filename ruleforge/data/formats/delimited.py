@@ -73,7 +73,7 @@ def read(whole: Source) -> Table:
     width = len(headers) + len(keys)
 
     def sorted_blocks() -> Iterator[_Sorted]:
-        most = tables.batch_rows(width)
+        most = tables.batch_rows(width // 2)  # Twice the usual, as a block is short in bytes.
         for place, blocks in groupby(blocks_of(parts, header.body - 1), attrgetter("part")):
             pieces = (piece for block in blocks for piece in block.split(most))
             yield from _sorted(
